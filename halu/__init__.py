@@ -1,0 +1,1 @@
+"""Find the stage at which an AI memory system fails."""

@@ -1,0 +1,1 @@
+"""The contract that a memory system meets, and the systems that come with halu."""

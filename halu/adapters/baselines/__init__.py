@@ -1,0 +1,1 @@
+"""Memory systems that need no key, to compare a product with."""

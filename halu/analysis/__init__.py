@@ -1,0 +1,1 @@
+"""Metrics, statistics and the gate: pure functions over a run's tables."""

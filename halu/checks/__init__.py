@@ -1,0 +1,1 @@
+"""Checks of a judge against labelled cases."""

@@ -1,0 +1,110 @@
+"""Settings: their defaults, their limits, and `halu.toml`. A flag or an argument overrides the file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from halu.errors import InputError, first_problem
+from halu.files import open_text
+
+Stage = Literal["extraction", "update", "retrieval", "qa"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+Hook = Literal["init", "add", "wait", "search", "memories", "answer", "usage", "describe", "close"]
+
+
+def _stage_list(value: Any) -> Any:
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, list | tuple):
+        return value
+    chosen = {name.strip().lower() for group in names for name in str(group).split(",")}
+    if unknown := chosen - set(STAGES):
+        raise ValueError(f"{min(unknown)!r} is not a stage; choose from {', '.join(STAGES)}")
+    return tuple(stage for stage in STAGES if stage in chosen)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def override(self, **given: Any) -> Self:
+        """These settings with the given ones on top. None means "not given", and tables are merged."""
+        merged = dict(self)
+        for name, value in given.items():
+            if value is not None:
+                merged[name] = {**merged[name], **value} if isinstance(merged.get(name), dict) else value
+        try:
+            return self.model_validate(merged)
+        except ValidationError as error:
+            raise InputError(first_problem(error).replace("field", "setting", 1)) from None
+
+
+class RunSettings(Section):
+    dataset: Path | None = None
+    system: str | None = None
+    options: dict[str, Any] = {}
+    reader: str | None = None  # None: the system's own `answer` if it has one, else `extractive`
+    reader_prompt: Path | None = None
+    k: PositiveInt = 20
+    context_chars: PositiveInt = 20_000
+    stages: Annotated[tuple[Stage, ...], BeforeValidator(_stage_list), Field(min_length=1)] = STAGES
+    users: PositiveInt | None = None
+    sessions: PositiveInt | None = None
+    sample: PositiveInt | None = None
+    seed: int = 0
+    jobs: PositiveInt = 1
+    timeouts: dict[Hook, Annotated[PositiveFloat, Field(le=1e6)]] = {}
+
+
+class JudgeSettings(Section):
+    name: str = "local"
+    cache: bool = True
+    weights: Path | None = None  # written by `halu calibrate`
+    prompts: Path | None = None
+    batch_size: PositiveInt | None = None  # most items in one request; None: as many as fit
+    concurrency: PositiveInt = 10
+    requests_per_minute: PositiveFloat | None = None
+    token_budget: PositiveInt | None = None
+    escalate_below: float = Field(0.8, ge=0, le=1)  # cascade: the confidence under which the LLM decides
+
+
+class GateSettings(Section):
+    min: dict[str, float | str] = {}
+    max: dict[str, float | str] = {}
+
+
+class Price(Section):
+    """Money per million tokens of a model, or per one billed `unit`."""
+
+    input: float | None = Field(None, ge=0)
+    output: float | None = Field(None, ge=0)
+    unit: float | None = Field(None, ge=0)
+
+
+class Config(Section):
+    run: RunSettings = RunSettings()
+    judge: JudgeSettings = JudgeSettings()
+    gate: GateSettings = GateSettings()
+    prices: dict[str, Price] = {}
+
+
+def load_config(path: str | Path | None = None) -> Config:
+    """The given file, or `halu.toml` in the current folder if there is one, or the defaults."""
+    if path is None and not Path("halu.toml").is_file():
+        return Config()
+    path = Path(path or "halu.toml")
+    try:
+        with open_text(path) as file:
+            return Config.model_validate(tomllib.loads(file.read()))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}") from None

@@ -1,0 +1,1 @@
+"""The gold: histories, sessions, points and their validity, questions."""

@@ -1,0 +1,1 @@
+"""Readers answer a question from the memories that a search returned."""

@@ -1,0 +1,1 @@
+"""What a run stores: events, verdicts and the manifest."""

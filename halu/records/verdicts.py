@@ -1,0 +1,47 @@
+"""What a judge decided."""
+
+from typing import Literal
+
+from pydantic import computed_field
+
+from halu.records.base import Record
+
+Task = Literal["coverage", "support", "update", "stale", "answer"]
+Scope = Literal["extracted", "store", "context", "current"]
+
+# Each task's labels, the best one first.
+LABELS: dict[Task, tuple[str, ...]] = {
+    "coverage": ("full", "partial", "none"),
+    "support": ("full", "partial", "none"),
+    "update": ("correct", "hallucination", "omission", "other"),
+    "stale": ("clear", "stale"),
+    "answer": ("correct", "hallucination", "omission"),
+}
+_SCORES = {"full": 1.0, "correct": 1.0, "clear": 1.0, "partial": 0.5}
+
+
+class Ruling(Record):
+    """A judge's decision on one case: a label, or else the reason why it is `unscored`."""
+
+    label: str | None = None
+    confidence: float | None = None  # the chance that "best label or not" is decided rightly
+    quote: str = ""  # the text that decided it
+    # Positions in the case's `memories`. For coverage and update, those that state the fact, the
+    # strongest first. For stale, every one that states the old value as still true.
+    sources: tuple[int, ...] = ()
+    on_target: bool | None = None  # support only: each claim is about an attribute of some true point
+    unscored: str | None = None
+
+
+class Verdict(Ruling):
+    """A ruling on an item of a run."""
+
+    item: str
+    task: Task
+    scope: Scope | None = None
+    judge: str
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def score(self) -> float | None:
+        return None if self.label is None else _SCORES.get(self.label, 0.0)

@@ -1,0 +1,1 @@
+"""The run folder, and the passes that fill it: recording, reading and judging."""

@@ -1,0 +1,69 @@
+"""Words, stems and sentences. The gold's links are derived with these, so a change here can move figures."""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Negations are not stop words: they carry meaning.
+STOP_WORDS = word_set("""
+    a an the this that these those some any each such
+    i me my mine myself you your yours yourself he him his himself she her hers herself it its itself
+    we us our ours ourselves they them their theirs themselves
+    am is are was were be been being have has had having do does did doing
+    will would shall should can could may might must
+    and or but so if then than as because while also too very just really quite
+    of in on at to for from by with about into onto through during over up out
+    what which who whom whose when where why how there here
+""")
+NEGATIONS = word_set("no not never none neither nor nobody nothing without")
+
+_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
+_THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+(\.\d+)?")
+_IRREGULAR_NOT = re.compile(r"\b(?:can't|cannot|won't|shan't|ain't)\b|n't\b")
+_CLITIC = re.compile(r"(?<=\w)'(?:s|m|re|ve|ll|d)\b")
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])\s+(?=[^a-z\s])|(?<=[.!?][\"')\]”’])\s+(?=[^a-z\s])|\s*\n\s*|(?<=[。！？])"
+)
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|approx|e\.g|i\.e|[A-HJ-Z]"
+    r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)|^\d+)\.$"
+)
+_per_thread = threading.local()  # a Stemmer must not be shared between threads
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words and numbers, with "n't" spelt as "not" and 11,800 as 11800."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    text = _CLITIC.sub("", _IRREGULAR_NOT.sub(" not", text))
+    return [w.replace(",", "") if "," in w and _THOUSANDS.fullmatch(w) else w for w in _WORD.findall(text)]
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    if not hasattr(_per_thread, "stemmer"):
+        _per_thread.stemmer = Stemmer.Stemmer("english")
+    return str(_per_thread.stemmer.stemWord(word))
+
+
+@lru_cache(maxsize=20_000)
+def terms(text: str) -> tuple[str, ...]:
+    """The stems of the words that carry meaning, in order."""
+    return tuple(stem(word) for word in words(text) if word not in STOP_WORDS)
+
+
+def sentences(text: str) -> list[str]:
+    found: list[str] = []
+    for piece in filter(None, (piece.strip() for piece in _SENTENCE_END.split(text))):
+        if found and _ABBREVIATION.search(found[-1][-12:]):
+            found[-1] += " " + piece
+        else:
+            found.append(piece)
+    return found
