@@ -1,0 +1,1 @@
+"""The judge that asks an LLM, a session at a time."""
