@@ -1,0 +1,101 @@
+"""Running a BERT-style ONNX model on the CPU: tokens, batches and a memo."""
+
+import json
+import os
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halu.files import well_formed
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int64]
+Key = TypeVar("Key", bound=Hashable)
+
+_PAD_TO = 4
+_BATCH_TOKENS = 768
+_MOST_CHARACTERS_PER_TOKEN = 12
+
+
+class Encoder:
+    """A tokenizer and its ONNX session. Both may be used from several threads."""
+
+    def __init__(self, graph: Path, tokenizer: Path, max_tokens: int) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        spec = json.loads(tokenizer.read_text(encoding="utf-8"))
+        special = {token["content"]: token["id"] for token in spec["added_tokens"]}
+        self._first, self._separator = special["[CLS]"], special["[SEP]"]
+        # With no added tokens, a "[SEP]" in a user's text stays text.
+        plain = {"truncation": None, "padding": None, "post_processor": None, "added_tokens": []}
+        loaded: Any = Tokenizer.from_str(json.dumps(spec | plain))
+        self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded  # tokenizers 1.0, or 0.x
+        self._max_tokens = max_tokens
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        if hasattr(os, "sched_getaffinity"):  # in a container, onnxruntime would count the host's cores
+            options.intra_op_num_threads = min(len(os.sched_getaffinity(0)), 8)
+        # Idle threads would otherwise spin, and starve the memory system that is being timed.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+    def tokens(self, *texts: str) -> list[int]:
+        """One text, or a pair of them. What does not fit is cut from the end of the longer one."""
+        most = self._max_tokens * _MOST_CHARACTERS_PER_TOKEN
+        parts = [list(self._tokenizer.encode(well_formed(text[:most])).ids) for text in texts]
+        for _ in range(sum(map(len, parts)) + len(parts) + 1 - self._max_tokens):
+            max(parts, key=len).pop()
+        return [self._first, *(token for part in parts for token in (*part, self._separator))]
+
+    def run(self, **inputs: Integers) -> Floats:
+        output: Floats = self._session.run(None, inputs)[0]
+        return output
+
+
+def batches(sequences: Sequence[list[int]]) -> Iterator[tuple[list[int], Integers, Integers]]:
+    """Positions, padded token ids and attention mask of each batch.
+
+    A sequence's padding depends on its own length alone, so its result does not depend on its company.
+    """
+    by_width = defaultdict(list)
+    for position, sequence in enumerate(sequences):
+        by_width[-(-len(sequence) // _PAD_TO) * _PAD_TO].append(position)
+    for width, positions in by_width.items():
+        size = max(1, _BATCH_TOKENS // width)
+        for start in range(0, len(positions), size):
+            batch = positions[start : start + size]
+            ids, mask = np.zeros((2, len(batch), width), dtype=np.int64)
+            for row, position in enumerate(batch):
+                ids[row, : len(sequences[position])] = sequences[position]
+                mask[row, : len(sequences[position])] = 1
+            yield batch, ids, mask
+
+
+class Memo(Generic[Key]):
+    """The most recently used rows of a function that computes many at once."""
+
+    def __init__(self, compute: Callable[[list[Key]], Floats], width: int, size: int) -> None:
+        self._compute, self._width, self._size = compute, width, size
+        self._rows: OrderedDict[Key, Floats] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __call__(self, keys: Sequence[Key]) -> Floats:
+        with self._lock:
+            found = {key: self._rows[key] for key in keys if key in self._rows}
+        if missing := [key for key in dict.fromkeys(keys) if key not in found]:
+            # Copies, or one surviving row would keep its whole batch in memory.
+            found.update(zip(missing, map(np.copy, self._compute(missing)), strict=True))
+        with self._lock:
+            for key, row in found.items():
+                self._rows[key] = row
+                self._rows.move_to_end(key)
+            while len(self._rows) > self._size:
+                self._rows.popitem(last=False)
+        return np.array([found[key] for key in keys], dtype=np.float32).reshape(len(keys), self._width)
