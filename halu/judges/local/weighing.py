@@ -1,0 +1,89 @@
+"""Logistic coefficients that turn evidence into a ruling, and the JSON files that hold them."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from halu.errors import InputError
+from halu.files import read_json_values, replacing
+from halu.judges.local.evidence import Evidence
+from halu.records.base import Record
+from halu.records.verdicts import LABELS, Task
+
+SHIPPED = Path(__file__).with_name("weights")
+
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+
+
+class Agreement(Record):
+    """How often a judge gave the same two-way label (the best, or any other) as a set of cases."""
+
+    cases: str  # the name of the set
+    n: int
+    accuracy: float
+    kappa: float | None  # None where the set has only one kind of label
+    method: Literal["cross-validated", "held out"] = "cross-validated"
+
+
+class Weights(Record):
+    intercept: Finite
+    coefficients: dict[str, Finite]
+    agreement: tuple[Agreement, ...] = ()
+
+    def log_odds(self, evidence: Evidence) -> float:
+        """That the case deserves the task's best label."""
+        if evidence.parts:
+            return min(map(self.log_odds, evidence.parts))
+        values = [evidence.features.get(name, 0.0) for name in self.coefficients]
+        return self.intercept + float(np.dot(list(self.coefficients.values()), values))
+
+    def chance(self, evidence: Evidence) -> float:
+        return float(np.exp(-np.logaddexp(0, -self.log_odds(evidence))))
+
+    def weakest(self, evidence: Evidence) -> Evidence:
+        return min(evidence.parts, key=self.log_odds, default=evidence)
+
+
+class WeightsFile(Record):
+    """One judge's weights, for some or all of the tasks."""
+
+    version: Literal[1] = 1  # goes up when a feature changes its meaning
+    judge: Literal["local", "lexical"]
+    tasks: dict[Task, Weights]
+
+    def write(self, path: Path) -> None:
+        with replacing(path) as file:
+            file.write(self.model_dump_json(indent=1) + "\n")
+
+
+def shipped_path(judge: str, task: Task) -> Path:
+    return SHIPPED / f"{judge}-{task}.json"
+
+
+@cache
+def shipped(judge: str, task: Task) -> Weights:
+    return read_weights(shipped_path(judge, task), judge)[task]
+
+
+def read_weights(path: Path, judge: str) -> dict[Task, Weights]:
+    found = next(read_json_values(path), None)
+    if found is None:
+        raise InputError(f"{path}: the file is empty. Weights are written by `halu calibrate`.")
+    file = found.parse(WeightsFile)
+    if file.judge != judge:
+        raise InputError(
+            f"{path}: these weights were fitted for the {file.judge} judge, not for {judge}. "
+            f"Use `--judge {file.judge}`, or calibrate {judge}."
+        )
+    return file.tasks
+
+
+def measured_agreement(judge: str, weights: Path | None = None) -> dict[Task, tuple[Agreement, ...]]:
+    """What was measured when the weights of `local` or `lexical` were fitted. Empty for other judges."""
+    if judge not in ("local", "lexical"):
+        return {}
+    own = read_weights(weights, judge) if weights else {}
+    return {task: (own.get(task) or shipped(judge, task)).agreement for task in LABELS}
