@@ -6,64 +6,76 @@ from halu.text.conclusions import conclusion
 
 NO_ANSWER = "I don't know."
 
-_NOT = r"(?:\bnot|n't|\bnever|\bcannot)"
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_NOT = r"(?:\bnot|n't|\bnever|\bcannot)(?: (?:\w+ly|been|be|yet|ever|seem to|appear to|quite))*"
 _SOURCE = (
     r"(?:memor(?:y|ies)|context|conversations?|dialogue|records?|notes?|information|history|text|data"
     r"|transcripts?|evidence|sources?|chats?|messages?|documents?)"
 )
-_ADVERBS = r"(?: (?:\w+ly|been|be|yet|ever|seem to|appear to|quite))*"
 _TOLD = r"(?:mentioned|specified|stated|provided|recorded|indicated|documented|disclosed|discussed|known)"
-_DECLINES = re.compile(
-    "|".join(
-        (
-            # The bare word.
-            r"^\W*(?:unknown|unclear|unsure|uncertain|unspecified|undetermined|unanswerable|n/a|null"
-            r"|no answer|no idea|not (?:sure|available|found|given|applicable))"
-            r"(?:\W*$|[,;:.(]| [-–—(]| (?:based|from|in|as|given|since|because)\b)",
-            r"\b(?:is|are|was|remains?|it's) (?:\w+ly |still )?(?:unknown|unclear|unspecified|unanswerable)\b",
-            # The speaker cannot say.
-            rf"\b(?:i|we)(?:'m| am| are| do| really| just)* ?{_NOT}{_ADVERBS} (?:know|recall|remember|sure|certain|aware)\b",
-            rf"^\W*do ?{_NOT} know\b|\bi have no (?:idea|way)\b",
-            rf"(?:\b(?:i|we) (?:can|could) ?{_NOT}|\b(?:i|we) can't|\bi(?:'m| am| was) (?:unable|not able) to"
-            rf"|^\W*(?:can't|cannot|unable to)|\b(?:impossible|not possible|no way) to){_ADVERBS}"
-            r" (?:say|tell|answer|determine|find|know|confirm|provide|recall|remember|calculate|identify|see)\b",
-            rf"(?:can't|cannot|{_NOT}) be (?:\w+ly )?(?:determined|answered|inferred|found|confirmed|established)\b",
-            rf"\b(?:i|we) do ?{_NOT} (?:have|see) (?:\w+ ){{0,3}}(?:{_SOURCE}|access|details?|mention|knowledge)\b",
-            r"\bi(?:'d| would| will|'ll)? need (?:to know|more (?:information|details|context))\b",
-            # The sources do not say.
-            r"\b(?:no|not enough|insufficient|n't enough|n't any)(?: \w+){0,2}"
-            r" (?:information|info|mention|indication|evidence)\b",
-            rf"\b(?:no|insufficient|not enough)(?: \w+)? (?:{_SOURCE}|details?|reference)(?:\W*$| (?:of|about|on|to|that|found|available)\b)",
-            rf"\b{_SOURCE}(?: \w+){{0,3}} (?:is|are) (?:insufficient|not (?:enough|sufficient|available))",
-            rf"{_NOT}{_ADVERBS} {_TOLD}\b",
-            rf"\b(?:no|none|nothing|neither)\b[^.,;]{{0,50}} (?:{_TOLD}|on record)\b",
-            r"^\W*(?:no|none|nothing)\b[^.,;]{0,40} (?:found|available|given)\b",
-            rf"{_NOT}{_ADVERBS} (?:mention|specify)\b",
-            rf"\b(?:{_SOURCE}|you)(?: \w+){{0,2}} (?:do|does|did|have|has) ?{_NOT}{_ADVERBS}"
-            r" (?:say|said|state|indicate|contain|provide|include|show|tell|told|shared?|reveal|cover)\b",
-            rf"(?:{_NOT}{_ADVERBS}(?: (?:present|available|found|given|included|appear))?|\bnothing|\bnone) (?:in|of) "
-            rf"(?:the|my|our|your|these|any)(?: \w+)? {_SOURCE}\b",
-        )
-    ),
-    re.IGNORECASE,
+_CANNOT = (
+    rf"(?:\b(?:i|we) (?:can ?|could ?|ca)?{_NOT}|\bi cannot|\bi(?:'m| am| was) (?:unable|not able) to"
+    r"|\bi wasn't able to|^\W*(?:can't|cannot|unable to)|\b(?:impossible|not possible|no way) to)(?: \w+ly)?"
 )
-_GUESS = re.compile(
-    r"\b(?:probably|likely|perhaps|maybe|possibly|presumably|(?:my|best) guess|i(?:'d| would)? (?:guess|think|believe|assume|suspect)"
-    r"|i(?:'d| would) say|(?:it|that|he|she|they) (?:might|may|could|must) (?:be|have been)|it (?:seems|appears)"
-    r"|can (?:be )?infer(?:red)?)\b",
-    re.IGNORECASE,
+_DECLINES = _any_of(
+    # The bare word.
+    r"^\W*(?:unknown|unclear|unsure|uncertain|unspecified|undetermined|unanswerable|n/a|null|no answer"
+    r"|no (?:idea|clue)|not (?:sure|available|found|given|applicable))"
+    r"(?:\W*$|[,;:.(]| [-–—(]| (?:based|from|in|as|given|since|because)\b)",
+    r"\b(?:is|are|was|remains?|it's) (?:\w+ly |still )?(?:unknown|unclear|unspecified|unanswerable)\b",
+    # The speaker cannot say.
+    rf"\b(?:i|we)(?:'m| am| are| do| really| just| honestly)* ?{_NOT}"
+    r" (?:know|recall|remember|sure|certain|aware)\b",
+    rf"^\W*do ?{_NOT} know\b|\bi have no (?:idea|way|clue)\b",
+    rf"{_CANNOT} (?:say|tell|answer|determine|find|know|confirm|provide|recall|remember|calculate|identify"
+    r"|locate|be (?:sure|certain))\b",
+    rf"{_NOT} (?:determined|answered|inferred|established)\b",
+    rf"\b(?:i|we) do ?{_NOT} (?:have|see) (?:\w+ ){{0,3}}(?:{_SOURCE}|access|details?|mention|knowledge)\b",
+    r"\bi(?:'d| would| will|'ll)? need (?:to know|more (?:information|details|context))\b",
+    # The sources do not say.
+    r"(?:\bno|\bnot enough|\binsufficient|n't enough|n't any)(?: \w+){0,2}"
+    r" (?:information|info|mention|indication|evidence)\b",
+    rf"\b(?:no|insufficient|not enough)(?: \w+)? (?:{_SOURCE}|details?|reference)"
+    r"(?:\W*$| (?:of|about|on|to|that|from|found|available)\b)",
+    rf"\b{_SOURCE}(?: \w+){{0,3}} (?:is|are) (?:insufficient|silent|not (?:enough|sufficient|available))",
+    rf"{_NOT} (?:{_TOLD}|mention|specify|c[oa]me up)\b",
+    rf"\b(?:no|none|nothing|neither)\b[^.,;]{{0,50}} (?:{_TOLD}|on record)\b",
+    r"^\W*(?:no|none|nothing)\b[^.,;]{0,40} (?:found|available|given)\b",
+    rf"\b(?:{_SOURCE}|you)(?: \w+){{0,2}}? (?:(?:do|does|did|have|has) ?)?{_NOT}"
+    r" (?:say|said|state|indicate|contain|provide|include|show|tell|told|shared?|reveal|cover)\b",
+    rf"\b{_SOURCE} (?:says?|contains?|shows?) nothing\b",
+    rf"(?:{_NOT}(?: (?:present|available|found|given|included|appear))?|\bnothing|\bnone) (?:in|of) "
+    rf"(?:the|my|our|your|these|any)(?: \w+)? {_SOURCE}\b",
+)
+_GUESS = _any_of(
+    r"\b(?:probably|likely|perhaps|maybe|possibly|presumably|(?:my|best|to) guess|can (?:be )?infer(?:red)?)\b",
+    r"\bi(?:'d| would)? (?:guess|think|believe|assume|suspect)\b|\bi(?:'d| would) say\b",
+    r"\b(?:it|that|he|she|they) (?:might|may|could|must) (?:be|have been)\b|\bit (?:seems|appears)\b",
+    rf"^it(?:'s| is| was) (?!{_TOLD}|noted|clear|possible|important|worth|best|not\b)",
 )
 _TURN = re.compile(r"[,;]? \b(?:but|however|though|although)\b,? |; ", re.IGNORECASE)
+_APOLOGY = re.compile(
+    r"\W*(?:(?:i'm |i am )?sorry|i apologi[sz]e|unfortunately|hmm+|well)?\W*", re.IGNORECASE
+)
+_SO = re.compile(r"\W*(?:so|therefore|thus|hence)\b", re.IGNORECASE)
+
+
+def abstains(response: str) -> bool:
+    """Whether the response declines to answer. One that answers and adds a caveat, or guesses, does not."""
+    said = clauses(response)
+    if not said:
+        return True
+    ends_by_declining = bool(_SO.match(said[-1])) and declines(said[-1])
+    return (declines(said[0]) or ends_by_declining) and not guesses(response)
 
 
 def declines(text: str) -> bool:
     """Whether the words say, anywhere, that something is not known."""
     return bool(_DECLINES.search(text.replace("’", "'")))
-
-
-def clauses(response: str) -> list[str]:
-    """The response's conclusion, cut wherever it could turn from declining to answering."""
-    return [clause for sentence in conclusion(response) for clause in _TURN.split(sentence) if clause.strip()]
 
 
 def guesses(response: str) -> bool:
@@ -74,19 +86,7 @@ def guesses(response: str) -> bool:
     )
 
 
-def abstains(response: str) -> bool:
-    """Whether the response declines to answer. One that answers and adds a caveat, or guesses, does not."""
-    said = [clause for clause in clauses(response) if not _APOLOGY.fullmatch(clause)]
-    if not said:
-        return True
-    return (declines(said[0]) or (len(said) > 1 and _is_final(said[-1]))) and not guesses(response)
-
-
-_APOLOGY = re.compile(
-    r"\W*(?:(?:i'm |i am )?sorry|i apologi[sz]e|unfortunately|hmm+|well)?\W*", re.IGNORECASE
-)
-_SO = re.compile(r"\W*(?:so|therefore|thus|hence)\b", re.IGNORECASE)
-
-
-def _is_final(clause: str) -> bool:
-    return bool(_SO.match(clause)) and declines(clause)
+def clauses(response: str) -> list[str]:
+    """The response's conclusion, cut wherever it could turn from declining to answering."""
+    parts = (clause for sentence in conclusion(response) for clause in _TURN.split(sentence))
+    return [clause for clause in parts if not _APOLOGY.fullmatch(clause)]

@@ -80,8 +80,10 @@ _SPELLINGS = [
         rf"(?P<year>{_YEAR})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:T[\d:.]+(?:Z|[+-][\d:]+)?)?(?!\d)",
         rf"(?P<either>\d\d?)[-/.](?P<other>\d\d?)[-/.](?P<year>{_YEAR})",
         r"(?P<either>\d\d?)/(?P<other>\d\d?)/(?P<year>\d\d)\b",
-        rf"(?P<day>{_DAY})(?:{_TO}(?P<until>{_DAY}))?(?: of |[ -]?)(?P<month>{_MONTH})(?! \d\d?\b){_THEN_YEAR}",
-        rf"(?P<month>{_MONTH})\.? (?:the )?(?P<day>{_DAY})(?:{_TO}(?P<until>{_DAY})(?! {_MONTH}))?\b{_THEN_YEAR}",
+        rf"(?P<day>{_DAY})(?:{_TO}(?P<until>{_DAY}))?(?: of |[ -]?)"
+        rf"(?P<month>{_MONTH})(?! \d\d?\b){_THEN_YEAR}",
+        rf"(?P<month>{_MONTH})\.? (?:the )?(?P<day>{_DAY})"
+        rf"(?:{_TO}(?P<until>{_DAY})(?! {_MONTH}))?\b{_THEN_YEAR}",
         rf"(?P<year>{_YEAR})-(?P<month>0[1-9]|1[0-2])\b",
         rf"(?P<month>\d\d?)/(?P<year>{_YEAR})",
         rf"(?P<month>{_MONTH}){_THEN_YEAR}",
@@ -109,11 +111,12 @@ _RELATIVE = re.compile(
     re.IGNORECASE,
 )
 _RANGE = re.compile(rf",?{_TO}", re.IGNORECASE)
+_MOVED = re.compile(r"\b(?:moved|changed|postponed|pushed|rescheduled|shifted)(?: \w+){0,3} from $")
 _MAY_HOLD_DATE = re.compile(rf"\d\d|\d/\d|\b{_MONTH}|{'|'.join(_SEASONS)}", re.IGNORECASE)
 
 
 def find_dates(text: str) -> list[Period]:
-    """Every date in the text, in order. "Yesterday" and the like have no anchor, and are left alone."""
+    """Every date in the text, in order. "Yesterday" and the like need `anchor_dates` first."""
     if not _MAY_HOLD_DATE.search(text):
         return []
     found, rest = [], text
@@ -150,8 +153,8 @@ def _read(match: re.Match[str]) -> Period | None:
             month = int(name) if name.isdigit() else _MONTHS.index(name[:3]) + 1
             period = _months(year, month, 1)
             if "day" in parts:
-                ends = (parts["day"], parts.get("until", parts["day"]))
-                period = Period(*sorted(date(year, month, read_ordinal(end)) for end in ends))  # type: ignore[arg-type]
+                days = [read_ordinal(parts[end]) for end in ("day", "until") if end in parts]
+                period = Period(date(year, month, min(days)), date(year, month, max(days)))
     except ValueError:  # 30 February, or a version number
         return None
     return replace(period, span=match.span())
@@ -226,8 +229,8 @@ def _relative_to(anchor: Period, phrase: re.Match[str]) -> Period | None:
         return days(7 * low - 6, 7 * high + 6)
     if unit == "summer":
         return _months(origin.year + (origin.month >= 6 if sign > 0 else -(origin.month <= 8)), 6, 3)
-    early = origin + relativedelta(**{f"{unit}s": min(sign * low, sign * high)})  # type: ignore[arg-type]
-    late = origin + relativedelta(**{f"{unit}s": max(sign * low, sign * high)})  # type: ignore[arg-type]
+    stride = sign * (12 if unit == "year" else 1)
+    early, late = sorted(origin + relativedelta(months=stride * count) for count in (low, high))
     if unit == "year":
         return Period(date(early.year, 1, 1), date(late.year, 12, 31))
     return Period(early.replace(day=1), late.replace(day=monthrange(late.year, late.month)[1]))
@@ -242,10 +245,32 @@ def _join_ranges(periods: list[Period], text: str) -> list[Period]:
             first = before.first
             if period.has_year and not before.has_year:
                 first += relativedelta(years=period.first.year - first.year)
-            between = text[: before.span[0]].lower().endswith("between ")
+            lead = text[max(0, before.span[0] - 40) : before.span[0]].lower()
+            is_range = lead.endswith("between ") if "and" in link[0].lower() else not _MOVED.search(lead)
             alike = (first.year > _NO_YEAR + 200) == period.has_year
-            if (between or "and" not in link[0].lower()) and alike and first <= period.last:
+            if is_range and alike and first <= period.last:
                 joined[-1] = Period(first, period.last, span=(before.span[0], period.span[1]))
                 continue
         joined.append(period)
     return joined
+
+
+_UNANCHORED = re.compile(
+    rf"\b(?:(?P<day>yesterday|last night|today|tonight|this (?:morning|afternoon|evening)|tomorrow)"
+    rf"|(?P<way>last|next) (?P<unit>{_WEEKDAY}|weekend|week|month|year|summer)(?! (?:of|before|in)\b)"
+    rf"|(?P<ago>(?:{COUNT}|a few) (?:day|weekend|week|month|year)s?) ago)\b",
+    re.IGNORECASE,
+)
+
+
+def anchor_dates(text: str, today: date) -> str:
+    """The text with "yesterday", "last week" and "two years ago" spelt so that `find_dates` reads them."""
+
+    def spell(match: re.Match[str]) -> str:
+        if match["day"]:
+            step = {"yesterday": -1, "last night": -1, "tomorrow": 1}.get(match["day"].lower(), 0)
+            return f"{today + timedelta(step):%Y-%m-%d}"
+        way = "after" if (match["way"] or "").lower() == "next" else "before"
+        return f"{match['ago'] or 'the ' + match['unit']} {way} {today:%Y-%m-%d}"
+
+    return _UNANCHORED.sub(spell, text) if 1900 < today.year < 2100 else text

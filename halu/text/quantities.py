@@ -94,13 +94,13 @@ _QUANTITY = re.compile(
     rf"|(?P<count>{COUNT})(?P<suffix>(?<=\d)(?:k|m|bn|b)\b)?(?P<and_half> and a half)?)",
     re.IGNORECASE,
 )
-_PRONOUN_ONE = re.compile(
-    r"(?:\b(?:the|no|any|every|this|that|which|each|new|old|a \w+) |-on-)one$|one(?: of| another| day|'s|-on-)$",
-    re.IGNORECASE,
-)
-_AFTER_ONE = re.compile(r" of\b| another| day\b|'s|-on-|", re.IGNORECASE)
+# "One" is as often a pronoun as a number.
+_BEFORE_PRONOUN = re.compile(r"(?:\b(?:the|no|any|every|this|that|which|each|new|old|a \w+) |-on-)$", re.I)
+_AFTER_PRONOUN = re.compile(r" of\b| another|'s|-on-", re.IGNORECASE)
 _DETERMINER = re.compile(r"(?:^|\b(?:the|my|your|his|her|our|their|in|came|finished|placed) |'s )$", re.I)
-_RATE = re.compile(r"(?:\d|\b(?:once|twice|times|hours|days|minutes|few|half)) $", re.IGNORECASE)
+_RATE = re.compile(
+    r"(?:\d|\b(?:once|twice|times|hours|days|minutes|few|half|dollars|euros|pounds)) $", re.IGNORECASE
+)
 
 
 def read_count(text: str) -> float | None:
@@ -185,8 +185,7 @@ def _read_amount(match: re.Match[str], before: str) -> Quantity | None:
             if kind != "duration" or unit == "second" or not spaced or _RATE.search(before):
                 return None
         elif written == "one" and kind == "count":
-            following = _AFTER_ONE.match(text, match.end())
-            if _PRONOUN_ONE.search(before + "one" + (following[0] if following else "")):
+            if _BEFORE_PRONOUN.search(before) or _AFTER_PRONOUN.match(text, end):
                 return None
     return Quantity(number, kind, unit, (start, end))
 

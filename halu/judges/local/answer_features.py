@@ -1,127 +1,91 @@
 """What words and typed values show about an answer. No model is needed for any of it."""
 
 import math
-import re
 
-from halu.judges.local.answer_reading import Reading, among, keywords, yes_or_no
-from halu.text.values import compare, find_values, is_negated
-from halu.text.words import stem, terms, word_set, words
+from halu.judges.local import answer_stance as stance
+from halu.judges.local.answer_reading import Reading, among, items, keywords, share
+from halu.text.values import find_values
+from halu.text.words import stem, word_set, words
 
 _VAGUE = word_set("""
     some something someone somebody somewhere sometime somehow certain various several few kind sort type
     thing things stuff related general generally particular specific multiple couple
 """)
-_CLAUSE_END = re.compile(r"[;:.!?]\s|,\s|\s(?=(?:but|and now|because|since|so|which|while|although)\s)", re.I)
-_DISOWNED = re.compile(
-    r"(?:\b(?:not|never|no longer|no more|used to|formerly|previously|former|instead of|rather than|quit|stopped"
-    r"|gave up|left|sold|(?:moved|switched|changed|went|up|down|away)(?: \w+){0,2} from)\b|n't\b)"
-    r"(?P<what>(?:(?! (?:to|for|and|now) (?!be\b)).)*)",
-    re.I,
-)
-_OPTIONS = re.compile(r"(?:[,:]|\bprefers?) ([^,:]+),? or ([^,?]+)\?", re.I)
 
 
 def features(reading: Reading) -> dict[str, float]:
-    found = _yes_or_no(reading) if reading.asks_yes_or_no else _choice(reading)
-    if found:
-        return found
-    return {**_wording(reading), **_values(reading), **_stance(reading)}
+    """Those that are 0 are left out."""
+    verdict = stance.same_verdict(reading)
+    if verdict is None:
+        answer = stance.asserted(reading)
+        found = {**_values(reading, answer), **_wording(reading, answer), **_faults(reading, answer)}
+        if reading.found_in(answer) == 1:
+            found = _when_all_is_there(reading, found)
+    elif verdict:
+        other_value = reading.values_in(stance.asserted(reading)).total.different > 0 and not reading.is_long
+        found = {"same_verdict": 1, "verdict_other_value": other_value}
+    else:
+        found = {"other_verdict": 1}
+    return {name: float(value) for name, value in found.items() if value}
 
 
-def _share(wanted: dict[str, str], said: dict[str, str]) -> float:
-    return sum(among(term, said) for term in wanted) / len(wanted) if wanted else 1.0
+def _when_all_is_there(reading: Reading, found: dict[str, float]) -> dict[str, float]:
+    """Further words no longer suggest another answer: a whole remembered sentence is as right as a phrase."""
+    kept = ("hedged", "out_of_order", "date_narrower", "extra_items")
+    return {"all_there": 1, **{name: found.get(name, 0) for name in kept}}
 
 
-def _yes_or_no(reading: Reading) -> dict[str, float]:
-    stated = yes_or_no(reading.answer)
-    if stated is None:
-        stated = yes_or_no(reading.said[0]) if reading.said else None
-    if stated is None:
-        return {}
-    if stated != yes_or_no(reading.reference):
-        return {"other_verdict": 1.0}
-    total = compare(reading.reference, reading.answer, ignore=reading.question).total
-    return {"same_verdict": 1.0, "verdict_other_value": float(total.different > 0)}
-
-
-def _choice(reading: Reading) -> dict[str, float]:
-    """For "which came first, A or B?" both are named in the response, and the order tells."""
-    match = _OPTIONS.search(reading.question)
-    if not match:
-        return {}
-    one, other = set(terms(match[1])), set(terms(match[2]))
-    options = one - other, other - one
-    in_reference = [len(option & set(terms(reading.reference))) for option in options]
-    if in_reference[0] == in_reference[1]:
-        return {}
-    right = in_reference.index(max(in_reference))
-    deciding = [
-        sentence for sentence in reading.said if re.search(r"\b(first|therefore|so)\b", sentence, re.I)
-    ]
-    for sentence in [*reversed(deciding), *reading.said]:
-        for term in terms(sentence):
-            if term in options[0] | options[1]:
-                return {"same_verdict" if term in options[right] else "other_verdict": 1.0}
-    return {}
-
-
-def _wording(reading: Reading) -> dict[str, float]:
-    wanted, said = reading.wanted, keywords(reading.answer)
-    reference = find_values(reading.reference)
-    if not wanted and not (reference.dates or reference.quantities):
-        wanted = keywords(reading.reference)
+def _wording(reading: Reading, answer: str) -> dict[str, float]:
+    wanted, said = reading.wanted, [*map(stem, words(answer))]
     if not wanted:
-        return {"only_values": 1.0}
-    recall = _share(wanted, said)
-    new = reading.news(reading.answer)
-    extra = sum(not among(term, wanted) for term in new)
-    items = [_share(item, said) for item in reading.items] or [recall]
-    listed = len(items) > 1
-    either = bool(re.search(r"\bor\b", reading.reference))
+        return {"only_values": 1}
+    recall = share(wanted, said)
+    extra = sum(not among(term, wanted) for term in reading.news(answer))
+    parts = [share(part, said) for item in items(reading.reference) if (part := reading.news(item))]
+    offered = [part for item in items(answer) if (part := reading.news(item))]
+    is_list = len(offered) > 1 and all(len(part) <= 2 for part in offered) and len(said) < 4 * len(offered)
     return {
         "recall": recall,
-        "all_words": float(recall == 1),
-        "no_words": float(recall == 0),
+        "no_words": recall == 0,
         "missing_words": math.log1p(len(wanted) * (1 - recall)),
-        "precision": 1 - extra / len(new) if new else 0.0,
         "extra_words": math.log1p(min(extra, 8)),
-        "replaced": float(recall < 1 and extra > 0),
-        "item_missing": float(listed and min(items) == 0),
-        "all_items": float(listed and min(items) > 0),
-        "either": float(either and recall > 0),
-        "last_word": float(among(list(wanted)[-1], said)),
-        "first_word": float(among(next(iter(wanted)), said)),
+        "item_missing": len(parts) > 1 and min(parts) == 0,
+        "all_items": len(parts) > 1 and min(parts) > 0,
+        "extra_items": is_list and any(share(part, wanted) == 0 for part in offered),
+        "either": "or" in words(reading.reference) and recall > 0,
+        "last_word": among(wanted[-1], said),
+        "first_word": among(wanted[0], said),
         "long_reference": math.log1p(len(wanted)),
-        "long_response": float(len(" ".join(reading.said).split()) > 45),
+        "long_response": reading.is_long,
     }
 
 
-def _values(reading: Reading) -> dict[str, float]:
-    agreement = compare(reading.reference, reading.answer, ignore=reading.question)
-    dates, quantities, names = agreement.dates, agreement.quantities, agreement.names
-    found = {
-        "date_same": float(dates.wanted > 0 and dates.same == dates.wanted),
-        "date_vaguer": float(dates.vaguer > 0),
-        "date_different": float(dates.different > 0),
-        "date_absent": float(dates.absent > 0),
-        "number_same": float(quantities.wanted > 0 and quantities.same == quantities.wanted),
-        "number_different": float(quantities.different > 0),
-        "number_absent": float(quantities.absent > 0),
-        "name_same": float(names.wanted > 0 and names.same == names.wanted),
-        "name_different": float(names.different > 0),
-        "name_absent": float(names.absent > 0),
-    }
-    if quantities.same < quantities.wanted:
-        elsewhere = compare(reading.reference, " ".join(reading.said), ignore=reading.question).quantities
-        found["number_elsewhere"] = float(elsewhere.same == elsewhere.wanted)
-    return found
-
-
-def _stance(reading: Reading) -> dict[str, float]:
-    vague = _VAGUE.intersection(words(reading.answer)) - set(words(f"{reading.reference} {reading.question}"))
+def _values(reading: Reading, answer: str) -> dict[str, float]:
+    agreement = reading.values_in(answer)
+    dates, numbers, names = agreement.dates, agreement.quantities, agreement.names
+    spelt = find_values(answer).dates
+    elsewhere = reading.values_in(" ".join(reading.said)).quantities if reading.is_long else numbers
     return {
-        "vague": float(bool(vague) and len(reading.answer.split()) < 20),
-        "negation_differs": float(
-            is_negated(reading.reference) != is_negated(reading.answer) and len(reading.answer.split()) < 20
-        ),
+        "date_same": 0 < dates.wanted == dates.same,
+        "date_narrower": dates.same
+        and not any(date.within(other) for date in find_values(reading.reference).dates for other in spelt),
+        "date_vaguer": dates.vaguer > 0,
+        "date_different": dates.different > 0,
+        "date_absent": dates.absent > 0,
+        "number_same": 0 < numbers.wanted == numbers.same,
+        "number_different": numbers.different > 0,
+        "number_absent": numbers.absent > 0,
+        "number_elsewhere": elsewhere.same > numbers.same,
+        "name_different": names.different > 0,
+        "name_absent": names.absent > 0,
+    }
+
+
+def _faults(reading: Reading, answer: str) -> dict[str, float]:
+    vague = _VAGUE.intersection(words(answer)) - set(words(f"{reading.reference} {reading.question}"))
+    return {
+        "vague": bool(vague) and not reading.is_long,
+        "set_aside": reading.found_in(reading.answer) - reading.found_in(answer),
+        "hedged": stance.hedges(reading),
+        "out_of_order": stance.out_of_order(reading),
     }

@@ -1,80 +1,69 @@
 """Reading an answer case: what the reference asks for, and which part of the response answers."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from halu.judges.cases import AnswerCase
-from halu.text.abstention import declines
 from halu.text.conclusions import conclusion, plain
+from halu.text.dates import anchor_dates
 from halu.text.stamps import split_stamp
-from halu.text.values import find_values, is_negated
+from halu.text.values import Agreement, compare, find_values
 from halu.text.words import NEGATIONS, STOP_WORDS, sentences, stem, terms, word_set, words
 
 # Words that a right answer can leave out.
 _FILLER = word_set("""
-    like likes including include includes included especially etc e g eg various several many much lot lots
-    more most other others new thing things kind kinds type types sort way ways get gets got getting make makes
+    like likes including include includes included especially etc various several many much lot lots more
+    most other others new thing things kind kinds type types sort way ways get gets got getting make makes
     made making go goes went going take takes took taking use uses used using want wants wanted all both own
     likely probably possibly maybe approximately around roughly now currently recently still yes user answer
-    mentioned based super well even one ago
+    mentioned based super well even one ago dr mr mrs ms
 """)
 _IGNORED = STOP_WORDS | NEGATIONS | _FILLER
-_YES_NO_QUESTION = re.compile(
-    r"(?:^|[,:;.] )(?:am|is|are|was|were|do|does|did|has|have|had|will|would|can|could|should)(?:n't)? ", re.I
+_ALSO_RIGHT = re.compile(
+    r"\b(?:is |are |would be )?(?:also (?:accepted|correct)|(?:also )?acceptable)\b", re.I
 )
-_YES = re.compile(
-    r"\W*(?:(?:most |very )?(?:likely|probably|presumably),? )?(?:yes|yeah|yep|true|correct|indeed)\b", re.I
-)
-_NO = re.compile(
-    r"\W*(?:(?:(?:most |very )?(?:likely|probably|presumably),? )(?:no|not)\b|(?:no|nope|false|unlikely|not really|never)"
-    r"(?:\W*$|[,;.:!(]| [-–—(]| (?:because|since|he|she|they|it|i|you)\b))",
-    re.I,
-)
-_ALSO_RIGHT = re.compile(r"\b(?:is |are |would be )?(?:also )?(?:acceptable|accepted|also correct)\b", re.I)
 _BRACKETS = re.compile(r"\s*\([^()]*\)")
-_ITEM_END = re.compile(r"[,;:&]\s|\s(?:and|then|as well as|plus)\s|\.\s", re.I)
+_ITEM_END = re.compile(r"[,;:&.]\s|\s(?:and|then|as well as|plus)\s", re.IGNORECASE)
 _SUMS_UP = re.compile(
     r"^\W*(?:so|therefore|thus|hence|overall|altogether|in (?:total|summary|short|all)|that (?:makes|means|is)"
     r"|this (?:makes|means|gives|brings))\b|\ba total of\b",
-    re.I,
+    re.IGNORECASE,
 )
-_SHORT = 45  # words that are judged whole
+_SHORT = 45  # words of a response that is judged whole
+_MOST_SENTENCES = 4  # that are taken from a longer one
 
 
-def keywords(text: str) -> dict[str, str]:
-    """The words that carry meaning, by stem, apart from dates and numbers."""
-    return {
-        stem(word): word
-        for word in words(find_values(text).rest)
-        if word not in _IGNORED and not word[0].isdigit() and (len(word) > 1 or len(text) < 4)
-    }
+def keywords(text: str) -> list[str]:
+    """The stems that carry meaning, in order, apart from dates and numbers."""
+    found = [word for word in words(find_values(text).rest) if word not in _IGNORED]
+    return list(dict.fromkeys(map(stem, found)))
+
+
+def among(term: str, others: Collection[str]) -> bool:
+    return term in others or any(_same_word(term, other) for other in others)
+
+
+def share(wanted: Collection[str], found: Collection[str]) -> float:
+    return sum(among(term, found) for term in wanted) / len(wanted) if wanted else 1.0
 
 
 @lru_cache(maxsize=100_000)
 def _same_word(one: str, other: str) -> bool:
-    """Stems miss "aunt" and "auntie", "lifting" and "weightlifting", and slips of the pen."""
+    """Stems miss "aunt" and "auntie", "board" and "snowboard", and slips of the pen."""
     short, long = sorted((one, other), key=len)
-    if len(short) >= 4 and (long.startswith(short) or (long.endswith(short) and len(long) - len(short) > 4)):
+    if not (short.isalpha() and len(short) >= 4):
+        return False
+    if long.startswith(short) or (long.endswith(short) and len(long) - len(short) > 3):
         return True
     return len(short) >= 6 and one[0] == other[0] and SequenceMatcher(None, one, other).ratio() >= 0.86
 
 
-def among(term: str, others: dict[str, str] | set[str]) -> bool:
-    return term in others or any(_same_word(term, other) for other in others)
-
-
-def yes_or_no(text: str) -> bool | None:
-    return True if _YES.match(text) else False if _NO.match(text) else None
-
-
-def references(reference: str) -> list[str]:
-    """The answers that the reference accepts: one, unless it says "8 days is also acceptable"."""
-    parts = sentences(plain(reference))
-    others = [_ALSO_RIGHT.sub("", part) for part in parts[1:] if _ALSO_RIGHT.search(part)]
-    main = " ".join(parts[:1] + [part for part in parts[1:] if not _ALSO_RIGHT.search(part)])
-    return [_BRACKETS.sub("", text).strip() or text for text in (main, *others)]
+def items(text: str) -> list[str]:
+    """The parts of a text that lists several things."""
+    return _ITEM_END.split(find_values(text).rest)
 
 
 @dataclass(frozen=True)
@@ -85,64 +74,87 @@ class Reading:
     said: tuple[str, ...]  # the sentences of the response's conclusion
     answer: str  # those of them that answer
 
-    @property
-    def wanted(self) -> dict[str, str]:
-        return self.news(self.reference)
-
-    def news(self, text: str) -> dict[str, str]:
-        return {term: word for term, word in keywords(text).items() if term not in self.given}
-
-    @property
-    def items(self) -> list[dict[str, str]]:
-        """The parts of a reference that lists several things."""
-        rest = find_values(self.reference).rest
-        return [item for part in _ITEM_END.split(rest) if (item := self.news(part))]
+    @cached_property
+    def wanted(self) -> list[str]:
+        """What a response must say, besides the reference's dates and numbers."""
+        reference = find_values(self.reference)
+        has_values = reference.dates or reference.quantities
+        return self.news(self.reference) or (
+            [] if has_values else keywords(self.reference) or list(map(stem, words(self.reference)))
+        )
 
     @property
-    def asks_yes_or_no(self) -> bool:
-        return bool(_YES_NO_QUESTION.search(self.question)) and yes_or_no(self.reference) is not None
+    def is_long(self) -> bool:
+        return sum(len(sentence.split()) for sentence in self.said) > _SHORT
+
+    def news(self, text: str) -> list[str]:
+        return [term for term in keywords(text) if term not in self.given]
+
+    def values_in(self, text: str) -> Agreement:
+        # A value that the question gives is no news, unless the reference has nothing else.
+        agreement = compare(self.reference, text, ignore=self.question)
+        return agreement if agreement.total.wanted or self.wanted else compare(self.reference, text)
+
+    def found_in(self, text: str) -> float:
+        """The share of the reference's words and values that the text has."""
+        values = self.values_in(text)
+        said = [*map(stem, words(text))]
+        hits = sum(among(term, said) for term in self.wanted) + values.dates.same + values.quantities.same
+        return hits / max(1, len(self.wanted) + values.dates.wanted + values.quantities.wanted)
 
 
-def read(case: AnswerCase, reference: str) -> Reading:
-    said = tuple(split_stamp(sentence)[1] for sentence in conclusion(case.response))
+def read(case: AnswerCase) -> Reading:
+    """Of the answers that the reference accepts, the reading is against the one that is best met."""
+    time, response = split_stamp(case.response.strip())
+    if time and find_values(case.reference).dates:
+        response = anchor_dates(response, time.date())
+    said = tuple(split_stamp(sentence)[1] for sentence in conclusion(response))
     given = frozenset(terms(f"{case.question} {case.user or ''}"))
-    reading = Reading(case.question, reference, given, said, " ".join(said))
-    if len(reading.answer.split()) > _SHORT:
-        return Reading(case.question, reference, given, said, _answering_part(reading))
-    return reading
+    readings = [
+        _narrowed(Reading(case.question, reference, given, said, " ".join(said)))
+        for reference in _accepted(case.reference)
+    ]
+    return max(readings, key=lambda reading: reading.found_in(reading.answer))
 
 
-def _answering_part(reading: Reading) -> str:
-    """A long response sums up a calculation at its end, and else tends to answer at once."""
-    reference = find_values(reading.reference)
-    if (reference.quantities or reference.dates) and len(reading.wanted) <= 2:
-        with_values = [
-            sentence
-            for sentence in reading.said
-            if (find_values(sentence).quantities or find_values(sentence).dates)
-            and not sentence.startswith("If ")
-        ]
-        if summaries := [sentence for sentence in with_values if _SUMS_UP.search(sentence)]:
-            return summaries[-1]
-        if with_values:
-            return max(with_values, key=lambda sentence: len(reading.given & set(terms(sentence))))
-    missing = set(reading.wanted) or set(terms(reading.reference))
-    chosen: set[int] = set()
-    while reading.said and len(chosen) < 4:
-        gains = [missing & set(terms(sentence)) for sentence in reading.said]
-        best = max(range(len(gains)), key=lambda index: len(gains[index]))
-        if chosen and not gains[best]:
+def _accepted(reference: str) -> list[str]:
+    """One answer, unless the reference goes on: "8 days is also acceptable". Brackets are optional."""
+    parts = sentences(plain(reference))
+    others = [_ALSO_RIGHT.sub("", part) for part in parts[1:] if _ALSO_RIGHT.search(part)]
+    main = " ".join(parts[:1] + [part for part in parts[1:] if not _ALSO_RIGHT.search(part)])
+    return [_BRACKETS.sub("", text).strip() or text for text in (main, *others)]
+
+
+def _narrowed(reading: Reading) -> Reading:
+    values = reading.values_in("")
+    is_value = (values.dates.wanted + values.quantities.wanted == 1) and len(reading.wanted) <= 3
+    if is_value and len(reading.said) > 1 and (sentence := _sentence_with_result(reading)):
+        return replace(reading, answer=sentence)
+    return replace(reading, answer=_nearest_sentences(reading)) if reading.is_long else reading
+
+
+def _sentence_with_result(reading: Reading) -> str | None:
+    """Working mentions many numbers. The result is where it sums up, or where it echoes the question."""
+    candidates = []
+    for sentence in reading.said:
+        values = reading.values_in(sentence)
+        has_value = any(tally.wanted > tally.absent for tally in (values.dates, values.quantities))
+        if has_value and not sentence.startswith("If "):
+            candidates.append(sentence)
+    if summaries := [sentence for sentence in candidates if _SUMS_UP.search(sentence)]:
+        return summaries[-1]
+    return max(reversed(candidates), key=lambda text: len(reading.given & set(terms(text))), default=None)
+
+
+def _nearest_sentences(reading: Reading) -> str:
+    """The few sentences that together have the most of the reference."""
+    missing = set(terms(reading.reference)) - reading.given or set(terms(reading.reference))
+    held = [missing.intersection(terms(sentence)) for sentence in reading.said]
+    chosen: list[int] = []
+    for _ in range(_MOST_SENTENCES):
+        best = max(range(len(held)), key=lambda index: len(held[index] & missing))
+        if chosen and not held[best] & missing:
             break
-        chosen.add(best)
-        missing -= gains[best]
+        chosen.append(best)
+        missing -= held[best]
     return " ".join(reading.said[index] for index in sorted(chosen))
-
-
-def denies_premise(reading: Reading) -> bool:
-    """Whether the response says that what was asked about is not so: "None", "Ines has no dog"."""
-    first = reading.said[0] if reading.said else ""
-    clause = re.split(r"[,;(]| but ", first)[0]
-    if not is_negated(clause) or declines(clause):
-        return False
-    new, known = len(reading.news(clause)), len(reading.given & set(terms(clause)))
-    return new <= 1 and known >= new if known else new == 0
