@@ -1,0 +1,72 @@
+"""Do the memories, taken together, state this point?"""
+
+import re
+from collections.abc import Sequence
+
+from halu.judges.cases import CoverageCase
+from halu.judges.local.evidence import Evidence
+from halu.judges.local.matching import Match, add_entailment, conflicts, match
+from halu.judges.local.statements import Statement, read, read_whole, same_words, user_of, weighted_terms
+from halu.models.local import LocalModels
+from halu.records.verdicts import Ruling
+
+
+def examine(cases: Sequence[CoverageCase], models: LocalModels | None) -> list[Evidence | Ruling]:
+    findings = [verbatim(case.point, case.memories, "full") or _match(case, models) for case in cases]
+    add_entailment([each for each in findings if isinstance(each, Match)], models)
+    return [each.evidence() if isinstance(each, Match) else each for each in findings]
+
+
+def label(case: CoverageCase, evidence: Evidence, correct: bool) -> str:
+    if correct:
+        return "full"
+    features = evidence.features
+    partly = features.get("words_in_premise", 0) >= 0.4 or features.get("similarity", 0) >= 0.6
+    return "partial" if partly and not conflicts(features) else "none"
+
+
+def verbatim(point: str, memories: Sequence[str], label: str) -> Ruling | None:
+    """The ruling where a memory is the point itself."""
+    sources = tuple(position for position, memory in enumerate(memories) if same_words(point, memory))
+    return (
+        Ruling(label=label, confidence=1.0, quote=memories[sources[0]], sources=sources) if sources else None
+    )
+
+
+def match_memories(
+    claim: Statement,
+    values: Sequence[str],
+    memories: Sequence[str],
+    user: str | None,
+    models: LocalModels | None,
+) -> Match:
+    """`values` are the claim's structured value and its aliases, any of which will do."""
+    statements = [(source, each) for source, memory in enumerate(memories) for each in read(memory, user)]
+    holding = [(source, each) for source, each in statements if any(holds(each.text, v) for v in values)]
+    found = match(_in_their_words(claim, values, holding), statements, models)
+    if values and not any(holds(found.premise, value) for value in values):
+        found.features["absent_value"] = 1.0
+    return found
+
+
+def holds(text: str, value: str) -> bool:
+    wanted = weighted_terms(value)
+    return wanted.keys() <= weighted_terms(text).keys() if wanted else value.casefold() in text.casefold()
+
+
+def _match(case: CoverageCase, models: LocalModels | None) -> Match:
+    user = user_of(case.user, case.point)
+    return match_memories(read_whole(case.point, user), case.values, case.memories, user, models)
+
+
+def _in_their_words(
+    claim: Statement, values: Sequence[str], holding: list[tuple[int, Statement]]
+) -> Statement:
+    """The claim with its value spelt as the memory nearest to it spells it."""
+    ours = max((value for value in values if value.casefold() in claim.text.casefold()), key=len, default="")
+    if not ours or not holding:
+        return claim
+    nearest = max((each for _, each in holding), key=lambda each: claim.share_in(each.terms))
+    theirs = next(value for value in (ours, *values) if holds(nearest.text, value))
+    text = re.sub(rf"(?<!\w){re.escape(ours)}(?!\w)", lambda _: theirs, claim.text, flags=re.IGNORECASE)
+    return claim if theirs == ours else Statement(text, claim.quote)

@@ -1,0 +1,131 @@
+"""Is this memory backed by what the user said, or by the session's true points?"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from halu.judges.cases import SupportCase, Turn
+from halu.judges.local.evidence import Evidence
+from halu.judges.local.matching import Match, add_entailment, conflicts, match, similarities
+from halu.judges.local.statements import Statement, read, same_words, user_of
+from halu.models.local import LocalModels
+from halu.records.verdicts import Ruling
+from halu.text.person import USER, split_speaker
+from halu.text.stamps import split_stamp
+from halu.text.words import words
+
+_EMBEDDED = 5  # a dialogue is long, and a memory keeps enough of its words to find the place
+_MOST_SENTENCES = 12
+_SHORT_REPLY = 8  # words; such a reply means little without the question
+_AGREES = re.compile(
+    r"\W*(?:yes|yeah|yep|yup|correct|right|exactly|indeed|sure|that['’]s (?:right|correct|it))\b", re.I
+)
+_ABOUT_ASSISTANT = re.compile(r"\b(?:assistant|was (?:advised|told|recommended))\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Session:
+    backing: list[tuple[int, Statement]]  # what the user said or agreed to, and the true points
+    assistant: list[Statement]
+    points: list[Statement]
+
+
+def examine(cases: Sequence[SupportCase], models: LocalModels | None) -> list[Evidence | Ruling]:
+    findings = [_examine(case, models) for case in cases]
+    add_entailment([each for found, _ in findings if isinstance(found, list) for each in found], models)
+    return [
+        found.model_copy(update={"on_target": on_target})
+        if isinstance(found, Ruling)
+        else Evidence(
+            {}, on_target=on_target, parts=tuple(replace(each.evidence(), sources=()) for each in found)
+        )
+        for found, on_target in findings
+    ]
+
+
+def label(case: SupportCase, evidence: Evidence, correct: bool) -> str:
+    if correct:
+        return "full"
+    features = evidence.features
+    return "partial" if features.get("words_in_premise", 0) >= 0.5 and not conflicts(features) else "none"
+
+
+def _examine(case: SupportCase, models: LocalModels | None) -> tuple[Ruling | list[Match], bool]:
+    user = user_of(case.user, *case.points, case.memory)
+    session = _session(case.dialogue, case.points, user)
+    claims = [claim for claim in read(case.memory, user) if claim.terms]
+    claims = [claim for claim in claims if not claim.asks] or claims
+    if any(same_words(case.memory, point) for point in case.points):
+        return Ruling(label="full", confidence=1.0, quote=case.memory), True
+    on_target = bool(claims) and all(_on_target(claim, session.points, models) for claim in claims)
+    if ruling := _copied(case, user):
+        return ruling, on_target
+    if not claims:
+        return Ruling(label="none", confidence=0.5), False
+    return [_match(claim, session, models) for claim in claims], on_target
+
+
+def _copied(case: SupportCase, user: str | None) -> Ruling | None:
+    """The ruling on a memory that is one of the turns, as a verbatim store keeps them."""
+    bare = split_speaker(split_stamp(case.memory)[1], user)[1]
+    turns = [
+        turn
+        for turn in case.dialogue
+        if same_words(turn.content, bare) or same_words(turn.content, case.memory)
+    ]
+    if any(turn.role != "assistant" for turn in turns):
+        return Ruling(label="full", confidence=1.0, quote=bare)
+    return None
+
+
+def _match(claim: Statement, session: _Session, models: LocalModels | None) -> Match:
+    if _ABOUT_ASSISTANT.search(claim.text):
+        return match(claim, [*session.backing, *((0, each) for each in session.assistant)], models, _EMBEDDED)
+    found = match(claim, session.backing, models, _EMBEDDED)
+    if found.chosen and session.assistant:
+        theirs = max(session.assistant, key=lambda each: claim.share_in(each.terms)).terms.keys()
+        backed = {term for _, each in session.backing for term in each.terms}
+        only_theirs = sum(claim.terms[term] for term in (theirs & claim.terms.keys()) - backed)
+        found.features["only_assistant"] = min(only_theirs / 2, 1.0)
+        found.features["assistant_nearer"] = max(
+            claim.share_in(theirs) - found.features["words_in_premise"], 0
+        )
+    return found
+
+
+def _on_target(claim: Statement, points: list[Statement], models: LocalModels | None) -> bool:
+    if any(max(claim.share_in(point.terms), point.share_in(claim.terms)) >= 0.3 for point in points):
+        return True
+    return bool(models and points) and max(similarities(claim, points, models)) >= 0.45
+
+
+@lru_cache(maxsize=16)
+def _session(dialogue: tuple[Turn, ...], points: tuple[str, ...], user: str | None) -> _Session:
+    facts = [each for point in points for each in read(point, user)]
+    said: list[Statement] = []
+    assistant: list[Statement] = []
+    asked: Sequence[Statement] = ()
+    for turn in dialogue:
+        if turn.role == "assistant":
+            asked = read(turn.content, user, "assistant")
+            assistant += asked
+            continue
+        own = not turn.speaker or not user or set(words(turn.speaker)) <= {*words(user), "user"}
+        reply = read(turn.content, user, USER if own else turn.speaker)
+        said += [*reply, *_confirmed(asked, reply)]
+        asked = ()
+    return _Session([(0, each) for each in (*facts, *said)], assistant, facts)
+
+
+def _confirmed(asked: Sequence[Statement], reply: Sequence[Statement]) -> list[Statement]:
+    """What the user makes their own by answering the assistant's last sentence."""
+    if not asked or not reply:
+        return []
+    question, answer = asked[-1], reply[0]
+    short = len(answer.quote.split()) <= _SHORT_REPLY
+    if not (
+        (question.asks and short) or (_AGREES.match(answer.quote) and (question.asks or len(asked) == 1))
+    ):
+        return []
+    return [Statement(f"{question.text} {answer.text.rstrip('?')}", f"{question.quote} {answer.quote}")]

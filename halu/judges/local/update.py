@@ -1,0 +1,46 @@
+"""Did a search return the whole new fact?"""
+
+from collections.abc import Sequence
+
+from halu.judges.cases import UpdateCase
+from halu.judges.local.coverage import match_memories, verbatim
+from halu.judges.local.evidence import Evidence
+from halu.judges.local.matching import Match, add_entailment, conflicts
+from halu.judges.local.statements import Statement, read_whole, user_of, weighted_terms
+from halu.judges.local.vocabulary import FILLER
+from halu.models.local import LocalModels
+from halu.records.verdicts import Ruling
+from halu.text.tense import without_replaced
+
+
+def examine(cases: Sequence[UpdateCase], models: LocalModels | None) -> list[Evidence | Ruling]:
+    findings = [verbatim(case.new, case.memories, "correct") or _match(case, models) for case in cases]
+    add_entailment([each for each in findings if isinstance(each, Match)], models)
+    return [each.evidence() if isinstance(each, Match) else each for each in findings]
+
+
+def label(case: UpdateCase, evidence: Evidence, correct: bool) -> str:
+    """A memory that only repeats the old fact is an omission; one that gets the new one wrong is not."""
+    if correct:
+        return "correct"
+    features = evidence.features
+    wrong = conflicts(features) and features.get("words_in_best", 0) >= 0.4 and not features.get("only_old")
+    return "hallucination" if wrong else "omission"
+
+
+def _match(case: UpdateCase, models: LocalModels | None) -> Match:
+    user = user_of(case.user, case.new, *case.old)
+    # A store need not remember what the value was changed from.
+    claim = Statement(without_replaced(read_whole(case.new, user).text).now, case.new)
+    found = match_memories(claim, case.values, case.memories, user, models)
+    if found.chosen:
+        old = {term for text in case.old for term in read_whole(text, user).terms}
+        news = {term: weight for term, weight in found.claim.terms.items() if term not in old}
+        present = weighted_terms(found.premise)
+        arrived = sum(weight for term, weight in news.items() if term in present)
+        found.features["news_in_premise"] = (
+            arrived / sum(news.values()) if news else found.features["words_in_premise"]
+        )
+        best = found.chosen[0][1].terms.keys() - FILLER
+        found.features["only_old"] = float(bool(best & (old - claim.terms.keys())) and not best & news.keys())
+    return found

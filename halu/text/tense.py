@@ -1,0 +1,111 @@
+"""What a sentence says is true now, apart from what it says was true once."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from halu.text.person import USER
+
+_ALTERED = (
+    "chang(?:ed|es)|updated|(?:in|de)creased|raised|reduced|lowered|rose|risen|fell|fallen|dropped|grew|grown"
+    "|went(?: up| down)?|gone(?: up| down)?|improved|declined|revised|extended|cut|modified|evolved"
+)
+_MOVED = (
+    r"(?:mov|relocat|switch|shift|transition|transferr|upgrad|downgrad|promot|reschedul|postpon|migrat|convert"
+    r"|chang)(?:ed|ing|e|s|es)?|raise|promotion"
+)
+_OLD_VALUE = r"\"[^\"]*\"|“[^”]*”|'[^\n]*?'(?= to\b)|[^;]{1,80}?"
+_FROM_TO = re.compile(
+    rf"(?:\b(?:has|have|was|were|is) (?:been )?)?\b(?:(?P<altered>{_ALTERED})|{_MOVED})\b(?P<what>[^.;]{{0,60}}?),?"
+    rf" (?P<old>from (?:{_OLD_VALUE}))(?P<between> to [^.;,]{{1,30}}? and then)? to\b",
+    re.IGNORECASE,
+)
+_SET_TO = re.compile(
+    r"\b(?:(?:has|have|was) (?:been )?)?(?:changed|updated|(?:in|de)creased|risen|rose) to\b"
+)
+_SWAPPED = re.compile(
+    r"\b(?:replaced|swapped|traded(?: in)?|exchanged) (?P<old>[^.;,]{1,50}?) (?:with|for)\b"
+)
+_ARROW = re.compile(r"(?P<old>[^\s:]+) ?(?:->|→|=>) ?")
+_REJECTED = re.compile(
+    r"(?:,? \(?\b(?:instead of|rather than|(?:up|down) from|replacing|in place of)|, not)\b[^.;,)]*\)?"
+)
+_CLAUSE_BREAK = re.compile(
+    r"(;\s+|\s[-–—]+\s|—|\s*\(|\)\s*|,?\s+(?:but|though|although|whereas|while|so|because)\s+|,\s+(?:and\s+)?"
+    rf"|\s+and\s+(?=now\b|{USER}\b|is\b|has\b|[a-z]+[^s ]s\b(?![.,]|$))|\s+(?=before [a-z]+ing\b))",
+)
+_PAST = re.compile(
+    r"(?<!\bis )(?<!\bget )(?<!\bgot )(?<!\bgetting )(?<!\bbe )\bused to\b"
+    r"|\b(?:formerly|former|previous(?:ly)?|prior|prev|originally|ex(?=[- ])|back (?:then|when|in \d)"
+    r"|(?:was|were|had) once|once [a-z]+ed|as an? (?:child|kid|teen(?:ager)?|student)|in the past|grew up|childhood"
+    r"|(?<!year )(?<!years )(?<!-)old (?!(?:and|enough)\b)(?=[a-z]+ (?:is|was)\b)|at the time)\b"
+    r"|\b(?:19|20)\d\d ?(?:-|–|to|until) ?(?:19|20)\d\d\b",
+    re.IGNORECASE,
+)
+# The simple past of a state says that it is over. That of an event ("moved", "was hired") does not.
+_PAST_STATE = re.compile(
+    r"\b(?:(?:was|were)\b(?! (?:[a-z]+ly )?(?:[a-z]+ed|born|given|made|sent|told|taken|chosen|laid)\b)"
+    r"|had(?! [a-z]+ed\b)|lived|worked|owned|liked|loved|hated|disliked|enjoyed|preferred|played|earned|rented"
+    r"|studied|taught|dated|ate|drank|smoked|weighed|drove|rode|wore|spent|resided|avoided|commuted|served)\b",
+    re.IGNORECASE,
+)
+_STILL_SO = re.compile(
+    r"\b(?:has|have|is|are|am|be|been|being|get|gets|since|still|now|currently|always)\b", re.IGNORECASE
+)
+
+
+class Tenses(NamedTuple):
+    now: str  # empty when the whole sentence is about the past
+    past: str
+
+
+@lru_cache(maxsize=20_000)
+def split_tenses(sentence: str) -> Tenses:
+    """ "Rent rose from 900 to 950" says "Rent is 950" of now. The sentence is in the third person."""
+    sentence, replaced = without_replaced(sentence)
+    pieces = _CLAUSE_BREAK.split(sentence)
+    now, past = "", [replaced]
+    for joint, clause in zip(["", *pieces[1::2]], pieces[::2], strict=True):
+        if _is_past(clause):
+            past.append(clause)
+        elif now or not joint:
+            now += joint + clause
+        elif clause.strip(". "):
+            now = clause if USER in clause or not sentence.startswith(USER) else f"{USER} {clause}"
+    return Tenses(now.strip(), " ".join(past).strip())
+
+
+@lru_cache(maxsize=20_000)
+def without_replaced(sentence: str) -> Tenses:
+    """The sentence without the values that it names only as replaced, and those values."""
+    replaced = []
+
+    def from_to(match: re.Match[str]) -> str:
+        replaced.append(match["old"] + (match["between"] or ""))
+        by_user = match.string[: match.start()].rstrip().endswith(USER)
+        if match["altered"] and not by_user:
+            return f"{match['what'].strip()} is".lstrip()
+        return match.string[match.start() : match.end("what")] + " to"
+
+    def dropping(replacement: str, group: str | int, pattern: re.Pattern[str], text: str) -> str:
+        replaced.extend(match[group] for match in pattern.finditer(text))
+        return pattern.sub(replacement, text)
+
+    sentence = _FROM_TO.sub(from_to, sentence)
+    if not sentence.startswith(f"{USER} "):
+        sentence = _SET_TO.sub("is", sentence)
+    sentence = dropping("now has", "old", _SWAPPED, sentence)
+    sentence = dropping("", "old", _ARROW, sentence)
+    sentence = dropping("", 0, _REJECTED, sentence)
+    return Tenses(sentence, " ".join(replaced))
+
+
+def clauses(sentence: str) -> list[str]:
+    return [clause for clause in _CLAUSE_BREAK.split(sentence)[::2] if clause.strip()]
+
+
+def _is_past(clause: str) -> bool:
+    if _PAST.search(clause):
+        return True
+    state = _PAST_STATE.search(clause)
+    return bool(state) and not _STILL_SO.search(clause)
