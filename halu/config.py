@@ -96,8 +96,13 @@ class Config(Section):
     prices: dict[str, Price] = {}
 
 
-def load_config(path: str | Path | None = None) -> Config:
+ConfigLike = Config | str | Path | None
+
+
+def load_config(path: ConfigLike = None) -> Config:
     """The given file, or `halu.toml` in the current folder if there is one, or the defaults."""
+    if isinstance(path, Config):
+        return path
     if path is None and not Path("halu.toml").is_file():
         return Config()
     path = Path(path or "halu.toml")

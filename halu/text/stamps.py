@@ -80,3 +80,7 @@ def split_stamp(text: str) -> tuple[datetime | None, str]:
         return parse_time(match[1] or match[2]), text[match.end() :]
     except ValueError:
         return None, text[match.end() :]
+
+
+def without_dates(text: str) -> str:
+    return re.sub(_DATE, " ", text, flags=re.IGNORECASE)

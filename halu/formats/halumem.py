@@ -1,0 +1,214 @@
+"""HaluMem's data set format: a user a line. Validity intervals are derived from its updates."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from halu.files import Located
+from halu.memory_points.history import History, Message, Point, Question, Session, Text, Time
+from halu.memory_points.linking import Linker
+from halu.memory_points.timeline import with_intervals
+from halu.memory_points.wording import bare
+
+TIME_FORMAT = "%b %d, %Y, %H:%M:%S"
+UNANSWERABLE_TYPE = "memory boundary"
+DISTRACTOR_SOURCE = "interference"
+
+_NAME = re.compile(r"\bName: *([^;\n]+)")
+Flag = Annotated[bool, BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)]
+
+
+class Raw(BaseModel):
+    """A part of a HaluMem file. Fields that we don't use are ignored, and an empty one counts as absent."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        return {name: v for name, v in value.items() if not (name in optional and v in (None, ""))}
+
+
+class RawMessage(Raw):
+    role: Text
+    content: str
+    timestamp: Time | None = None
+
+
+class RawPoint(Raw):
+    index: int | None = None
+    memory_content: Text
+    memory_type: Text = "Memory"
+    memory_source: Text = "secondary"
+    is_update: Flag = False
+    original_memories: Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = []
+    importance: float = Field(1.0, ge=0, le=1)
+
+
+class RawEvidence(Raw):
+    memory_content: Text
+    memory_type: Text = "Memory"
+
+
+class RawQuestion(Raw):
+    question: Text
+    answer: str
+    evidence: list[RawEvidence] = []
+    question_type: Text = "question"
+    difficulty: str | None = None
+    unanswerable: Flag = False  # ours, so that an export of other data keeps it
+
+
+class RawSession(Raw):
+    start_time: Time | None = None
+    end_time: Time | None = None
+    is_generated_qa_session: Flag = False
+    dialogue: list[RawMessage] = []
+    memory_points: Sequence[RawPoint] = ()
+    questions: Sequence[RawQuestion] = ()
+
+    @model_validator(mode="after")
+    def _has_its_parts(self) -> "RawSession":
+        for name in ("dialogue", "memory_points"):
+            if name not in self.model_fields_set and not self.is_generated_qa_session:
+                raise ValueError(f"{name} is missing")
+        return self
+
+
+class RawUser(Raw):
+    uuid: Text
+    persona_info: str = ""
+    user_name: str | None = None
+    sessions: Sequence[RawSession]
+
+
+def recognises(first: Any) -> bool:
+    return isinstance(first, dict) and not {"uuid", "sessions", "persona_info"}.isdisjoint(first)
+
+
+def read(lines: Iterable[Located]) -> Iterator[tuple[Located, History]]:
+    for line in lines:
+        yield line, to_history(line.parse(RawUser))
+
+
+def to_history(user: RawUser) -> History:
+    named = _NAME.search(user.persona_info)
+    name = user.user_name or (named[1].strip() if named else None)
+    linker = Linker(name)
+    by_text: dict[str, Point] = {}
+    sessions = []
+    for number, raw in enumerate(user.sessions, 1):
+        session = f"s{number}"
+        points = _points(raw, session, linker)
+        # Where a text repeats, evidence means its latest true statement.
+        for point in sorted(points, key=lambda point: point.is_true):
+            if point.is_true or point.text not in by_text:
+                by_text[point.text] = point
+        for evidence in (evidence for question in raw.questions for evidence in question.evidence):
+            if (text := evidence.memory_content) not in by_text:
+                id = f"{session}.evidence{len(points) + 1}"
+                by_text[text] = Point(
+                    id=id, text=text, type=evidence.memory_type, session=session, scored=False
+                )
+                points.append(by_text[text])
+
+        times = [message.timestamp for message in raw.dialogue if message.timestamp]
+        start = raw.start_time or (times[0] if times else raw.end_time)
+        end = raw.end_time or (times[-1] if times else start)
+        messages = (
+            Message(id=f"{session}.m{n}", role=message.role, content=message.content, time=message.timestamp)
+            for n, message in enumerate(raw.dialogue, 1)
+        )
+        questions = (
+            Question(
+                text=question.question,
+                answer=question.answer,
+                type=question.question_type,
+                unanswerable=question.unanswerable or question.question_type.lower() == UNANSWERABLE_TYPE,
+                evidence=tuple(dict.fromkeys(by_text[e.memory_content].id for e in question.evidence)),
+                after=session,
+                time=end,
+                metadata={"difficulty": question.difficulty} if question.difficulty else {},
+            )
+            for question in raw.questions
+        )
+        scored = not raw.is_generated_qa_session
+        sessions.append(Session(session, start, tuple(messages), tuple(points), tuple(questions), scored))
+    return with_intervals(History(user.uuid, name, tuple(sessions)))
+
+
+def _points(raw: RawSession, session: str, linker: Linker) -> list[Point]:
+    points = []
+    for number, given in enumerate(raw.memory_points, 1):
+        distractor = given.memory_source.lower() == DISTRACTOR_SOURCE
+        point = Point(
+            id=f"{session}.p{number}",
+            text=given.memory_content,
+            type=given.memory_type,
+            importance=given.importance,
+            session=session,
+            distractor=distractor,
+            # Kept so that an export says what the original did.
+            metadata=given.model_dump(
+                include={"index", "memory_source", "original_memories"}, exclude_defaults=True
+            ),
+        )
+        old_texts = [text for text in given.original_memories if bare(text).strip()]
+        point, predecessors = linker.link(point, old_texts if given.is_update and not distractor else [])
+        points += [*predecessors, point]
+    return points
+
+
+def point_fields(history: History, point: Point, position: int) -> dict[str, Any]:
+    """A point as HaluMem's files spell it."""
+    old = [history.points[name].text for name in point.supersedes + point.refines]
+    return {
+        "index": point.metadata.get("index", position + 1),
+        "memory_content": point.text,
+        "memory_type": point.type,
+        "memory_source": DISTRACTOR_SOURCE
+        if point.distractor
+        else point.metadata.get("memory_source", "secondary"),
+        "is_update": str(point.is_update),
+        "original_memories": point.metadata.get("original_memories", old),
+        "timestamp": spell_time(point.valid_from),
+        "importance": point.importance,
+    }
+
+
+def question_fields(history: History, question: Question) -> dict[str, Any]:
+    def evidence(name: str) -> dict[str, str]:
+        type = history.points[name].type if name in history.points else "Turn"
+        return {"memory_content": history.text_of(name), "memory_type": type}
+
+    fields = {
+        "question": question.text,
+        "answer": question.answer or "Unknown",
+        "evidence": list(map(evidence, question.evidence)),
+        "difficulty": question.metadata.get("difficulty"),
+        "question_type": question.type,
+    }
+    implied = question.type.lower() == UNANSWERABLE_TYPE
+    return fields | {"unanswerable": True} if question.unanswerable and not implied else fields
+
+
+def dialogue_fields(session: Session) -> list[dict[str, Any]]:
+    return [
+        {
+            "role": message.role,
+            "content": message.content,
+            "timestamp": spell_time(message.time or session.time),
+            "dialogue_turn": position // 2,
+        }
+        for position, message in enumerate(session.messages)
+    ]
+
+
+def spell_time(time: datetime | None) -> str | None:
+    return time.astimezone(UTC).strftime(TIME_FORMAT) if time else None
