@@ -8,6 +8,7 @@ from halu.records.base import Record
 
 Task = Literal["coverage", "support", "update", "stale", "answer"]
 Scope = Literal["extracted", "store", "context", "current"]
+VerdictKey = tuple[str, Task, Scope | None]  # with the item's id first
 
 # Each task's labels, the best one first.
 LABELS: dict[Task, tuple[str, ...]] = {
@@ -18,6 +19,11 @@ LABELS: dict[Task, tuple[str, ...]] = {
     "answer": ("correct", "hallucination", "omission"),
 }
 _SCORES = {"full": 1.0, "correct": 1.0, "clear": 1.0, "partial": 0.5}
+
+
+def item_id(user: str, kind: str, session: int, position: int) -> str:
+    """From places and never from text, so that two runs pair up. Shown counting from 1."""
+    return f"{user}/{kind}/{session + 1}.{position + 1}"
 
 
 class Ruling(Record):
@@ -40,6 +46,10 @@ class Verdict(Ruling):
     task: Task
     scope: Scope | None = None
     judge: str
+
+    @property
+    def key(self) -> VerdictKey:
+        return self.item, self.task, self.scope
 
     @computed_field  # type: ignore[prop-decorator]
     @property

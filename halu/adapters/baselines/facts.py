@@ -1,0 +1,136 @@
+"""An extract-and-supersede memory that runs on the local models."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from halu.adapters.baselines.shelf import Shelf
+from halu.adapters.contract import Message, Session
+from halu.models.encoder import Floats
+from halu.models.local import LocalModels
+from halu.records.memory import Memory
+from halu.text.keyword_index import KeywordIndex
+from halu.text.words import sentences, terms
+
+_ABOUT_SELF = re.compile(r"\b(i|me|my|mine|we|our|us)\b", re.IGNORECASE)
+_CONTINUES = re.compile(r"(it|its|he|his|she|her|they|their|this|that|these|those)\b", re.IGNORECASE)
+_SMALL_TALK = re.compile(
+    r"^(thanks|thank you|hello|hi|good ?bye)\b(?!.*\b(i|my)\b.{20})|\bi(?:'d| would)? (like|want) to (share|ask|tell)\b"
+    r"|\bi (appreciate|like) (your|the (advice|help|suggestion))|^(can|could|would|please|tell|let)\b",
+    re.IGNORECASE,
+)
+_ANNOUNCES_CHANGE = re.compile(
+    r"\b(now|no longer|any ?more|these days|instead|actually|moved|switched|changed|quit|stopped|gave up|left"
+    r"|sold|retired|became|started|new|again)\b",
+    re.IGNORECASE,
+)
+_FEWEST_TERMS = 2
+_PLAIN_FACT_TERMS = 6  # a short sentence is likely to be one attribute and its value
+_SAME_TOPIC, _SAME_TOPIC_IF_ANNOUNCED = 0.55, 0.4
+_CONTRADICTS = 0.9
+_CANDIDATES = 2
+_FUSION_DEPTH, _FUSION_DAMPING = 50, 20
+
+
+@dataclass
+class _Store:
+    rows: list[Memory] = field(default_factory=list)
+    vectors: Floats | None = None
+    index: KeywordIndex = field(default_factory=KeywordIndex)
+
+
+class Facts:
+    """Keeps what users say about themselves, a sentence a fact, and retires the facts that a later one contradicts."""
+
+    def __init__(self) -> None:
+        self._models = LocalModels()
+        self._models.fetch()
+        self._models.embed(["Loading a model must not count as the first call's latency."])
+        self._models.entail([("It rains.", "It is wet.")])
+        self._users = Shelf(_Store)
+
+    def describe(self) -> dict[str, Any]:
+        return {"version": "1", "models": self._models.describe()}
+
+    def add(self, user: str, session: Session) -> list[Memory]:
+        store = self._users[user]
+        said = {
+            fact: message
+            for message in session.messages
+            if message.role == "user"
+            for fact in _facts(message)
+        }
+        if not said:
+            return []
+        vectors = self._models.embed(list(said))
+        self._retire(store, list(said), vectors)
+        made = [
+            Memory(text=fact, id=str(len(store.rows) + number), time=message.time, sources=(message.id,))
+            for number, (fact, message) in enumerate(said.items())
+        ]
+        store.rows += made
+        store.vectors = vectors if store.vectors is None else np.vstack([store.vectors, vectors])
+        for memory in made:
+            store.index.add(memory.text)
+        return made
+
+    def search(self, user: str, query: str, k: int) -> list[Memory]:
+        store = self._users[user]
+        if store.vectors is None:
+            return []
+        depth = max(k, _FUSION_DEPTH)
+        by_meaning = np.argsort(-(store.vectors @ self._models.embed([query])[0]).round(4), kind="stable")
+        fused: dict[int, float] = {}
+        for ranking in (by_meaning[: depth * 2].tolist(), store.index.search(query, depth * 2)):
+            for rank, row in enumerate(row for row in ranking if not store.rows[row].outdated):
+                fused[row] = fused.get(row, 0) + 1 / (_FUSION_DAMPING + rank)
+        return [store.rows[row] for row in sorted(fused, key=lambda row: -fused[row])[:k]]
+
+    def memories(self, user: str) -> list[Memory]:
+        return list(self._users[user].rows)
+
+    def forget(self, user: str) -> None:
+        self._users.forget(user)
+
+    def _retire(self, store: _Store, facts: Sequence[str], vectors: Floats) -> None:
+        """Flag earlier facts that these repeat or contradict. Entailment is slow, so only likely pairs are tried."""
+        if store.vectors is None:
+            return
+        current = np.array([not row.outdated for row in store.rows])
+        retired, pairs = [], []
+        for fact, closeness in zip(facts, (vectors @ store.vectors.T * current).round(4), strict=True):
+            announced = bool(_ANNOUNCES_CHANGE.search(fact))
+            for row in np.argsort(-closeness, kind="stable")[:_CANDIDATES].tolist():
+                old = store.rows[row].text
+                if old == fact:
+                    retired.append(row)
+                elif closeness[row] >= (_SAME_TOPIC_IF_ANNOUNCED if announced else _SAME_TOPIC) and (
+                    announced or len(terms(old)) <= _PLAIN_FACT_TERMS
+                ):
+                    pairs.append((row, fact))
+        chances = self._models.entail([(fact, store.rows[row].text) for row, fact in pairs])
+        retired += [row for (row, _), chance in zip(pairs, chances, strict=True) if chance[2] >= _CONTRADICTS]
+        for row in retired:
+            store.rows[row] = store.rows[row].model_copy(update={"outdated": True})
+
+
+def _facts(message: Message) -> Iterator[str]:
+    """The message's statements. One that opens with a pronoun stays with the sentence that explains it."""
+    statements: list[str] = []
+    joinable = False
+    for sentence in sentences(message.content.replace("’", "'")):
+        if sentence.endswith("?") or _SMALL_TALK.search(sentence):
+            joinable = False
+        elif joinable and _CONTINUES.match(sentence):
+            statements[-1] += f" {sentence}"
+            joinable = False
+        else:
+            statements.append(sentence)
+            joinable = True
+    for statement in statements:
+        names_something = any(word[0].isupper() or word[0].isdigit() for word in statement.split()[1:])
+        if len(terms(statement)) >= _FEWEST_TERMS and (_ABOUT_SELF.search(statement) or names_something):
+            yield statement

@@ -1,0 +1,54 @@
+"""The ceiling: a control that is handed the gold."""
+
+from halu.adapters.contract import Question, Session
+from halu.memory_points.history import History, Point
+from halu.memory_points.timeline import Timeline
+from halu.records.memory import Memory
+from halu.text.abstention import NO_ANSWER
+from halu.text.keyword_index import KeywordIndex
+
+
+class Oracle:
+    """Knows the gold. Where it scores under 100%, the judge or the data is at fault.
+
+    It finds its place by counting calls and not by text, since questions repeat with other answers.
+    """
+
+    def learn(self, history: History) -> None:
+        """Start on a user. The harness calls this on the oracle alone."""
+        self._history = history
+        self._timeline = Timeline(history)
+        self._said: list[Point] = []
+        self._index = KeywordIndex()
+        self._session = -1
+        self._answered = 0
+
+    def add(self, user: str, session: Session) -> list[Memory]:
+        self._session += 1
+        self._answered = 0
+        points = [point for point in self._history.sessions[self._session].points if point.is_true]
+        for point in points:
+            self._said.append(point)
+            self._index.add(point.text)
+        return [self._memory(point) for point in points]
+
+    def search(self, user: str, query: str, k: int) -> list[Memory]:
+        ranked = [self._said[position] for position in self._index.search(query, len(self._said))]
+        ranked.sort(key=lambda point: point.text != query)
+        return [self._memory(point) for point in ranked if self._holds(point)][:k]
+
+    def memories(self, user: str) -> list[Memory]:
+        return [self._memory(point) for point in self._said]
+
+    def answer(self, user: str, question: Question, context: list[Memory]) -> str:
+        self._answered += 1
+        return self._history.sessions[self._session].questions[self._answered - 1].answer or NO_ANSWER
+
+    def _holds(self, point: Point) -> bool:
+        """Valid now, or announced and still to come."""
+        at = max(filter(None, (self._timeline.now(self._session), point.valid_from)), default=None)
+        return self._timeline.is_valid(point, self._session, at)
+
+    def _memory(self, point: Point) -> Memory:
+        said = self._history.sessions[self._timeline.said_in(point)].time
+        return Memory(text=point.text, id=point.id, time=said, outdated=not self._holds(point))

@@ -1,0 +1,132 @@
+"""What a memory system is given, and how what it returns is read. It need not import any of this."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Protocol
+
+from pydantic import ValidationError
+
+from halu.errors import first_problem
+from halu.files import well_formed
+from halu.records.memory import Memory
+from halu.records.usage import Usage
+from halu.text.stamps import parse_time
+
+REQUIRED_HOOKS = ("add", "search")
+OPTIONAL_HOOKS = ("memories", "answer", "wait", "usage", "describe", "forget", "close")
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    role: str
+    content: str
+    speaker: str | None = None
+    time: datetime | None = None
+    images: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    messages: Sequence[Message]
+    time: datetime | None = None
+    user_name: str | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    time: datetime | None = None
+    images: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class MemorySystem(Protocol):
+    """The two hooks that every system has. Either may be `async`. docs/adapters.md lists the optional ones."""
+
+    def add(self, user: str, session: Session, /) -> Any:
+        """Remember a session. Return the memories made from it, or None if that cannot be told."""
+
+    def search(self, user: str, query: str, k: int, /) -> Any:
+        """Return the best memories first."""
+
+
+class ContractError(Exception):
+    """A hook returned something that the contract does not allow."""
+
+
+def as_memories(returned: Any) -> tuple[Memory, ...]:
+    if isinstance(returned, str) or _field(returned, "text") is not None:
+        returned = [returned]
+    if isinstance(returned, Mapping | bytes) or not isinstance(returned, Iterable):
+        raise ContractError(f"returned {_sketch(returned)}, and a list of memories is needed")
+    return tuple(memory for memory in map(_as_memory, returned) if memory.text.strip())
+
+
+def as_memories_if_any(returned: Any) -> tuple[Memory, ...] | None:
+    return None if returned is None or isinstance(returned, bool) else as_memories(returned)
+
+
+def as_answer(returned: Any) -> str:
+    if isinstance(returned, bool) or not isinstance(returned, str | int | float):
+        raise ContractError(f"returned {_sketch(returned)}, and text is needed")
+    return well_formed(str(returned))
+
+
+def as_usage(returned: Any) -> Usage:
+    if isinstance(returned, Usage):
+        return returned
+    if not isinstance(returned, Mapping) or not returned.keys() <= Usage.model_fields.keys():
+        keys = ", ".join(Usage.model_fields)
+        raise ContractError(f"returned {_sketch(returned)}, and a mapping with any of {keys} is needed")
+    try:
+        return Usage.model_validate(returned)
+    except ValidationError as error:
+        raise ContractError(f"returned totals with a bad {first_problem(error)}") from None
+
+
+def _as_memory(returned: Any) -> Memory:
+    text = returned if isinstance(returned, str) else _field(returned, "text")
+    if not isinstance(text, str):
+        raise ContractError(
+            f"returned {_sketch(returned)} as a memory, which must be a string or have a `text`"
+        )
+    id, time = _field(returned, "id"), _field(returned, "time")
+    try:
+        return Memory(
+            text=well_formed(text),
+            id=None if id is None else str(id),
+            time=parse_time(time) if time else None,
+            outdated=_field(returned, "outdated") or False,
+            sources=_strings(_field(returned, "sources")),
+            images=_strings(_field(returned, "images")),
+        )
+    except ValidationError as error:
+        raise ContractError(f"returned a memory with a bad {first_problem(error)}") from None
+    except ValueError as error:
+        raise ContractError(f"returned a memory with a bad field time: {error}") from None
+
+
+def _field(value: Any, name: str) -> Any:
+    return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
+
+
+def _strings(value: Any) -> tuple[str, ...]:
+    if value is None:
+        return ()
+    return (
+        tuple(map(str, value))
+        if isinstance(value, Iterable) and not isinstance(value, str)
+        else (str(value),)
+    )
+
+
+def _sketch(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"a mapping with the keys {', '.join(map(str, list(value)[:6])) or '(none)'}"
+    return "None" if value is None else f"a value of type {type(value).__name__}"

@@ -1,0 +1,186 @@
+"""Runs one instance of a memory system on a thread of its own, and times every call."""
+
+import asyncio
+import inspect
+import logging
+import queue
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import Any, Generic, TypeVar
+
+from halu.adapters.contract import ContractError, as_usage
+from halu.adapters.failures import HookError, explain
+from halu.adapters.registry import Adapter
+from halu.config import Hook
+from halu.errors import HaluError, IncompleteError, InputError
+from halu.records.usage import Usage
+from halu.redaction import scrub_settings
+
+log = logging.getLogger("halu")
+T = TypeVar("T")
+
+DEFAULT_TIMEOUTS: dict[Hook, float] = {
+    "init": 1800,  # it may download models
+    "add": 900,
+    "wait": 1800,
+    "search": 120,
+    "memories": 300,
+    "answer": 300,
+    "usage": 60,
+    "describe": 60,
+    "close": 60,
+}
+
+
+@dataclass(frozen=True)
+class Result(Generic[T]):
+    value: T
+    seconds: float  # without the time that the system says it waited on rate limits
+    usage: Usage | None = None
+
+
+class Host:
+    """The instance is built and called on one thread with one event loop, as many clients require.
+
+    Python cannot stop a call that hangs. So the thread is a daemon, and a host that has timed out is
+    left behind with its instance and never called again.
+    """
+
+    def __init__(self, adapter: Adapter, workdir: Path, timeouts: Mapping[Hook, float]) -> None:
+        self.adapter = adapter
+        self.hooks = frozenset(adapter.hooks)
+        self.abandoned = False
+        self._timeouts = DEFAULT_TIMEOUTS | dict(timeouts)
+        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
+        self._loop = asyncio.new_event_loop()
+        self._parameters: dict[str, frozenset[str]] = {}
+        self._spent: Usage | None = None
+        threading.Thread(target=self._serve, name="halu-system", daemon=True).start()
+        try:
+            self.instance: Any = self._run("init", lambda: self._build(workdir))
+        except HookError as error:
+            self._jobs.put(None)
+            cause = error.__cause__
+            if isinstance(cause, HaluError):
+                raise cause from None
+            outage = error.timed_out or isinstance(cause, ConnectionError | TimeoutError)
+            raise (IncompleteError if outage else InputError)(
+                f"{adapter.name} could not start: {error}"
+            ) from cause
+        self._spending()
+
+    def call(self, hook: Hook, read: Callable[[Any], T], *arguments: Any, **offered: Any) -> Result[T]:
+        """Call a hook, with those `offered` keywords that its signature names, and `read` what it returns."""
+        method = getattr(self.instance, hook)
+        if hook not in self._parameters:
+            self._parameters[hook] = _parameter_names(method)
+        keywords = {name: value for name, value in offered.items() if name in self._parameters[hook]}
+
+        def timed() -> tuple[T, float]:
+            start = perf_counter()
+            returned = self._complete(method(*arguments, **keywords))
+            seconds = perf_counter() - start
+            return read(returned), seconds
+
+        try:
+            value, seconds = self._run(hook, timed)
+        except HookError as error:
+            if not error.timed_out:
+                self._spending()  # or the next call would be charged for this one
+            raise
+        usage = self._spending()
+        return Result(value, max(0.0, seconds - (usage.wait_seconds if usage else 0.0)), usage)
+
+    def describe(self) -> dict[str, Any]:
+        if "describe" not in self.hooks:
+            return {}
+        try:
+            described = self.call("describe", scrub_settings).value
+        except HookError as error:
+            raise InputError(f"{self.adapter.name}: {error}") from error.__cause__
+        return described if isinstance(described, dict) else {"version": described}
+
+    def close(self) -> None:
+        try:
+            if "close" in self.hooks and not self.abandoned:
+                self._run("close", lambda: self._complete(self.instance.close()))
+        except HookError as error:
+            log.warning("%s: %s", self.adapter.name, error)
+        finally:
+            self._jobs.put(None)
+
+    def _build(self, workdir: Path) -> Any:
+        arguments = self.adapter.arguments()
+        if "workdir" in _parameter_names(self.adapter.build) and "workdir" not in arguments:
+            workdir.mkdir(parents=True, exist_ok=True)
+            arguments["workdir"] = workdir.resolve()
+        return self.adapter.build(**arguments)
+
+    def _spending(self) -> Usage | None:
+        """What was spent since the last look at the system's running totals."""
+        if "usage" not in self.hooks:
+            return None
+        try:
+            total = self._run("usage", lambda: as_usage(self._complete(self.instance.usage())))
+        except HookError as error:
+            if error.timed_out:
+                raise
+            log.warning("Cost is not measured from here on: %s", error)
+            self.hooks -= {"usage"}
+            return None
+        before, self._spent = self._spent, total
+        return total - before if before else None
+
+    def _complete(self, returned: Any) -> Any:
+        """Await or exhaust what a hook returned, so that lazy work is timed too."""
+        if inspect.isawaitable(returned):
+            returned = self._loop.run_until_complete(returned)
+        if inspect.isasyncgen(returned):
+            return self._loop.run_until_complete(_collect(returned))
+        return list(returned) if inspect.isgenerator(returned) else returned
+
+    def _run(self, hook: Hook, job: Callable[[], T]) -> T:
+        future: Future[T] = Future()
+        self._jobs.put((job, future))
+        limit = self._timeouts[hook]
+        self.abandoned = True  # stays so if the wait ends by a time-out or by Ctrl-C
+        if not wait([future], limit).done:
+            raise HookError(
+                hook, f"took over {limit:g} s (--timeout {hook}=SECONDS allows more)", timed_out=True
+            )
+        self.abandoned = False
+        match future.exception():
+            case None:
+                return future.result()
+            case ContractError() as error:
+                raise HookError(hook, str(error)) from error
+            case KeyboardInterrupt() as error:
+                raise error
+            case error:
+                log.debug("%s raised", hook, exc_info=error)
+                raise HookError(hook, f"raised {explain(error)}") from error
+
+    def _serve(self) -> None:
+        asyncio.set_event_loop(self._loop)
+        while entry := self._jobs.get():
+            job, future = entry
+            try:
+                future.set_result(job())
+            except BaseException as error:  # sys.exit() in a system must not end the run silently
+                future.set_exception(error)
+        self._loop.close()
+
+
+async def _collect(values: Any) -> list[Any]:
+    return [value async for value in values]
+
+
+def _parameter_names(function: Callable[..., Any]) -> frozenset[str]:
+    try:
+        return frozenset(inspect.signature(function).parameters)
+    except ValueError:
+        return frozenset()

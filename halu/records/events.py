@@ -1,0 +1,83 @@
+"""What happened while a history was recorded, in order. Sessions and items are counted from 0."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from halu.records.base import Record
+from halu.records.memory import Memory
+from halu.records.usage import Usage
+
+
+class Started(Record):
+    """Logged before the id is used, so that whatever is left in a product can be found again."""
+
+    event: Literal["started"] = "started"
+    user: str
+    time: datetime
+
+
+class Adding(Record):
+    """Logged before an `add` is sent. Without an `Added` after it, the write may or may not have landed."""
+
+    event: Literal["adding"] = "adding"
+    session: int
+
+
+class Call(Record):
+    session: int
+    seconds: float | None = None  # without waits for rate limits
+    usage: Usage | None = None
+    error: str | None = None
+
+
+class Added(Call):
+    event: Literal["added"] = "added"
+    ready_seconds: float | None = None
+    extracted: tuple[Memory, ...] | None = None  # None: the system cannot tell
+
+
+class Listed(Call):
+    """The store after a session, as its difference from the last listing. Rows are numbered as they appear."""
+
+    event: Literal["listed"] = "listed"
+    new: tuple[Memory, ...] = ()
+    gone: tuple[int, ...] = ()
+
+
+class Searched(Call):
+    event: Literal["searched"] = "searched"
+    purpose: Literal["question", "update", "echo"]
+    position: int = 0  # among the session's questions, or its points
+    memories: tuple[Memory, ...] = ()  # as cut to k and the context budget
+    context: str | None = None  # an imported run's context, as its own reader saw it
+
+
+class Answered(Call):
+    event: Literal["answered"] = "answered"
+    position: int
+    text: str | None = None
+    by_system: bool = True  # a shared reader's failure is not the system's
+
+
+class Failed(Record):
+    """The attempt ends here, unfinished."""
+
+    event: Literal["failed"] = "failed"
+    hook: str
+    session: int
+    error: str
+
+
+class Finished(Record):
+    """The end mark. Only an attempt that has one counts."""
+
+    event: Literal["finished"] = "finished"
+    time: datetime
+    echoes: bool = False  # a search for a fact that was never said returned it
+
+
+Event = Annotated[
+    Started | Adding | Added | Listed | Searched | Answered | Failed | Finished, Field(discriminator="event")
+]

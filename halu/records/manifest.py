@@ -1,0 +1,90 @@
+"""What a run is: its data, its system, its settings and its judges."""
+
+from datetime import datetime
+from typing import Any
+
+from halu.config import Stage
+from halu.records.base import Record
+from halu.records.usage import Usage
+from halu.records.verdicts import Task
+
+FORMAT_VERSION = 1
+IMPORTED = "imported"  # the judge, and the reader, of a run that was recorded elsewhere
+SYSTEM_READER = "system"
+
+
+class DataInfo(Record):
+    name: str
+    sha256: str
+    users: tuple[str, ...]  # the ids of those selected, in order
+    sessions: int | None = None  # at most this many of each
+    english: bool = True
+
+
+class SystemInfo(Record):
+    name: str
+    options: dict[str, Any] = {}
+    source_sha256: str | None = None
+    version: str | None = None
+    description: dict[str, Any] = {}
+    hooks: tuple[str, ...] = ()
+
+
+class Setup(Record):
+    reader: str
+    reader_description: dict[str, Any] = {}
+    k: int | None = None  # None in an imported run, whose harness chose it
+    context_chars: int | None = None
+    stages: tuple[Stage, ...]
+
+
+class JudgeInfo(Record):
+    name: str
+    description: dict[str, Any] = {}
+    tasks: tuple[Task, ...]
+    verdicts: str  # names its files, and changes when its description does
+    finished: datetime | None = None
+    usage: Usage = Usage()
+    agreement: dict[str, dict[str, float]] = {}  # its measured kappa, by task and set of labelled cases
+
+    @property
+    def imported(self) -> bool:
+        return self.name == IMPORTED
+
+
+class Manifest(Record):
+    version: int = FORMAT_VERSION
+    created: datetime
+    versions: dict[str, str]  # of halu, Python and the libraries that figures depend on
+    data: DataInfo
+    system: SystemInfo
+    setup: Setup
+    jobs: int = 1  # the most users ever recorded side by side, which can inflate latency
+    judges: dict[str, JudgeInfo] = {}
+
+    def differences(self, other: "Manifest") -> list[str]:
+        """Why recordings made under the two cannot be mixed. Empty if they can."""
+        ours, theirs = self._identity(), other._identity()
+        return [
+            f"{name} was {ours[name]} and is now {theirs[name]}"
+            if isinstance(ours[name], str | int | None) and name not in ("the data", "the adapter's file")
+            else f"{name} changed"
+            for name in ours
+            if ours[name] != theirs[name]
+        ]
+
+    def _identity(self) -> dict[str, Any]:
+        return {
+            "the data": self.data.sha256,
+            "the choice of users": self.data.users,
+            "--sessions": self.data.sessions,
+            "the system": self.system.name,
+            "the system's options": self.system.options,
+            "the adapter's file": self.system.source_sha256,
+            "the system's version": self.system.version,
+            "the reader": self.setup.reader,
+            "the reader's set-up": self.setup.reader_description,
+            "--k": self.setup.k,
+            "--context-chars": self.setup.context_chars,
+            "--stages": ",".join(self.setup.stages),
+        }

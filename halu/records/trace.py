@@ -1,0 +1,62 @@
+"""One finished attempt's events, arranged for looking things up."""
+
+from collections.abc import Iterable
+
+from halu.records.events import Added, Answered, Call, Event, Finished, Listed, Searched
+from halu.records.memory import Memory
+from halu.records.store import Store
+
+
+class Trace:
+    def __init__(self, events: Iterable[Event]) -> None:
+        self.added: dict[int, Added] = {}
+        self.listed: dict[int, Listed] = {}
+        self.searched: dict[tuple[str, int, int], Searched] = {}  # by purpose, session and position
+        self.answered: dict[tuple[int, int], Answered] = {}
+        self.end: Finished | None = None
+        for event in events:
+            match event:
+                case Added():
+                    self.added[event.session] = event
+                case Listed():
+                    self.listed[event.session] = event
+                case Searched():
+                    self.searched[event.purpose, event.session, event.position] = event
+                case Answered():
+                    self.answered[event.session, event.position] = event  # a reader's later try wins
+                case Finished():
+                    self.end = event
+
+    @property
+    def calls(self) -> list[Call]:
+        return [*self.added.values(), *self.listed.values(), *self.searched.values(), *self.answered.values()]
+
+    @property
+    def system_errors(self) -> list[Call]:
+        return [
+            call for call in self.calls if call.error and (not isinstance(call, Answered) or call.by_system)
+        ]
+
+    def extracted(self) -> dict[int, tuple[Memory, ...]]:
+        """Each session's memories, from `add` or else from how the store changed. Absent where unknown."""
+        found = {session: add.extracted for session, add in self.added.items() if add.extracted is not None}
+        store, last_seen = Store(), -1
+        for session, listing in self.listed.items():
+            if listing.error:
+                continue
+            # After a failed listing the difference spans two sessions, and belongs to neither.
+            if session not in found and last_seen == session - 1:
+                found[session] = store.written(listing)
+            store.apply(listing)
+            last_seen = session
+        return found
+
+    def store_after(self, session: int) -> list[Memory] | None:
+        """The whole store after a session, or None if it was not seen then."""
+        if session not in self.listed or self.listed[session].error:
+            return None
+        store = Store()
+        for listing in self.listed.values():
+            if listing.session <= session:
+                store.apply(listing)
+        return store.rows
