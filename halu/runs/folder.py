@@ -1,0 +1,201 @@
+"""The run folder: where each thing is kept, and who may write. docs/runs.md shows the layout."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain
+from pathlib import Path
+
+import filelock
+from pydantic import TypeAdapter, ValidationError
+
+from halu.errors import InputError, first_problem, suggest
+from halu.files import read_json_values, replacing
+from halu.formats import native
+from halu.memory_points.history import History
+from halu.records.events import Event
+from halu.records.manifest import FORMAT_VERSION, JudgeInfo, Manifest
+from halu.records.trace import Trace
+from halu.records.verdicts import Verdict, VerdictKey
+from halu.runs.journal import last_line, read_journal
+
+_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+_VERDICT = TypeAdapter(Verdict)
+_MANIFEST, _LOCK, _USERS, _WORK, _REPLACED = "manifest.json", "lock", "users", "work", "replaced"
+_ATTEMPT = re.compile(r"attempt-(\d+)")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One try at recording a user. Answers and verdicts sit beside its events, so they cannot outlive them."""
+
+    path: Path
+
+    @property
+    def events(self) -> Path:
+        return self.path / "events.jsonl"
+
+    @property
+    def answers(self) -> Path:
+        return self.path / "answers.jsonl"
+
+    def verdicts(self, judge: JudgeInfo) -> Path:
+        return self.path / f"verdicts-{judge.verdicts}.jsonl"
+
+    @property
+    def finished(self) -> bool:
+        return self.events.exists() and last_line(self.events).startswith(b'{"event":"finished"')
+
+    def read_events(self) -> Iterator[Event]:
+        return read_journal(self.events, _EVENT)
+
+    def read_trace(self) -> Trace:
+        return Trace(chain(self.read_events(), read_journal(self.answers, _EVENT)))
+
+    def read_verdicts(self, judge: JudgeInfo) -> dict[VerdictKey, Verdict]:
+        """The latest verdict on each item: one that was unscored may have been judged again."""
+        return {verdict.key: verdict for verdict in read_journal(self.verdicts(judge), _VERDICT)}
+
+
+@dataclass(frozen=True)
+class UserFolder:
+    id: str
+    path: Path  # named by position: an id from a data set never becomes a path
+
+    def write_gold(self, history: History) -> None:
+        with replacing(self.path / "gold.jsonl") as file:
+            native.write([history], file)
+
+    def read_gold(self) -> History:
+        for _, history in native.read(read_json_values(self.path / "gold.jsonl")):
+            return history
+        raise InputError(f"{self.path / 'gold.jsonl'} is damaged: it has no user. Run again with --fresh.")
+
+    def attempts(self) -> list[Attempt]:
+        numbered = {int(m[1]): path for path in self.path.glob("*") if (m := _ATTEMPT.fullmatch(path.name))}
+        return [Attempt(numbered[number]) for number in sorted(numbered)]
+
+    def counted(self) -> Attempt | None:
+        """The latest finished attempt."""
+        return next((attempt for attempt in reversed(self.attempts()) if attempt.finished), None)
+
+    def new_attempt(self) -> Attempt:
+        last = max((int(attempt.path.name.split("-")[1]) for attempt in self.attempts()), default=0)
+        attempt = Attempt(self.path / f"attempt-{last + 1}")
+        attempt.path.mkdir(parents=True)
+        return attempt
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self._manifest: Manifest | None = None
+
+    @property
+    def started(self) -> bool:
+        return (self.path / _MANIFEST).is_file()
+
+    @property
+    def manifest(self) -> Manifest:
+        self._manifest = self._manifest or self._read_manifest()
+        return self._manifest
+
+    def _read_manifest(self) -> Manifest:
+        file = self.path / _MANIFEST
+        if not self.started:
+            problem = (
+                f"is not a run folder: it has no {_MANIFEST}" if self.path.exists() else "does not exist"
+            )
+            raise InputError(f"{self.path} {problem}. `halu run` and `halu import` make one.")
+        try:
+            stored = json.loads(file.read_bytes())
+            version = stored.get("version") if isinstance(stored, dict) else None
+            if isinstance(version, int) and version > FORMAT_VERSION:
+                raise InputError(
+                    f"{self.path} has format version {version}, and this halu reads up to "
+                    f"{FORMAT_VERSION}. Upgrade halu."
+                )
+            return Manifest.model_validate(stored)
+        except ValueError as error:
+            problem = first_problem(error) if isinstance(error, ValidationError) else str(error)
+            raise InputError(f"{file} is damaged, or is not halu's: {problem}") from error
+
+    def save(self, manifest: Manifest) -> None:
+        with replacing(self.path / _MANIFEST) as file:
+            file.write(manifest.model_dump_json(indent=2) + "\n")
+        self._manifest = manifest
+
+    def save_judge(self, judge: JudgeInfo) -> None:
+        self.save(self.manifest.model_copy(update={"judges": self.manifest.judges | {judge.name: judge}}))
+
+    def judge(self, name: str | None) -> JudgeInfo | None:
+        """The named judge, or else the one that finished last. None if the run was never judged."""
+        judges = self.manifest.judges
+        if name is None:
+            never = datetime.min.replace(tzinfo=UTC)
+            return max(reversed(judges.values()), key=lambda judge: judge.finished or never, default=None)
+        if name not in judges:
+            raise InputError(
+                f"{self.path} has no verdicts from {name!r}.{suggest(name, judges)} "
+                f"It has: {', '.join(judges) or 'none'}. `halu judge {self.path} --judge {name}` adds them."
+            )
+        return judges[name]
+
+    @property
+    def users(self) -> list[UserFolder]:
+        ids = self.manifest.data.users
+        return [UserFolder(id, self.path / _USERS / f"{number:04}") for number, id in enumerate(ids, 1)]
+
+    def workdir(self, instance: int) -> Path:
+        return self.path / _WORK / str(instance)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Be the only writer. The operating system drops the lock if the process is killed."""
+        self._refuse_foreign_folder()
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / _LOCK, timeout=0)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"Another halu process is writing to {self.path}. Wait for it, or choose another folder."
+            ) from None
+        self._manifest = None  # the last writer may have changed it
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _refuse_foreign_folder(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file, and a run needs a folder.")
+        if self.started:
+            self._read_manifest()
+            return
+        names = {path.name for path in self.path.glob("[!.]*")}
+        # Only a folder that has our lock file can hold the leavings of a start that was cut short.
+        if names - ({_LOCK, _WORK, _USERS, _REPLACED} if _LOCK in names else set()):
+            raise InputError(f"{self.path} holds other files. Choose a new or empty folder for the run.")
+
+    def set_aside(self, *, keep_workdirs: bool = False) -> Path | None:
+        """Move the run out of the way. It was paid for, and it logs the user ids left in a product."""
+        parts = (_MANIFEST, _USERS) if keep_workdirs else (_MANIFEST, _USERS, _WORK)
+        present = [name for name in parts if (self.path / name).exists()]
+        if not present:
+            return None
+        target = self.path / _REPLACED / datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%f")
+        target.mkdir(parents=True)
+        for name in present:
+            shutil.move(self.path / name, target / name)
+        self._manifest = None
+        return target
+
+    @property
+    def has_orphans(self) -> bool:
+        """Whether there are recordings with no manifest to say what they are of."""
+        return not self.started and (self.path / _USERS).exists()
