@@ -1,1 +1,63 @@
-"""Find the stage at which an AI memory system fails."""
+"""Find the stage at which an AI memory system fails. The names here are public; all else is internal."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from halu.errors import HaluError, IncompleteError, InputError
+from halu.version import __version__
+
+if TYPE_CHECKING:
+    from halu.adapters.contract import MemorySystem, Message, Question, Session
+    from halu.analysis.gate import GateResult
+    from halu.analysis.metrics import Metric
+    from halu.analysis.summary import Report
+    from halu.api.gating import gate
+    from halu.api.judging import judge
+    from halu.api.results import Run, load, report
+    from halu.api.runs import run
+    from halu.records.memory import Memory
+
+# Imported on first use, so that `halu --help`, or an adapter that wants one type, does not wait for polars.
+_HOMES = {
+    "halu.adapters.contract": ("MemorySystem", "Message", "Question", "Session"),
+    "halu.analysis.gate": ("GateResult",),
+    "halu.analysis.metrics": ("Metric",),
+    "halu.analysis.summary": ("Report",),
+    "halu.api.gating": ("gate",),
+    "halu.api.judging": ("judge",),
+    "halu.api.results": ("Run", "load", "report"),
+    "halu.api.runs": ("run",),
+    "halu.records.memory": ("Memory",),
+}
+
+__all__ = [
+    "GateResult",
+    "HaluError",
+    "IncompleteError",
+    "InputError",
+    "Memory",
+    "MemorySystem",
+    "Message",
+    "Metric",
+    "Question",
+    "Report",
+    "Run",
+    "Session",
+    "__version__",
+    "gate",
+    "judge",
+    "load",
+    "report",
+    "run",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(module), name)
+        raise AttributeError(f"module 'halu' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,1 +1,28 @@
-"""Thin commands over halu.api."""
+"""Thin commands over halu.api. Each imports what it needs when it runs, so that `--help` is instant."""
+
+import click
+
+from halu.cli import data, exchange, gating, judging, results, running, systems
+from halu.cli.command import Group, leave
+from halu.version import __version__
+
+
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="halu")
+def halu() -> None:
+    """Find the stage at which an AI memory system fails. Start with `halu demo`.
+
+    Exit codes: 0 fine, 1 a gate or check failed, 2 bad usage or input, 3 incomplete or inconclusive.
+    """
+
+
+for module in (running, judging, results, gating, exchange, data, systems):
+    for command in module.COMMANDS:
+        halu.add_command(command)
+
+
+def main() -> None:
+    try:
+        halu(prog_name="halu")
+    except SystemExit as end:
+        leave(end)

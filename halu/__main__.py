@@ -1,0 +1,3 @@
+from halu.cli import main
+
+main()

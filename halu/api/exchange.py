@@ -1,0 +1,52 @@
+"""Importing runs that were recorded elsewhere, and exporting ours."""
+
+import logging
+from pathlib import Path
+from typing import TextIO
+
+from halu.api.results import Run
+from halu.api.runs import new_manifest, start_afresh, start_or_resume
+from halu.config import STAGES, ConfigLike, load_config
+from halu.errors import InputError
+from halu.files import sha256_of
+from halu.formats.halumem_scores import Scores
+from halu.records.manifest import IMPORTED, DataInfo, Setup, SystemInfo
+from halu.runs import exchange
+from halu.runs.folder import RunFolder
+
+log = logging.getLogger("halu")
+
+
+def import_run(
+    results: Path, *, out: Path, verdicts: Path | None = None, fresh: bool = False, config: ConfigLike = None
+) -> Run:
+    config = load_config(config)
+    places = exchange.last_lines(results)
+    scores = Scores(verdicts) if verdicts else None
+    data = DataInfo(name=results.name, sha256=sha256_of(results), users=tuple(places))
+    # HaluMem's scripts name the file after the system.
+    system, named, _ = results.name.partition("_eval_results")
+    manifest = new_manifest(
+        data, SystemInfo(name=system if named else IMPORTED), Setup(reader=IMPORTED, stages=STAGES)
+    )
+    folder = RunFolder(out)
+    with folder.writing():
+        if fresh:
+            start_afresh(folder)
+        start_or_resume(folder, manifest)
+        exchange.import_results(folder, results, places)
+        if verdicts and scores:
+            exchange.import_scores(folder, verdicts, scores)
+    return Run(folder.path, IMPORTED if verdicts else None, config)
+
+
+def export_run(run: Run, format: str, file: TextIO) -> None:
+    folder = RunFolder(run.path)
+    if unfinished := [user.id for user in folder.users if not user.counted()]:
+        log.warning("%d of %d users are unfinished, and are left out.", len(unfinished), len(folder.users))
+    if format == "halumem-results":
+        exchange.export_results(folder, file)
+    elif judge := folder.judge(run.judge):
+        exchange.export_scores(folder, judge, {name: m.value for name, m in run.report.metrics.items()}, file)
+    else:
+        raise InputError(f"{run.path} has no verdicts to export. `halu judge {run.path}` adds them.")

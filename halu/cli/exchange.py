@@ -1,0 +1,44 @@
+"""Commands that move runs in and out of other tools' files."""
+
+from pathlib import Path
+
+import click
+
+from halu.cli.command import PATH, command, config_option, out_option, run_argument, verdicts_option
+
+
+@command("import")
+@click.argument("results", type=PATH)
+@click.option("--verdicts", type=PATH, metavar="FILE", help="The score file that goes with the results.")
+@click.option("--out", type=PATH, metavar="RUN", required=True, help="The run folder to make.")
+@click.option(
+    "--format", type=click.Choice(["halumem-results"]), expose_value=False, help="[default: told by content]"
+)
+@click.option("--fresh", is_flag=True, help="Set aside what is in the folder, and start again.")
+@config_option
+def import_(results: Path, verdicts: Path | None, out: Path, fresh: bool, config: Path | None) -> None:
+    """Make a run from a HaluMem result file, to diagnose what was already paid for."""
+    from halu.api.exchange import import_run
+    from halu.cli.results import show_report
+
+    show_report(import_run(results, out=out, verdicts=verdicts, fresh=fresh, config=config), "text")
+
+
+@command("export")
+@run_argument
+@click.option("--format", type=click.Choice(["halumem-results", "halumem-scores"]), required=True)
+@out_option
+@verdicts_option
+@config_option
+def export(run: Path, format: str, out: Path | None, judge: str | None, config: Path | None) -> None:
+    """Write a run in another tool's format."""
+    from halu.api.exchange import export_run
+    from halu.api.results import load
+    from halu.cli.output import destination
+
+    opened = load(run, judge=judge, config=config)
+    with destination(out) as file:
+        export_run(opened, format, file)
+
+
+COMMANDS = (import_, export)

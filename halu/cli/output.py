@@ -1,0 +1,100 @@
+"""Results go to standard output or a file, and progress to standard error."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from datetime import timedelta
+from pathlib import Path
+from time import monotonic
+from typing import TextIO
+
+from pydantic import BaseModel
+
+from halu.cli.command import say
+from halu.files import replacing
+from halu.reports import terminal
+from halu.reports.document import Block
+from halu.runs.progress import Advance
+
+_SECONDS_BETWEEN_LINES = 15
+
+
+@contextmanager
+def destination(out: Path | None) -> Iterator[TextIO]:
+    if out and str(out) != "-":
+        with replacing(out) as file:
+            yield file
+        return
+    with suppress(AttributeError):  # a console that lacks a character must not lose the report
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    yield sys.stdout
+    sys.stdout.flush()
+
+
+def show(blocks: Iterable[Block], out: Path | None = None) -> None:
+    with destination(out) as file:
+        file.write(terminal.render(blocks, colour=terminal.wants_colour(file)))
+
+
+def show_json(value: BaseModel, out: Path | None = None) -> None:
+    with destination(out) as file:
+        file.write(value.model_dump_json(indent=2, ensure_ascii=True) + "\n")
+
+
+@contextmanager
+def stdout_kept_clean() -> Iterator[None]:
+    """While a system's code runs, whatever it or its subprocesses print goes to standard error."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Advance]:
+    """A bar with an ETA on a terminal. In a log, a line now and then."""
+    if not total:
+        yield lambda steps: None
+    elif sys.stderr.isatty():
+        yield from _bar(label, total)
+    else:
+        yield from _lines(label, total)
+
+
+def _bar(label: str, total: int) -> Iterator[Advance]:
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("ETA"),
+        bars.TimeRemainingColumn(),
+    )
+    with bars.Progress(*columns, console=Console(stderr=True), speed_estimate_period=600) as display:
+        task = display.add_task(label, total=total)
+        yield lambda steps: display.advance(task, steps)
+
+
+def _lines(label: str, total: int) -> Iterator[Advance]:
+    done, start = 0, monotonic()
+    last_line = start
+
+    def advance(steps: int) -> None:
+        nonlocal done, last_line
+        done += steps
+        if 0 < done < total and monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
+            last_line = monotonic()
+            left = timedelta(seconds=round((last_line - start) / done * (total - done)))
+            say(f"{label}: {done:,}/{total:,}, ETA {left}")
+
+    yield advance
+    say(f"{label}: {done:,}/{total:,} in {timedelta(seconds=round(monotonic() - start))}")
