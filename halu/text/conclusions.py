@@ -5,27 +5,31 @@ from functools import lru_cache
 
 from halu.text.words import sentences
 
+_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _THINKING = re.compile(r"\A.*</(?:think|thinking|reasoning)>", re.DOTALL)
-_MARKUP = re.compile(r"\*+|`+|__|\\[\[\]()]|\\(?:text|boxed)|[{}\u200b]|</answer>|^[ \t]*[#>]+", re.MULTILINE)
-_BULLET = re.compile(r"^[ \t]*(?:[-•]|\d\d?[.)])[ \t]+", re.MULTILINE)
+_MARKUP = re.compile(
+    r"\*+|`+|__|\\[\[\]()]|\\(?:text|boxed)|[{}\u200b]|</answer>|^ {0,3}[#>]+ ", re.MULTILINE
+)
+_BULLET = re.compile(r"^(?:[-•]|\d\d?[.)]) ", re.MULTILINE)
 _MARKER = re.compile(
     r"(?:\b(?:answer|conclusion|verdict)\"?(?: is| would be)? ?:"
     r"|\b(?:the|my) (?:final |correct |best |short )?answer (?:is|would be)\b"
     r"(?! (?:not|based|derived|concise|directly|supported|taken|drawn|inferred)\b)|<answer>)[\s:]*",
     re.IGNORECASE,
 )
-_ASIDE = re.compile(r"\n\s*\((?:[^()]|\([^()]*\))*\)\.?(?=\s*(?:\n|$))")
+_ASIDE = re.compile(r"\n+\((?:[^()]|\([^()]*\))*\)\.?(?=\n|$)")
 _PLEASANTRY = re.compile(
     r"\b(?:feel free|let me know|(?:happy|glad|love) to (?:help|assist)|hope (?:this|that) helps"
-    r"|if you (?:have|need) (?:any|more|further)|anything else)\b",
+    r"|anything else)\b|^(?:otherwise, )?if you\b",
     re.IGNORECASE,
 )
 
 
 def plain(text: str) -> str:
     """The text without Markdown, bullets, hidden reasoning or typographic quotes."""
-    text = _MARKUP.sub("", _THINKING.sub("", text).replace("’", "'").replace("“", '"').replace("”", '"'))
-    return _BULLET.sub("", text).strip()
+    text = _MARKUP.sub("", _THINKING.sub("", text).translate(_QUOTES))
+    text = "\n".join(" ".join(line.split()) for line in text.splitlines())
+    return _BULLET.sub("", re.sub(r"\n{3,}", "\n\n", text)).strip()
 
 
 @lru_cache(maxsize=4096)
@@ -34,7 +38,7 @@ def conclusion(response: str) -> tuple[str, ...]:
     text = plain(response)
     text = _ASIDE.sub("", text).strip() or text
     for marker in reversed(list(_MARKER.finditer(text))):
-        if paragraph := re.split(r"(?<!:)\n\s*\n", text[marker.end() :], maxsplit=1)[0].strip():
+        if paragraph := re.split(r"(?<!:)\n\n", text[marker.end() :], maxsplit=1)[0].strip():
             text = paragraph
             break
     said = sentences(text)

@@ -14,6 +14,7 @@ from dateutil.relativedelta import relativedelta
 
 from halu.text.quantities import COUNT, ORDINAL_WORD, read_count, read_ordinal
 
+_FLAGS = re.IGNORECASE | re.ASCII  # else a Turkish dotless i would match, and be in none of the tables
 _NO_YEAR = 1004  # a leap year, far from any that is written
 
 
@@ -75,7 +76,7 @@ _WEEKDAY = "|".join(_WEEKDAYS)
 
 # The most precise spelling first: each takes its characters away from those after it.
 _SPELLINGS = [
-    re.compile(rf"(?<![\w$€£#])(?<!\d[.,]){pattern}", re.IGNORECASE)
+    re.compile(rf"(?<![\w$€£#])(?<!\d[.,]){pattern}", _FLAGS)
     for pattern in (
         rf"(?P<year>{_YEAR})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:T[\d:.]+(?:Z|[+-][\d:]+)?)?(?!\d)",
         rf"(?P<either>\d\d?)[-/.](?P<other>\d\d?)[-/.](?P<year>{_YEAR})",
@@ -96,19 +97,19 @@ _SPELLINGS = [
 _LEADS_TO_TIME = re.compile(
     r"\b(?:in|of|by|since|until|during|last|next|this|early|mid|late|before|after|around|from|to)"
     r"(?: the)?[ -]$",
-    re.IGNORECASE,
+    _FLAGS,
 )
 _PART = re.compile(
     r"\b(?:the )?(?:(?P<third>early|earlier in|beginning|start|mid|middle|late|later in|end)(?: of| in)?"
     r"|(?P<nth>first|second|third|fourth|last|final) (?P<unit>week|weekend|half|two weeks) (?:of|in))"
     r"(?: the)?[ -]$",
-    re.IGNORECASE,
+    _FLAGS,
 )
 _RELATIVE = re.compile(
     rf"\b(?:the |last |on )?(?:(?P<count>{COUNT}|(?:a )?few|several|some) )?"
     rf"(?P<unit>{_WEEKDAY}|day|night|weekend|week|month|year|summer)(?P<plural>s)? "
     r"(?P<way>before|prior to|preceding|leading up to|after|following|of)(?: the)? $",
-    re.IGNORECASE,
+    _FLAGS,
 )
 _RANGE = re.compile(rf",?{_TO}", re.IGNORECASE)
 _MOVED = re.compile(r"\b(?:moved|changed|postponed|pushed|rescheduled|shifted)(?: \w+){0,3} from $")
@@ -259,7 +260,7 @@ _UNANCHORED = re.compile(
     rf"\b(?:(?P<day>yesterday|last night|today|tonight|this (?:morning|afternoon|evening)|tomorrow)"
     rf"|(?P<way>last|next) (?P<unit>{_WEEKDAY}|weekend|week|month|year|summer)(?! (?:of|before|in)\b)"
     rf"|(?P<ago>(?:{COUNT}|a few) (?:day|weekend|week|month|year)s?) ago)\b",
-    re.IGNORECASE,
+    _FLAGS,
 )
 
 

@@ -22,6 +22,12 @@ class Quantity:
         return self.kind == other.kind or "count" in (self.kind, other.kind)
 
     def equals(self, other: "Quantity") -> bool:
+        if "clock" in (self.kind, other.kind) and self.comparable(other):
+            hours = 24 if self.unit == other.unit == "24h" else 12  # "7:30" may be morning or evening
+            return (
+                math.isclose(self.number % hours, other.number % hours)
+                and max(self.number, other.number) < 24
+            )
         if self.kind != other.kind:
             return self.comparable(other) and math.isclose(self.number, other.number)
         if self.unit == other.unit or self.kind == "money":
@@ -92,12 +98,13 @@ _QUANTITY = re.compile(
     rf"|(?P<ordinal>\d{{1,9}}(?:st|nd|rd|th)\b|{ORDINAL_WORD})"
     r"|(?P<times>once|twice|thrice)\b"
     rf"|(?P<count>{COUNT})(?P<suffix>(?<=\d)(?:k|m|bn|b)\b)?(?P<and_half> and a half)?)",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,
 )
 # "One" is as often a pronoun as a number.
 _BEFORE_PRONOUN = re.compile(r"(?:\b(?:the|no|any|every|this|that|which|each|new|old|a \w+) |-on-)$", re.I)
 _AFTER_PRONOUN = re.compile(r" of\b| another|'s|-on-", re.IGNORECASE)
 _DETERMINER = re.compile(r"(?:^|\b(?:the|my|your|his|her|our|their|in|came|finished|placed) |'s )$", re.I)
+_MINUS = re.compile(r"(?:^|(?<!\d)[ (])(?:[-−]|minus )$")
 _RATE = re.compile(
     r"(?:\d|\b(?:once|twice|times|hours|days|minutes|few|half|dollars|euros|pounds)) $", re.IGNORECASE
 )
@@ -149,7 +156,8 @@ def _read(match: re.Match[str]) -> Quantity | None:
     if match["hour"] or match["hour24"]:
         hour = int(match["hour24"] or int(match["hour"]) % 12 + 12 * (match["half"].lower() == "p"))
         minute = int(match["minute"] or match["minute24"] or 0)
-        return Quantity(hour + minute / 60, "clock", span=(start, end))
+        is_certain = match["half"] or hour > 12 or match[0].startswith("0")
+        return Quantity(hour + minute / 60, "clock", "24h" if is_certain else "", (start, end))
     if match["ordinal"]:
         is_rank = match[0][0].isdigit() or _DETERMINER.search(before)
         return Quantity(read_ordinal(match[0]), "ordinal", span=(start, end)) if is_rank else None
@@ -164,6 +172,8 @@ def _read_amount(match: re.Match[str], before: str) -> Quantity | None:
     text, (start, end) = match.string, match.span()
     written = match["count"].lower()
     number = (read_count(written) or 0) + 0.5 * bool(match["and_half"])
+    if _MINUS.search(before) and written[0].isdigit():
+        number = -number
     kind, unit = "count", ""
     if sign := _UNIT_BEFORE.search(before):
         kind, unit = _unit(_UNIT_AFTER.match(sign[1]))

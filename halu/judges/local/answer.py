@@ -1,4 +1,9 @@
-"""The `answer` task: does a response say what the reference says?"""
+"""The `answer` task: does a response say what the reference says?
+
+Rules settle a response that equals the reference or declines, and any response to an unanswerable question.
+The rest is weighed. The entailment model is asked, once, only where some of the reference's words are missing
+and no date or number is wrong, since only then can a paraphrase be hiding.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,68 +16,76 @@ from halu.judges.local.evidence import Evidence
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
 from halu.text.abstention import abstains
-from halu.text.words import words
 
-_CONFLICTS = (
-    "other_verdict",
-    "verdict_other_value",
-    "date_different",
-    "number_different",
-    "name_different",
-    "hedged",
-    "out_of_order",
-    "set_aside",
-)
+_LONGEST = 600  # characters of a quote, and of each text in an entailment pass
 
 
 def examine(cases: Sequence[AnswerCase], models: LocalModels | None) -> list[Evidence | Ruling]:
     """A ruling where cheap evidence settles a case, and else what there is to weigh."""
-    results: list[Evidence | Ruling] = []
-    worded: list[tuple[Reading, dict[str, float]]] = []
-    for case in cases:
-        reading = read(case)
-        if ruling := _settle(case, reading):
-            results.append(ruling)
-            continue
-        found = features(reading)
-        results.append(Evidence(found, quote=reading.answer))
-        if "long_reference" in found:
-            worded.append((reading, found))
-    if models and worded:
-        for (_, found), meaning in zip(worded, _meaning([r for r, _ in worded], models), strict=True):
-            found.update(meaning)
-    return results
-
-
-def _meaning(readings, models):
-    pairs = [(f"{r.question} {r.answer}", f"{r.question} {r.reference}") for r in readings]
-    return [
-        dict(contradicted=no, entailed=math.log((yes + 1e-3) / (1.001 - yes)) / 4)
-        for yes, _, no in models.entail(pairs).tolist()
+    readings = [read(case) for case in cases]
+    findings = [
+        _settle(case, reading) or Evidence(features(reading), quote=reading.answer[:_LONGEST])
+        for case, reading in zip(cases, readings, strict=True)
     ]
+    doubtful = [
+        (reading, finding)
+        for reading, finding in zip(readings, findings, strict=True)
+        if isinstance(finding, Evidence) and _may_be_paraphrase(finding)
+    ]
+    if models and doubtful:
+        chances = models.entail([_premise_and_hypothesis(reading) for reading, _ in doubtful]).tolist()
+        for (_, evidence), (entailed, _, contradicted) in zip(doubtful, chances, strict=True):
+            log_odds = math.log((entailed + 0.001) / (1.001 - entailed))
+            evidence.features.update(entailed=log_odds / 4, contradicted=contradicted)
+    return findings
 
 
 def label(case: AnswerCase, evidence: Evidence, correct: bool) -> str:
+    """A wrong answer is a hallucination if it puts something in the reference's place, else an omission."""
     if correct:
         return "correct"
     found = evidence.features
-    conflict = any(found.get(name) for name in _CONFLICTS)
-    return "hallucination" if conflict else "omission"
+    if found.keys() & {"conflict", "value_different", "name_different", "date_too_exact", "set_aside"}:
+        return "hallucination"
+    if found.keys() & {"vague", "date_vaguer", "value_absent"} or "extra_words" not in found:
+        return "omission"
+    if found.get("contradicted", 0) > 0.5:
+        return "hallucination"
+    return "omission" if "item_missing" in found and found.get("recall", 0) >= 0.3 else "hallucination"
 
 
 def _settle(case: AnswerCase, reading: Reading) -> Ruling | None:
-    def ruling(label: str, confidence: float) -> Ruling:
-        return Ruling(label=label, confidence=confidence, quote=reading.answer)
+    """Each confidence is about the share of such rulings that the public labels agree with."""
 
-    if case.response.strip() == case.reference.strip() or words(case.response) == words(case.reference) != []:
+    def ruling(label: str, confidence: float) -> Ruling:
+        return Ruling(label=label, confidence=confidence, quote=reading.answer[:_LONGEST])
+
+    if _bare(case.response) == _bare(case.reference):
         return ruling("correct", 1.0)
     declined = abstains(case.response)
-    if (
-        case.unanswerable or (case.reference.strip() and abstains(case.reference))
-    ) and not stance.asks_yes_or_no(reading):
+    unanswerable = case.unanswerable or abstains(case.reference)
+    if unanswerable and not stance.asks_yes_or_no(reading):
         if declined or stance.declines_in_effect(reading, case.response):
             return ruling("correct", 0.97)
         return ruling("hallucination", 0.9)
+    # "I don't know what I'd do without Biscuit" still names the dog.
     if declined and stance.same_verdict(reading) is None and reading.found_in(stance.asserted(reading)) < 1:
-        return ruling("omission", 0.97)
+        return ruling("correct" if case.unanswerable else "omission", 0.97)
     return None
+
+
+def _bare(text: str) -> str:
+    return " ".join(text.casefold().split()).strip(".\"' ")
+
+
+def _may_be_paraphrase(evidence: Evidence) -> bool:
+    return "wanted_words" in evidence.features and "value_different" not in evidence.features
+
+
+def _premise_and_hypothesis(reading: Reading) -> tuple[str, str]:
+    question, answer, reference = (
+        reading.question[-_LONGEST:],
+        reading.answer[:_LONGEST],
+        reading.reference[:_LONGEST],
+    )
+    return f"{question} The answer is: {answer}", f"The answer is: {reference}"

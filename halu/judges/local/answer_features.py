@@ -3,9 +3,9 @@
 import math
 
 from halu.judges.local import answer_stance as stance
-from halu.judges.local.answer_reading import Reading, among, items, keywords, share
+from halu.judges.local.answer_reading import Reading, items, meanings
 from halu.text.values import find_values
-from halu.text.words import stem, word_set, words
+from halu.text.words import word_set, words
 
 _VAGUE = word_set("""
     some something someone somebody somewhere sometime somehow certain various several few kind sort type
@@ -14,48 +14,47 @@ _VAGUE = word_set("""
 
 
 def features(reading: Reading) -> dict[str, float]:
-    """Those that are 0 are left out."""
+    """By name; those that are 0 are left out."""
+    return {name: float(value) for name, value in _features(reading).items() if value}
+
+
+def _features(reading: Reading) -> dict[str, float]:
+    answer = stance.asserted(reading)
     verdict = stance.same_verdict(reading)
-    if verdict is None:
-        answer = stance.asserted(reading)
-        found = {**_values(reading, answer), **_wording(reading, answer), **_faults(reading, answer)}
-        if reading.found_in(answer) == 1:
-            found = _when_all_is_there(reading, found)
-    elif verdict:
-        other_value = reading.values_in(stance.asserted(reading)).total.different > 0 and not reading.is_long
-        found = {"same_verdict": 1, "verdict_other_value": other_value}
-    else:
-        found = {"other_verdict": 1}
-    return {name: float(value) for name, value in found.items() if value}
-
-
-def _when_all_is_there(reading: Reading, found: dict[str, float]) -> dict[str, float]:
-    """Further words no longer suggest another answer: a whole remembered sentence is as right as a phrase."""
-    kept = ("hedged", "out_of_order", "date_narrower", "extra_items")
-    return {"all_there": 1, **{name: found.get(name, 0) for name in kept}}
+    if verdict is not None:
+        # "No, she moved to Zurich" does not agree with "No, she moved to Vienna".
+        other_value = not reading.is_long and reading.values_in(answer).total.different > 0
+        return {"same_verdict": 1} if verdict and not other_value else {"conflict": 1}
+    met, mentioned = reading.found_in(answer), reading.found_in(reading.answer)
+    if stance.hedges(reading) or stance.affirms_what_is_denied(reading) or (met == 0 and mentioned == 1):
+        return {"conflict": 1}
+    if met == 1:
+        # Further words suggest no other answer: a whole remembered sentence is as right as a phrase.
+        return {"all_there": 1, "date_too_exact": _too_exact(reading, answer)}
+    vague = _VAGUE.intersection(words(answer)) - set(words(f"{reading.reference} {reading.question}"))
+    return {
+        **_values(reading, answer),
+        **_wording(reading, answer),
+        "set_aside": mentioned - met,
+        "vague": bool(vague) and not reading.is_long,
+    }
 
 
 def _wording(reading: Reading, answer: str) -> dict[str, float]:
-    wanted, said = reading.wanted, [*map(stem, words(answer))]
+    wanted, said = reading.wanted, meanings(answer)
     if not wanted:
         return {"only_values": 1}
-    recall = share(wanted, said)
-    extra = sum(not among(term, wanted) for term in reading.news(answer))
-    parts = [share(part, said) for item in items(reading.reference) if (part := reading.news(item))]
-    offered = [part for item in items(answer) if (part := reading.news(item))]
-    is_list = len(offered) > 1 and all(len(part) <= 2 for part in offered) and len(said) < 4 * len(offered)
+    recall = reading.share(wanted, said)
+    new = reading.news(answer)
+    extra = round(len(new) * (1 - reading.share(new, wanted)))
+    parts = [reading.share(part, said) for item in items(reading.reference) if (part := reading.news(item))]
     return {
+        "wanted_words": math.log1p(len(wanted)),
         "recall": recall,
         "no_words": recall == 0,
         "missing_words": math.log1p(len(wanted) * (1 - recall)),
         "extra_words": math.log1p(min(extra, 8)),
-        "item_missing": len(parts) > 1 and min(parts) == 0,
-        "all_items": len(parts) > 1 and min(parts) > 0,
-        "extra_items": is_list and any(share(part, wanted) == 0 for part in offered),
-        "either": "or" in words(reading.reference) and recall > 0,
-        "last_word": among(wanted[-1], said),
-        "first_word": among(wanted[0], said),
-        "long_reference": math.log1p(len(wanted)),
+        "item_missing": len(parts) > 1 and min(parts) == 0 and " or " not in reading.reference,
         "long_response": reading.is_long,
     }
 
@@ -63,29 +62,25 @@ def _wording(reading: Reading, answer: str) -> dict[str, float]:
 def _values(reading: Reading, answer: str) -> dict[str, float]:
     agreement = reading.values_in(answer)
     dates, numbers, names = agreement.dates, agreement.quantities, agreement.names
-    spelt = find_values(answer).dates
     elsewhere = reading.values_in(" ".join(reading.said)).quantities if reading.is_long else numbers
     return {
-        "date_same": 0 < dates.wanted == dates.same,
-        "date_narrower": dates.same
-        and not any(date.within(other) for date in find_values(reading.reference).dates for other in spelt),
+        "value_same": dates.same + numbers.same > 0,
+        "value_different": dates.different + numbers.different > 0,
+        "value_absent": dates.absent + numbers.absent > 0,
         "date_vaguer": dates.vaguer > 0,
-        "date_different": dates.different > 0,
-        "date_absent": dates.absent > 0,
-        "number_same": 0 < numbers.wanted == numbers.same,
-        "number_different": numbers.different > 0,
-        "number_absent": numbers.absent > 0,
+        "date_too_exact": _too_exact(reading, answer),
         "number_elsewhere": elsewhere.same > numbers.same,
         "name_different": names.different > 0,
         "name_absent": names.absent > 0,
     }
 
 
-def _faults(reading: Reading, answer: str) -> dict[str, float]:
-    vague = _VAGUE.intersection(words(answer)) - set(words(f"{reading.reference} {reading.question}"))
-    return {
-        "vague": bool(vague) and not reading.is_long,
-        "set_aside": reading.found_in(reading.answer) - reading.found_in(answer),
-        "hedged": stance.hedges(reading),
-        "out_of_order": stance.out_of_order(reading),
-    }
+def _too_exact(reading: Reading, answer: str) -> bool:
+    """One day for "the week before 9 June" claims to know more than was ever said."""
+    offered = find_values(answer).dates
+    return any(
+        1 < period.days < 28
+        and any(date.within(period) for date in offered)
+        and not any(period.within(date) for date in offered)
+        for period in find_values(reading.reference).dates
+    )

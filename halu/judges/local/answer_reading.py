@@ -7,58 +7,60 @@ from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 
 from halu.judges.cases import AnswerCase
+from halu.judges.local.vocabulary import meaning
 from halu.text.conclusions import conclusion, plain
 from halu.text.dates import anchor_dates
 from halu.text.stamps import split_stamp
 from halu.text.values import Agreement, compare, find_values
-from halu.text.words import NEGATIONS, STOP_WORDS, sentences, stem, terms, word_set, words
+from halu.text.words import NEGATIONS, STOP_WORDS, sentences, terms, word_set, words
 
 # Words that a right answer can leave out.
 _FILLER = word_set("""
-    like likes including include includes included especially etc various several many much lot lots more
-    most other others new thing things kind kinds type types sort way ways get gets got getting make makes
-    made making go goes went going take takes took taking use uses used using want wants wanted all both own
-    likely probably possibly maybe approximately around roughly now currently recently still yes user answer
-    mentioned based super well even one ago dr mr mrs ms
+    like likes including include includes included especially etc various several many much lot lots others
+    new thing things kind kinds type types sort way ways get gets got getting make makes made making go goes
+    went going take takes took taking use uses used using want wants wanted all both own likely probably
+    possibly maybe approximately around roughly now currently recently still yes user answer mentioned based
+    super well even one ago times per dr mr mrs ms
 """)
 _IGNORED = STOP_WORDS | NEGATIONS | _FILLER
-_ALSO_RIGHT = re.compile(
-    r"\b(?:is |are |would be )?(?:also (?:accepted|correct)|(?:also )?acceptable)\b", re.I
-)
-_BRACKETS = re.compile(r"\s*\([^()]*\)")
+# Marks that tell answers apart (C++ and C#, O+ and O-, vitamin A), and that splitting into words would lose.
+_MARKS = [
+    (re.compile(r"(?<=[A-Za-z])\+\+"), "pp"),
+    (re.compile(r"\b([A-G])#"), r"\1sharp"),
+    (re.compile(r"\b([A-Z]{1,2})(?:\+| positive\b)(?!\w)"), r"\1positive"),
+    (re.compile(r"\b([A-Z]{1,2})(?:-| negative\b)(?!\w)"), r"\1negative"),
+    (re.compile(r"(?<=[a-z] )A\b(?! [A-Z])"), "Ay"),
+]
+_ALSO_RIGHT = re.compile(r"\b(?:is |are |would be )?(?:also (?:accepted|correct)|(?:also )?acceptable)\b")
+_BRACKETS = re.compile(r" ?\([^()]*\)")
 _ITEM_END = re.compile(r"[,;:&.]\s|\s(?:and|then|as well as|plus)\s", re.IGNORECASE)
+_ASKED_UNIT = re.compile(r"\bhow many ((?:minute|hour|day|week|month|year)s)\b", re.IGNORECASE)
 _SUMS_UP = re.compile(
-    r"^\W*(?:so|therefore|thus|hence|overall|altogether|in (?:total|summary|short|all)|that (?:makes|means|is)"
-    r"|this (?:makes|means|gives|brings))\b|\ba total of\b",
+    r"^\W*(?:so|therefore|thus|hence|overall|altogether|in (?:total|summary|short|all)"
+    r"|(?:that|this) (?:makes|means|gives|brings))\b|\ba total of\b",
     re.IGNORECASE,
 )
 _SHORT = 45  # words of a response that is judged whole
 _MOST_SENTENCES = 4  # that are taken from a longer one
 
 
-def keywords(text: str) -> list[str]:
-    """The stems that carry meaning, in order, apart from dates and numbers."""
-    found = [word for word in words(find_values(text).rest) if word not in _IGNORED]
-    return list(dict.fromkeys(map(stem, found)))
+def _words(text: str) -> list[str]:
+    for mark, spelling in _MARKS:
+        text = mark.sub(spelling, text)
+    return words(text)
 
 
-def among(term: str, others: Collection[str]) -> bool:
-    return term in others or any(_same_word(term, other) for other in others)
+@lru_cache(maxsize=4096)
+def meanings(text: str) -> frozenset[str]:
+    return frozenset(map(meaning, _words(text)))
 
 
-def share(wanted: Collection[str], found: Collection[str]) -> float:
-    return sum(among(term, found) for term in wanted) / len(wanted) if wanted else 1.0
-
-
-@lru_cache(maxsize=100_000)
-def _same_word(one: str, other: str) -> bool:
-    """Stems miss "aunt" and "auntie", "board" and "snowboard", and slips of the pen."""
-    short, long = sorted((one, other), key=len)
-    if not (short.isalpha() and len(short) >= 4):
-        return False
-    if long.startswith(short) or (long.endswith(short) and len(long) - len(short) > 3):
-        return True
-    return len(short) >= 6 and one[0] == other[0] and SequenceMatcher(None, one, other).ratio() >= 0.86
+@lru_cache(maxsize=4096)
+def keywords(text: str) -> tuple[str, ...]:
+    """The terms that carry meaning, in order, apart from dates and numbers."""
+    values = find_values(text)
+    found = (word for word in _words(values.rest) if word not in _IGNORED or word in values.names)
+    return tuple(dict.fromkeys(map(meaning, found)))
 
 
 def items(text: str) -> list[str]:
@@ -66,29 +68,52 @@ def items(text: str) -> list[str]:
     return _ITEM_END.split(find_values(text).rest)
 
 
+@lru_cache(maxsize=100_000)
+def _alike(one: str, other: str) -> bool:
+    """Stems miss "aunt" and "auntie", "board" and "snowboard", and slips of the pen."""
+    short, long = sorted((one, other), key=len)
+    if not (short.isalpha() and len(short) >= 4 and len(long) < 30):
+        return False
+    if long.startswith(short) or (long.endswith(short) and len(long) - len(short) > 3):
+        return True
+    return len(short) >= 6 and one[0] == other[0] and SequenceMatcher(None, one, other).ratio() >= 0.86
+
+
 @dataclass(frozen=True)
 class Reading:
     question: str
     reference: str
-    given: frozenset[str]  # stems that the question and the user's name give away
+    given: frozenset[str]  # terms that the question and the user's name give away
     said: tuple[str, ...]  # the sentences of the response's conclusion
     answer: str  # those of them that answer
 
     @cached_property
     def wanted(self) -> list[str]:
         """What a response must say, besides the reference's dates and numbers."""
-        reference = find_values(self.reference)
-        has_values = reference.dates or reference.quantities
-        return self.news(self.reference) or (
-            [] if has_values else keywords(self.reference) or list(map(stem, words(self.reference)))
-        )
+        values = find_values(self.reference)
+        if (news := self.news(self.reference)) or values.dates or values.quantities:
+            return news
+        return list(keywords(self.reference) or sorted(meanings(self.reference)))
 
-    @property
+    @cached_property
     def is_long(self) -> bool:
         return sum(len(sentence.split()) for sentence in self.said) > _SHORT
 
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        names = self.reference if self.reference.istitle() else " ".join(find_values(self.reference).names)
+        return meanings(names)
+
     def news(self, text: str) -> list[str]:
         return [term for term in keywords(text) if term not in self.given]
+
+    def share(self, wanted: Collection[str], found: Collection[str]) -> float:
+        """Of the wanted terms, those found or nearly so. Austria is not nearly Australia."""
+        hits = sum(
+            term in found or (term not in self._names and any(_alike(term, other) for other in found))
+            for term in wanted
+        )
+        return hits / len(wanted) if wanted else 1.0
 
     def values_in(self, text: str) -> Agreement:
         # A value that the question gives is no news, unless the reference has nothing else.
@@ -96,10 +121,9 @@ class Reading:
         return agreement if agreement.total.wanted or self.wanted else compare(self.reference, text)
 
     def found_in(self, text: str) -> float:
-        """The share of the reference's words and values that the text has."""
+        """The share of the reference's terms and values that the text has exactly."""
         values = self.values_in(text)
-        said = [*map(stem, words(text))]
-        hits = sum(among(term, said) for term in self.wanted) + values.dates.same + values.quantities.same
+        hits = len(meanings(text).intersection(self.wanted)) + values.dates.same + values.quantities.same
         return hits / max(1, len(self.wanted) + values.dates.wanted + values.quantities.wanted)
 
 
@@ -109,17 +133,20 @@ def read(case: AnswerCase) -> Reading:
     if time and find_values(case.reference).dates:
         response = anchor_dates(response, time.date())
     said = tuple(split_stamp(sentence)[1] for sentence in conclusion(response))
-    given = frozenset(terms(f"{case.question} {case.user or ''}"))
+    given = meanings(f"{case.question} {case.user or ''}")
     readings = [
         _narrowed(Reading(case.question, reference, given, said, " ".join(said)))
-        for reference in _accepted(case.reference)
+        for reference in _accepted(case)
     ]
     return max(readings, key=lambda reading: reading.found_in(reading.answer))
 
 
-def _accepted(reference: str) -> list[str]:
+def _accepted(case: AnswerCase) -> list[str]:
     """One answer, unless the reference goes on: "8 days is also acceptable". Brackets are optional."""
-    parts = sentences(plain(reference))
+    reference = plain(case.reference)
+    if reference.rstrip(".").isdigit() and (unit := _ASKED_UNIT.search(case.question)):
+        return [f"{reference.rstrip('.')} {unit[1]}"]
+    parts = sentences(reference)
     others = [_ALSO_RIGHT.sub("", part) for part in parts[1:] if _ALSO_RIGHT.search(part)]
     main = " ".join(parts[:1] + [part for part in parts[1:] if not _ALSO_RIGHT.search(part)])
     return [_BRACKETS.sub("", text).strip() or text for text in (main, *others)]
@@ -127,7 +154,7 @@ def _accepted(reference: str) -> list[str]:
 
 def _narrowed(reading: Reading) -> Reading:
     values = reading.values_in("")
-    is_value = (values.dates.wanted + values.quantities.wanted == 1) and len(reading.wanted) <= 3
+    is_value = values.dates.wanted + values.quantities.wanted == 1 and len(reading.wanted) <= 3
     if is_value and len(reading.said) > 1 and (sentence := _sentence_with_result(reading)):
         return replace(reading, answer=sentence)
     return replace(reading, answer=_nearest_sentences(reading)) if reading.is_long else reading
@@ -136,19 +163,17 @@ def _narrowed(reading: Reading) -> Reading:
 def _sentence_with_result(reading: Reading) -> str | None:
     """Working mentions many numbers. The result is where it sums up, or where it echoes the question."""
     candidates = []
-    for sentence in reading.said:
+    for sentence in reversed(reading.said):
         values = reading.values_in(sentence)
-        has_value = any(tally.wanted > tally.absent for tally in (values.dates, values.quantities))
-        if has_value and not sentence.startswith("If "):
+        if any(tally.wanted > tally.absent for tally in (values.dates, values.quantities)):
             candidates.append(sentence)
-    if summaries := [sentence for sentence in candidates if _SUMS_UP.search(sentence)]:
-        return summaries[-1]
-    return max(reversed(candidates), key=lambda text: len(reading.given & set(terms(text))), default=None)
+    echoes = max(candidates, key=lambda text: len(reading.given.intersection(keywords(text))), default=None)
+    return next(filter(_SUMS_UP.search, candidates), echoes)
 
 
 def _nearest_sentences(reading: Reading) -> str:
     """The few sentences that together have the most of the reference."""
-    missing = set(terms(reading.reference)) - reading.given or set(terms(reading.reference))
+    missing = set(terms(reading.reference)) - set(terms(reading.question)) or set(terms(reading.reference))
     held = [missing.intersection(terms(sentence)) for sentence in reading.said]
     chosen: list[int] = []
     for _ in range(_MOST_SENTENCES):
