@@ -1,0 +1,1 @@
+"""Generates data sets whose gold is exact, from a seed and with no model."""
