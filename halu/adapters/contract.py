@@ -56,6 +56,11 @@ class MemorySystem(Protocol):
         """Return the best memories first."""
 
 
+def hooks_of(system: object) -> tuple[str, ...]:
+    """The hooks that a class or an instance has. One that is set to None is absent."""
+    return tuple(hook for hook in REQUIRED_HOOKS + OPTIONAL_HOOKS if callable(getattr(system, hook, None)))
+
+
 class ContractError(Exception):
     """A hook returned something that the contract does not allow."""
 

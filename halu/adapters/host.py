@@ -12,7 +12,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, Generic, TypeVar
 
-from halu.adapters.contract import ContractError, as_usage
+from halu.adapters.contract import ContractError, as_usage, hooks_of
 from halu.adapters.failures import HookError, explain
 from halu.adapters.registry import Adapter
 from halu.config import Hook
@@ -52,7 +52,6 @@ class Host:
 
     def __init__(self, adapter: Adapter, workdir: Path, timeouts: Mapping[Hook, float]) -> None:
         self.adapter = adapter
-        self.hooks = frozenset(adapter.hooks)
         self.abandoned = False
         self._timeouts = DEFAULT_TIMEOUTS | dict(timeouts)
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
@@ -71,6 +70,8 @@ class Host:
             raise (IncompleteError if outage else InputError)(
                 f"{adapter.name} could not start: {error}"
             ) from cause
+        # Of the instance: one that fronts a service knows only now which hooks the service has.
+        self.hooks = frozenset(hooks_of(self.instance))
         self._spending()
 
     def call(self, hook: Hook, read: Callable[[Any], T], *arguments: Any, **offered: Any) -> Result[T]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from halu.adapters.contract import OPTIONAL_HOOKS, REQUIRED_HOOKS
+from halu.adapters.contract import REQUIRED_HOOKS, hooks_of
 from halu.adapters.failures import explain
 from halu.errors import HaluError, InputError, suggest
 from halu.files import sha256_of, short_hash
@@ -32,9 +32,7 @@ class Adapter:
 
     @property
     def hooks(self) -> tuple[str, ...]:
-        return tuple(
-            hook for hook in REQUIRED_HOOKS + OPTIONAL_HOOKS if callable(getattr(self.build, hook, None))
-        )
+        return hooks_of(self.build)
 
     @property
     def shared(self) -> bool:

@@ -21,6 +21,7 @@ from halu.files import sha256_of
 from halu.formats.datasets import read_histories
 from halu.judges.registry import open_judge
 from halu.memory_points.history import History
+from halu.readers.contract import Reader
 from halu.readers.registry import open_reader
 from halu.records.manifest import SYSTEM_READER, DataInfo, Manifest, Setup, SystemInfo
 from halu.runs.folder import RunFolder, UserFolder
@@ -64,18 +65,10 @@ def run(
 
     # Whatever can be wrong is found here, before a call is paid for.
     adapter = find_adapter(system, chosen.options)
-    reader = open_reader(chosen.reader, chosen.reader_prompt, system_answers="answer" in adapter.hooks)
     judging = config.judge.override(name=judge)
     the_judge = open_judge(judging)
     selection = _select(chosen.dataset, chosen)
     the_judge.prepare()
-    setup = Setup(
-        reader=reader.name if reader else SYSTEM_READER,
-        reader_description=reader.describe() if reader else {},
-        k=chosen.k,
-        context_chars=chosen.context_chars,
-        stages=chosen.stages,
-    )
 
     folder = RunFolder(out)
     with folder.writing():
@@ -84,6 +77,8 @@ def run(
         with closing(Hosts(adapter, folder, chosen.timeouts)) as hosts:
             host = hosts.take()
             hosts.give_back(host)
+            reader = open_reader(chosen.reader, chosen.reader_prompt, system_answers="answer" in host.hooks)
+            setup = _setup(chosen, reader)
             start_or_resume(folder, new_manifest(selection.info, _system_info(host), setup))
             waiting = _users_to_record(folder, retry_errors)
             recorded = _record(folder, hosts, waiting, selection, chosen.jobs, progress) if waiting else []
@@ -126,6 +121,16 @@ def is_english(history: History) -> bool:
     return looks_english(" ".join(message.content[:500] for message in islice(history.messages.values(), 40)))
 
 
+def _setup(settings: RunSettings, reader: Reader | None) -> Setup:
+    return Setup(
+        reader=reader.name if reader else SYSTEM_READER,
+        reader_description=reader.describe() if reader else {},
+        k=settings.k,
+        context_chars=settings.context_chars,
+        stages=settings.stages,
+    )
+
+
 def _system_info(host: Host) -> SystemInfo:
     adapter = host.adapter
     options, description = adapter.recorded_options, host.describe()
@@ -136,7 +141,7 @@ def _system_info(host: Host) -> SystemInfo:
         source_sha256=adapter.source_sha256,
         version=str(declared) if isinstance(declared, str | int | float) else None,
         description=description,
-        hooks=adapter.hooks,
+        hooks=tuple(sorted(host.hooks)),
     )
 
 
