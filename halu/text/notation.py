@@ -17,6 +17,7 @@ VERBS = word_set("""
     got went took gave left quit sold bought began became met won lost ran came
 """)
 
+_PAST_VERBS = word_set("lived worked studied moved used graduated retired switched started stopped")
 _TAGS = re.compile(r"^(?:\s*(?:[-*•]\s+|\[[^\[\]]{1,30}\](?!\s*-*>)\s*))+(?=\S)")
 _PART = r"\s*[\"'(\[]?([^,|()\[\]]{1,60}?)[\"')\]]?\s*"
 _RELATION = r"\s*[\"':]?([^\W\d][\w ]{0,40}?)[\"']?\s*"
@@ -38,7 +39,7 @@ def as_prose(text: str) -> str:
     """`(Ana, LIVES_IN, Lyon)` as "Ana lives in Lyon", and `city: Lyon` as "User's city is Lyon"."""
     text = text.strip()
     if text.startswith("{") and (fields := _json_fields(text)):
-        return "\n".join(_field(key, value) for key, value in fields)
+        return _record([_field(key, value) for key, value in fields])
     return "\n".join(_line(_TAGS.sub("", line).strip()) for line in text.splitlines())
 
 
@@ -49,8 +50,13 @@ def _line(line: str) -> str:
                 return _relate(_spaced(triple[1]), triple[2], triple[3].strip("\"' "))
     fields = [_FIELD.fullmatch(piece) for piece in _NEXT_FIELD.split(line)]
     if all(field and len(field[1].split()) <= 4 and not _A_SENTENCE.search(field[1]) for field in fields):
-        return "\n".join(_field(field[1], field[2]) for field in fields if field)
+        return _record([_field(field[1], field[2]) for field in fields if field])
     return _spaced(line)
+
+
+def _record(fields: list[str]) -> str:
+    """A few fields describe one thing, and are read together. Many are a profile, and are read apart."""
+    return ("; " if len(fields) <= 5 else "\n").join(fields)
 
 
 def _field(key: str, value: str) -> str:
@@ -68,9 +74,11 @@ def _relate(subject: str, relation: str, value: str) -> str:
     if value.lower().rstrip(".") in ("yes", "true", "no", "false"):
         denial = "" if value[0].lower() in "yt" else "not "
         if link[0] in VERBS:
-            return f"{subject} {denial}{' '.join(link)}"
+            return f"{subject} {denial and 'never '}{' '.join(link)}"
         return f"{subject} is {denial}{' '.join(link)}"
-    if link[0] in VERBS or link[-1] in VERBS or (link[-1].endswith("ed") and len(link[-1]) > 5):
+    if len(link) > 1 and link[-1] in ("likes", "dislikes"):
+        link = link[-1:]
+    if link[0] in VERBS or link[-1] in VERBS or link[-1].endswith("ed") or _PAST_VERBS.intersection(link):
         return f"{subject} {' '.join(link)} {value}"
     if link[-1] in _PREPOSITIONS:
         return f"{subject} {'' if link[0].endswith('s') else 'is '}{' '.join(link)} {value}"

@@ -14,7 +14,7 @@ RELATIONS = word_set("""
     cousin aunt uncle grandmother grandma grandfather grandpa niece nephew roommate flatmate housemate
 """)
 _HEADINGS = word_set("""
-    note notes memory fact summary update preference preferences goal reason context profile event reminder
+    note notes memory fact summary update context profile event reminder
     message content text answer question observation episode
 """)
 _SPEAKER = re.compile(r"([^\W\d_][\w'’.-]*(?: [A-Z][\w'’.-]*){0,2})(?: \(\w+\))?(?: said| says)?:\s+")
@@ -27,6 +27,7 @@ _AFTER_PRONOUN = (
     rf"(?:['’](?P<short>m|re|ve|ll|d)\b|(?P<gap> (?:(?:{_ADVERBS}) )?)(?P<verb>[a-z]+(?:['’]t)?)\b)?"
 )
 _I = re.compile(rf"(?<![\w.-])[Ii](?![\w.-]){_AFTER_PRONOUN}")
+_WE = re.compile(rf"\b[Ww]e\b{_AFTER_PRONOUN}")
 _YOU = re.compile(rf"\b[Yy]ou\b{_AFTER_PRONOUN}")
 _SHORT_FORMS = {"m": "is", "re": "is", "ve": "has", "ll": "will", "d": "would"}
 _THIRD_PERSON = {
@@ -62,7 +63,8 @@ def third_person(sentence: str, user: str | None, speaker: str | None = None) ->
     if speaker != "assistant":
         who = speaker or USER
         sentence = _I.sub(lambda match: who + _conjugated(match), sentence)
-        sentence = re.sub(r"\b[Mm]y\b", lambda _: f"{who}'s", sentence)
+        sentence = _WE.sub(lambda match: who + _conjugated(match), sentence)
+        sentence = re.sub(r"\b(?:[Mm]y|[Oo]ur)\b", lambda _: f"{who}'s", sentence)
         sentence = re.sub(r"\b(?:me|myself)\b", lambda _: who, sentence)
     if speaker in (None, "assistant"):
         sentence = _YOU.sub(lambda match: USER + _conjugated(match), sentence)
@@ -101,7 +103,10 @@ def _names_of(user: str | None) -> re.Pattern[str]:
         forms.append(rf"{first}(?! [A-Z][a-z]+)" if len(parts) > 1 else first)
         if parts[0].lower() not in STOP_WORDS:
             forms.append(rf"^(?i:{first})(?! [A-Z][a-z]+)")
-    return re.compile(rf"(?<!\w)(?:{'|'.join(forms)})(?!\w)")
+    # Where the name is itself the fact, it has to stay.
+    return re.compile(
+        rf"(?<!\w)(?<!name is )(?<!named )(?<!called )(?<!I am )(?<!I'm )(?:{'|'.join(forms)})(?!\w)"
+    )
 
 
 def _conjugated(match: re.Match[str]) -> str:

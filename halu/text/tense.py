@@ -4,11 +4,12 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from halu.text.notation import VERBS
 from halu.text.person import USER
 
 _ALTERED = (
     "chang(?:ed|es)|updated|(?:in|de)creased|raised|reduced|lowered|rose|risen|fell|fallen|dropped|grew|grown"
-    "|went(?: up| down)?|gone(?: up| down)?|improved|declined|revised|extended|cut|modified|evolved"
+    "|went(?: up| down)?|gone(?: up| down)?|improved|declined|revised|extended|cut|pushed(?: back)?|modified|evolved"
 )
 _MOVED = (
     r"(?:mov|relocat|switch|shift|transition|transferr|upgrad|downgrad|promot|reschedul|postpon|migrat|convert"
@@ -32,7 +33,7 @@ _REJECTED = re.compile(
 )
 _CLAUSE_BREAK = re.compile(
     r"(;\s+|\s[-–—]+\s|—|\s*\(|\)\s*|,?\s+(?:but|though|although|whereas|while|so|because)\s+|,\s+(?:and\s+)?"
-    rf"|\s+and\s+(?=now\b|{USER}\b|is\b|has\b|[a-z]+[^s ]s\b(?![.,]|$))|\s+(?=before [a-z]+ing\b))",
+    rf"|\s+and\s+(?=now\b|{USER}\b|is\b|has\b|[a-z]+[^s ]s\b(?![.,]|$)))",
 )
 _PAST = re.compile(
     r"(?<!\bis )(?<!\bget )(?<!\bgot )(?<!\bgetting )(?<!\bbe )\bused to\b"
@@ -45,13 +46,16 @@ _PAST = re.compile(
 # The simple past of a state says that it is over. That of an event ("moved", "was hired") does not.
 _PAST_STATE = re.compile(
     r"\b(?:(?:was|were)\b(?! (?:[a-z]+ly )?(?:[a-z]+ed|born|given|made|sent|told|taken|chosen|laid)\b)"
-    r"|had(?! [a-z]+ed\b)|lived|worked|owned|liked|loved|hated|disliked|enjoyed|preferred|played|earned|rented"
+    r"|(?:was|were) (?:married|engaged|employed|based|located|enrolled|subscribed|interested|stressed|worried)"
+    r"|had (?:been|planned|hoped|wanted|intended)|[a-z]+ed\b.* (?:for (?:\w+ )?(?:years?|months?)|until)"
+    r"|had(?! (?:[a-z]+ed|to|a baby)\b)|lived|worked|owned|liked|loved|hated|disliked|enjoyed|preferred|played|earned|rented"
     r"|studied|taught|dated|ate|drank|smoked|weighed|drove|rode|wore|spent|resided|avoided|commuted|served)\b",
     re.IGNORECASE,
 )
 _STILL_SO = re.compile(
-    r"\b(?:has|have|is|are|am|be|been|being|get|gets|since|still|now|currently|always)\b", re.IGNORECASE
+    r"\b(?:has|have|is|are|am|'s been|being|get|gets|since|still|now|currently|always)\b", re.IGNORECASE
 )
+_PRESENT_VERBS = frozenset(verb for verb in VERBS if verb.endswith("s")) - {"is", "was"}
 
 
 class Tenses(NamedTuple):
@@ -69,7 +73,7 @@ def split_tenses(sentence: str) -> Tenses:
         if _is_past(clause):
             past.append(clause)
         elif now or not joint:
-            now += joint + clause
+            now += (", " if joint.strip() in ("(", ")") and clause.strip(". ") else joint.strip(")")) + clause
         elif clause.strip(". "):
             now = clause if USER in clause or not sentence.startswith(USER) else f"{USER} {clause}"
     return Tenses(now.strip(), " ".join(past).strip())
@@ -105,7 +109,6 @@ def clauses(sentence: str) -> list[str]:
 
 
 def _is_past(clause: str) -> bool:
-    if _PAST.search(clause):
-        return True
-    state = _PAST_STATE.search(clause)
-    return bool(state) and not _STILL_SO.search(clause)
+    sign = _PAST.search(clause) or (not _STILL_SO.search(clause) and _PAST_STATE.search(clause))
+    # In "lives with a former classmate" and "likes the house she lived in", the main verb is present.
+    return bool(sign) and _PRESENT_VERBS.isdisjoint(clause[: sign.start()].split()[:3])

@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 
 from halu.judges.cases import CoverageCase
+from halu.judges.local import matching
 from halu.judges.local.evidence import Evidence
 from halu.judges.local.matching import Match, add_entailment, conflicts, match
 from halu.judges.local.statements import Statement, read, read_whole, same_words, user_of, weighted_terms
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
+
+SIGNS = matching.SIGNS
 
 
 def examine(cases: Sequence[CoverageCase], models: LocalModels | None) -> list[Evidence | Ruling]:

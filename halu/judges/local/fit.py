@@ -9,6 +9,7 @@ import numpy as np
 from halu.judges.cases import Case
 from halu.judges.local.evidence import Evidence
 from halu.judges.local.judge import conclude, examine
+from halu.judges.local.tasks import examiner
 from halu.judges.local.weighing import Agreement, Weights
 from halu.models.local import LocalModels
 from halu.records.verdicts import LABELS, Ruling
@@ -82,19 +83,28 @@ def train(examples: Sequence[Example], prior: Weights | None = None) -> Weights:
         return prior
     # Which part of a case is the weakest depends on the weights, so the two are found in turn.
     weights = prior
+    signs = getattr(examiner(examples[0].case.task), "SIGNS", None)
     for _ in range(3 if any(evidence.parts for evidence, _, _ in rows) else 1):
         deciding = [weights.weakest(each) if weights else (*each.parts, each)[0] for each, _, _ in rows]
-        weights = _regress(deciding, [row[1] for row in rows], [row[2] for row in rows], prior)
+        names = {name for each in deciding for name in each.features if signs is None or name in signs}
+        while True:
+            weights = _regress(
+                deciding, sorted(names), [row[1] for row in rows], [row[2] for row in rows], prior
+            )
+            # A weight against its feature's meaning fits a quirk of these cases, and misleads on others.
+            against = {n: weights.coefficients[n] * signs[n] for n in names} if signs and not prior else {}
+            if min(against.values(), default=0) >= 0:
+                break
+            names.remove(min(sorted(against), key=against.__getitem__))
     assert weights
     return weights
 
 
 def _regress(
-    evidence: list[Evidence], best: list[bool], counts: list[float], prior: Weights | None
+    evidence: list[Evidence], names: list[str], best: list[bool], counts: list[float], prior: Weights | None
 ) -> Weights:
     from sklearn.linear_model import LogisticRegression
 
-    names = sorted({name for each in evidence for name in each.features})
     table = np.array([[each.features.get(name, 0.0) for name in names] for each in evidence], dtype=float)
     if prior:
         # The prior's own log odds are a free feature, so the penalty pulls towards it and not towards

@@ -5,19 +5,38 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-import numpy as np
-
 from halu.judges.local.evidence import Evidence
-from halu.judges.local.statements import Statement, denies, weighted_terms
+from halu.judges.local.statements import Statement, about_someone_else, denies, weighted_terms
 from halu.judges.local.vocabulary import ENDINGS, FILLER, HEDGES
 from halu.models.local import LocalModels
 from halu.text.person import USER
-from halu.text.values import compare, find_values
+from halu.text.tense import without_replaced
+from halu.text.values import compare
+
+# The features that are weighed, and whether each speaks for the best label or against it.
+SIGNS = {
+    **dict.fromkeys(("words_in_best", "words_anywhere", "best_in_claim", "similarity", "entailment"), 1),
+    **dict.fromkeys(
+        ("words_missing", "contradiction", "swapped", "negated", "past", "hedged", "someone_else"), -1
+    ),
+    **dict.fromkeys(("different_value", "absent_value", "absent_date", "absent_name"), -1),
+}
 
 _EMBEDDED = 20  # statements, the best by words; with no more than this, all are
 _IN_PREMISE = 3
 _WORTH_ADDING = 0.1  # of the claim's words, for a further statement to join the premise
-_SURE = 6.0  # log odds beyond which the entailment model's differences mean nothing
+_DOUBTS = (
+    "negated",
+    "past",
+    "hedged",
+    "someone_else",
+    "swapped",
+    "different_value",
+    "absent_value",
+    "absent_name",
+)
+
+Sourced = tuple[int, Statement]  # with the position of the memory that it came from
 
 
 @dataclass
@@ -25,7 +44,7 @@ class Match:
     """A claim, and the statements that come nearest to stating it."""
 
     claim: Statement
-    chosen: list[tuple[int, Statement]]  # with the position of each one's source, the best first
+    chosen: list[Sourced]  # the best first
     premise: str  # the same, in the order written
     features: dict[str, float] = field(default_factory=dict)
 
@@ -35,106 +54,124 @@ class Match:
 
 
 def match(
-    claim: Statement,
-    statements: Sequence[tuple[int, Statement]],
-    models: LocalModels | None,
-    embedded: int = _EMBEDDED,
+    claim: Statement, statements: Sequence[Sourced], models: LocalModels | None, embedded: int = _EMBEDDED
 ) -> Match:
     """Everything but entailment, which `add_entailment` asks for many matches at once."""
-    shares = [claim.share_in(statement.terms) for _, statement in statements]
-    # Of two that hold as much of the claim, the one that holds less else is more likely about it.
-    fits = [
-        share + 0.2 * statement.share_in(claim.terms) - 0.15 * max(_doubts(claim, statement).values())
-        if share
-        else 0.0
-        for share, (_, statement) in zip(shares, statements, strict=True)
-    ]
-    nearest = sorted(range(len(statements)), key=lambda index: -fits[index])[:embedded]
-    likeness = dict.fromkeys(nearest, 0.0)
-    if models and nearest:
-        likeness = dict(
-            zip(nearest, similarities(claim, [statements[i][1] for i in nearest], models), strict=True)
-        )
-
-    picked: list[int] = []
-    covered: set[str] = set()
-    while len(picked) < _IN_PREMISE and (rest := [index for index in nearest if index not in picked]):
-        gain = {
-            i: claim.share_in(statements[i][1].terms.keys() - covered) if picked else fits[i] for i in rest
-        }
-        best = max(rest, key=lambda index: gain[index] + likeness[index] * (0.5 if picked else 1))
-        if picked and gain[best] < _WORTH_ADDING and (claim.share_in(covered) > 0.8 or likeness[best] < 0.5):
-            break
-        picked.append(best)
-        covered |= statements[best][1].terms.keys()
-
-    premise = " ".join(_closed(statements[index][1].text) for index in sorted(picked))
-    found = Match(claim, [statements[index] for index in picked], premise)
+    by_words = sorted(range(len(statements)), key=lambda index: -_overlap(claim, statements[index][1]))
+    nearest = [statements[index] for index in sorted(by_words[:embedded])]
+    candidates = [statement for _, statement in nearest]
+    likeness = similarities(claim, candidates, models)
+    picked = _pick(claim, candidates, likeness)
+    premise = " ".join(closed(_as_premise(candidates[index], claim)) for index in sorted(picked))
+    found = Match(claim, [nearest[index] for index in picked], premise)
     if picked:
-        found.features = _by_words(found) | _by_values(found) | _doubts(claim, found.chosen[0][1])
-        found.features["words_anywhere"] = claim.share_in({t for _, each in statements for t in each.terms})
+        found.features = _by_words(found) | _by_values(found) | _doubts(claim, candidates[picked[0]])
+        anywhere = {
+            term for _, statement in statements for term in statement.terms.keys() & claim.terms.keys()
+        }
+        found.features["words_anywhere"] = claim.share_in(anywhere)
         if models:
             found.features["similarity"] = max(likeness[index] for index in picked)
-            found.features["similar_words"] = _similar_words(claim, premise, models)
     return found
 
 
 def add_entailment(matches: Sequence[Match], models: LocalModels | None) -> None:
-    """One pass for each match that cheap evidence leaves open."""
+    """One pass for each match that cheap evidence leaves open. The rest get what it typically says of them."""
     if models is None:
         return
     open_matches = []
     for each in matches:
         if _unrelated(each.features):
-            each.features |= {"entailment": -1.0, "entailed": 0.0}
+            each.features |= _entailment_features(0.002, 0.01)
+        elif each.features["different_value"] and each.features["swapped"]:
+            each.features |= _entailment_features(0.001, 0.95)
         elif _restated(each.features):
-            each.features |= {"entailment": 0.8, "entailed": 1.0}
+            each.features |= _entailment_features(0.99, 0.001)
         else:
             open_matches.append(each)
-    chances = models.entail([(each.premise, _closed(each.claim.text)) for each in open_matches])
+    chances = models.entail([(each.premise, closed(each.claim.text)) for each in open_matches])
     for each, (entailed, _, contradicted) in zip(open_matches, chances.tolist(), strict=True):
-        each.features |= {
-            "entailment": log_odds(entailed),
-            "entailed": entailed,
-            "contradicted": contradicted,
-        }
+        each.features |= _entailment_features(entailed, contradicted)
 
 
 def conflicts(features: dict[str, float]) -> bool:
-    """Whether the nearest statement is a variant of the claim with a detail that differs."""
+    """Whether the nearest statement is a variant of the claim, with a detail that differs."""
     return bool(
         features.get("swapped")
         or features.get("different_value")
         or (features.get("negated") and features["words_in_best"] > 0.5)
-        or features.get("contradicted", 0) > 0.7
+        or features.get("contradiction", 0) > 0
     )
 
 
-def similarities(claim: Statement, statements: Sequence[Statement], models: LocalModels) -> list[float]:
+def similarities(
+    claim: Statement, statements: Sequence[Statement], models: LocalModels | None
+) -> list[float]:
+    """Cosines, or zeros with no models."""
+    if not models or not statements:
+        return [0.0] * len(statements)
     # Every sentence has the same subject, which would make them all look alike.
     texts = [each.text.removeprefix(f"{USER}'s ").removeprefix(f"{USER} ") for each in (claim, *statements)]
     vectors = models.embed(texts).astype(float)
-    return [round(float(vector @ vectors[0]), 5) for vector in vectors[1:]]
+    return [float(vector @ vectors[0]) for vector in vectors[1:]]
 
 
 def log_odds(chance: float) -> float:
-    """Scaled to lie between -1 and 1."""
-    return float(np.clip(math.log(max(chance, 1e-9) / max(1 - chance, 1e-9)) / _SURE, -1, 1))
+    """Scaled to lie between about -1 and 1."""
+    return math.log((chance + 5e-4) / (1 - chance + 5e-4)) / 6
+
+
+def closed(sentence: str) -> str:
+    return sentence if sentence.endswith((".", "!", "?")) else f"{sentence}."
+
+
+def _overlap(claim: Statement, statement: Statement) -> float:
+    # Of two that hold as much of the claim, the one that holds less else is more likely about it.
+    return claim.share_in(statement.terms) + 0.2 * statement.share_in(claim.terms)
+
+
+def _pick(claim: Statement, candidates: list[Statement], likeness: list[float]) -> list[int]:
+    """The best statement, and then those that add most of what is still missing."""
+    if not candidates:
+        return []
+    doubts = [_doubts(claim, each) for each in candidates]
+    fits = [
+        _overlap(claim, each) + alike - 0.15 * max(doubt.values()) - 0.5 * doubt["someone_else"]
+        for each, alike, doubt in zip(candidates, likeness, doubts, strict=True)
+    ]
+    picked = [fits.index(max(fits))]
+    covered = set(candidates[picked[0]].terms)
+    rest = [index for index, doubt in enumerate(doubts) if index != picked[0] and not doubt["someone_else"]]
+    while rest and len(picked) < _IN_PREMISE:
+        gain = {index: claim.share_in(candidates[index].terms.keys() - covered) for index in rest}
+        best = max(rest, key=lambda index: gain[index] + likeness[index] / 2)
+        if gain[best] < _WORTH_ADDING and (
+            claim.share_in(covered) > 0.7 or not gain[best] or likeness[best] < 0.5
+        ):
+            break
+        picked.append(best)
+        rest.remove(best)
+        covered |= candidates[best].terms.keys()
+    return picked
+
+
+def _as_premise(statement: Statement, claim: Statement) -> str:
+    """The entailment model takes "moved from Rome to Oslo" to support either city."""
+    about_now = claim.now == claim.text
+    return without_replaced(statement.text).now if about_now else statement.text
 
 
 def _unrelated(features: dict[str, float]) -> bool:
     return features.get("similarity", 0) < 0.25 and features.get("words_in_premise", 0) < 0.25
 
 
-_DOUBTS = ("negated", "past", "hedged", "someone_else", "swapped", "different_value", "absent_value")
-
-
 def _restated(features: dict[str, float]) -> bool:
-    return (
-        features["words_in_best"] >= 0.9
-        and features["in_order"] >= 0.7
-        and not any(map(features.get, _DOUBTS))
-    )
+    in_the_same_words = features["words_in_best"] >= 0.9 and features["in_order"] >= 0.7
+    return in_the_same_words and not any(map(features.get, _DOUBTS))
+
+
+def _entailment_features(entailed: float, contradicted: float) -> dict[str, float]:
+    return {"entailment": log_odds(entailed), "contradiction": log_odds(contradicted)}
 
 
 def _by_words(found: Match) -> dict[str, float]:
@@ -145,7 +182,7 @@ def _by_words(found: Match) -> dict[str, float]:
     alignment = SequenceMatcher(None, ours, theirs, autojunk=False)
     in_order = sum(block.size for block in alignment.get_matching_blocks())
     # The same frame with other words in one slot: "coffee with oat milk" against "coffee with soy milk".
-    swapped = in_order >= 0.5 * max(len(ours), len(theirs)) and any(
+    swapped = in_order >= 0.5 * min(len(ours), len(theirs)) and any(
         change == "replace" and set(ours[a:b]) - best.terms.keys() and set(theirs[c:d]) - claim.terms.keys()
         for change, a, b, c, d in alignment.get_opcodes()
     )
@@ -169,7 +206,7 @@ def _by_values(found: Match) -> dict[str, float]:
         "different_value": float(bool(said.quantities.different or (said.dates.different and lacking))),
         "absent_value": float(bool(said.quantities.absent)),
         "absent_date": float(bool(lacking)),
-        "absent_name": min((said.names.different + said.names.absent) / 2, 1.0),
+        "absent_name": (said.names.different + said.names.absent) / max(said.names.wanted, 1),
     }
 
 
@@ -177,39 +214,14 @@ def _doubts(claim: Statement, statement: Statement) -> dict[str, float]:
     """Ways in which a statement can hold a claim's words and still not state it."""
     ours, theirs = claim.clause_about(statement), statement.clause_about(claim)
     extra = weighted_terms(theirs).keys() - claim.terms.keys()
-    shared = claim.terms.keys() & statement.terms.keys() & weighted_terms(claim.now).keys()
+    shared = statement.terms.keys() & weighted_terms(claim.now).keys() - FILLER
     past = shared - weighted_terms(statement.now).keys()
+    ended = extra & ENDINGS and not claim.terms.keys() & ENDINGS
     return {
         "negated": float(denies(ours) != denies(theirs) and denies(claim.text) != denies(statement.text)),
         "past": float(
-            len(past) > len(shared) / 2 or bool(extra & ENDINGS and not claim.terms.keys() & ENDINGS)
+            len(past) > len(shared) / 2 or any(claim.terms.get(t, 0) > 1 for t in past) or bool(ended)
         ),
         "hedged": float(not claim.terms.keys() & HEDGES and bool(statement.asks or extra & HEDGES)),
-        "someone_else": float(
-            bool(statement.people - claim.terms.keys() or claim.people - statement.terms.keys())
-        ),
+        "someone_else": float(about_someone_else(claim, statement)),
     }
-
-
-def _similar_words(claim: Statement, premise: str, models: LocalModels) -> float:
-    """How near the premise's words come to the claim's, each to each."""
-    from halu.text.words import STOP_WORDS, words
-    from halu.judges.local.vocabulary import meaning
-
-    present = weighted_terms(premise)
-    missing = {
-        w: claim.terms[meaning(w)]
-        for w in words(find_values(claim.text).rest)
-        if w not in STOP_WORDS and meaning(w) in claim.terms and meaning(w) not in present
-    }
-    offered = [w for w in dict.fromkeys(words(premise)) if w not in STOP_WORDS and w != "user"]
-    if not missing or not offered:
-        return claim.share_in(present)
-    near = (models.embed(list(missing)) @ models.embed(offered).T).max(axis=1)
-    return claim.share_in(present) + float(np.clip((near - 0.35) / 0.4, 0, 1) @ list(missing.values())) / sum(
-        claim.terms.values()
-    )
-
-
-def _closed(sentence: str) -> str:
-    return sentence if sentence.endswith((".", "!", "?")) else f"{sentence}."

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from halu.judges.cases import StaleCase
 from halu.judges.local.coverage import holds
 from halu.judges.local.evidence import Evidence
-from halu.judges.local.matching import log_odds, similarities
+from halu.judges.local.matching import Sourced, closed, log_odds, similarities
 from halu.judges.local.statements import (
     Statement,
+    about_someone_else,
     denies,
     read,
     read_whole,
@@ -23,33 +24,51 @@ from halu.judges.local.statements import (
 from halu.judges.local.vocabulary import ADDITIONS, CHANGES, ENDINGS, FILLER, HEDGES
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
-from halu.text.tense import split_tenses, without_replaced
+from halu.text.tense import split_tenses
 from halu.text.values import compare
 from halu.text.words import words
 
-_MOST_SUSPECTS = 4
-_EMBEDDED = 20
+# A positive sign speaks for `clear`.
+SIGNS = {
+    **dict.fromkeys(("named_as_replaced", "ended", "reversed", "value_changed", "says_change"), -1),
+    **dict.fromkeys(("says_also", "old_all_kept", "only_a_wish"), 1),
+    **dict.fromkeys(("old_value", "old_words", "mostly_old", "changed_and_said"), -1),
+    **dict.fromkeys(("new_value", "doubt"), 1),
+    **dict.fromkeys(("old_contradicts_new", "contradicts_new", "entails_old", "entailed_by_old"), -1),
+    "contradicted_by_old": 1,
+}
+
+_MOST_SUSPECTS = 3
+_EMBEDDED = 12
+_CUES = ("named_as_replaced", "ended", "reversed", "value_changed", "says_change")
 
 
 @dataclass
 class _Suspect:
-    source: int
+    sources: list[int]  # every memory that holds this very statement
     statement: Statement  # only what it says of the present
     old: Statement
     new: Statement
     features: dict[str, float]
 
+    @property
+    def rank(self) -> float:
+        found = self.features
+        return (
+            found["old_words"]
+            + found["old_value"]
+            + found["similarity"]
+            - found["new_value"]
+            - found["doubt"]
+        )
+
 
 def examine(cases: Sequence[StaleCase], models: LocalModels | None) -> list[Evidence | Ruling]:
     suspects = [_suspects(case, models) for case in cases]
     if models:
-        _add_entailment([each for found in suspects for each in found], models)
+        suspects = _with_entailment(suspects, models)
     return [
-        Evidence(
-            {}, parts=tuple(Evidence(each.features, each.statement.quote, (each.source,)) for each in found)
-        )
-        if found
-        else Ruling(label="clear", confidence=0.95)
+        Evidence({}, parts=tuple(map(_evidence, found))) if found else Ruling(label="clear", confidence=0.97)
         for found in suspects
     ]
 
@@ -62,7 +81,6 @@ def _suspects(case: StaleCase, models: LocalModels | None) -> list[_Suspect]:
     user = user_of(case.user, case.new, *case.old)
     whole = read_whole(case.new, user)
     new = _present(whole)
-    olds = [_present(read_whole(text, user)) for text in case.old]
     statements = [
         (source, Statement(each.now, each.quote))
         for source, memory in enumerate(case.memories)
@@ -70,97 +88,131 @@ def _suspects(case: StaleCase, models: LocalModels | None) -> list[_Suspect]:
         for each in read(memory, user)
         if each.now and not each.asks
     ]
-    found: dict[int, tuple[float, _Suspect]] = {}
-    for old in olds:
-        nearest = sorted(range(len(statements)), key=lambda i: -old.share_in(statements[i][1].terms))[
-            :_EMBEDDED
-        ]
-        alike = (
-            similarities(old, [statements[i][1] for i in nearest], models) if models else [0.0] * len(nearest)
-        )
-        change = _change(old, new, whole, case)
-        if models:
-            change["new_like_old"] = similarities(old, [new], models)[0]
-        for index, similarity in zip(nearest, alike, strict=True):
-            source, statement = statements[index]
-            features = (
-                change | _says_old(statement, old, new, case) | ({"similarity": similarity} if models else {})
-            )
-            rank = (
-                features["old_words"]
-                + features["old_value"]
-                + similarity
-                - features["new_value"]
-                - features["someone_else"]
-            )
-            if (features["old_words"] >= 0.25 or similarity >= 0.35) and rank > found.get(index, (-9,))[0]:
-                found[index] = rank, _Suspect(source, statement, old, new, features)
-    return [suspect for _, suspect in sorted(found.values(), key=lambda pair: -pair[0])][:_MOST_SUSPECTS]
+    found: dict[str, _Suspect] = {}
+    for old in (_present(read_whole(text, user)) for text in case.old):
+        change = _change(old, new, whole)
+        for statement, similarity in _near(old, statements, models):
+            features = change | _says_old(statement, old, new, case.old_values) | {"similarity": similarity}
+            sources = [source for source, each in statements if each.text == statement.text]
+            suspect = _Suspect(sources, statement, old, new, features)
+            says_new = features["new_value"] > features["old_value"] + 0.5
+            if not says_new and (statement.text not in found or suspect.rank > found[statement.text].rank):
+                found[statement.text] = suspect
+    ranked = sorted(found.values(), key=lambda suspect: -suspect.rank)
+    # Past the first few, only one that plainly holds the old value is worth the passes.
+    return [
+        suspect
+        for place, suspect in enumerate(ranked)
+        if (place < _MOST_SUSPECTS and suspect.rank > ranked[0].rank - 1)
+        or suspect.features["old_words"] > 0.9
+    ]
+
+
+def _near(
+    old: Statement, statements: list[Sourced], models: LocalModels | None
+) -> list[tuple[Statement, float]]:
+    nearest = sorted((each for _, each in statements), key=lambda each: -old.share_in(each.terms))[:_EMBEDDED]
+    alike = zip(nearest, similarities(old, nearest, models), strict=True)
+    return [(each, cosine) for each, cosine in alike if old.share_in(each.terms) >= 0.25 or cosine >= 0.35]
 
 
 def _present(statement: Statement) -> Statement:
-    return Statement(statement.now or without_replaced(statement.text).now, statement.quote)
+    return Statement(statement.now or statement.text, statement.quote)
 
 
-def _change(old: Statement, new: Statement, whole: Statement, case: StaleCase) -> dict[str, float]:
+def _change(old: Statement, new: Statement, whole: Statement) -> dict[str, float]:
     """Signs that the new fact takes the old one's place, or only adds to it."""
     gone = old.terms.keys() - new.terms.keys() - FILLER
+    added = new.terms.keys() - old.terms.keys()
     values = compare(old.text, new.text)
-    turned = (new.terms.keys() - old.terms.keys()) & ENDINGS
+    on_topic = bool(old.terms.keys() & new.terms.keys() - FILLER)
+    wish = bool(added & HEDGES)
     return {
-        "old_kept": old.share_in(new.terms),
         "old_all_kept": float(not gone),
         "named_as_replaced": float(bool(gone & weighted_terms(split_tenses(whole.text).past).keys())),
-        "value_changed": float(bool(values.quantities.different or values.dates.different)),
-        "name_changed": float(bool(values.names.different)),
-        "reversed": float(denies(old.clause_about(new)) != denies(new.clause_about(old))),
-        "ended": float(bool(turned)),
+        "value_changed": float(on_topic and bool(values.total.different) and not wish),
+        "reversed": float(on_topic and denies(old.clause_about(new)) != denies(new.clause_about(old))),
+        "ended": float(bool(added & ENDINGS) and not wish),
         "says_change": float(bool(whole.terms.keys() & CHANGES)),
         "says_also": float(bool(ADDITIONS.intersection(words(whole.text)))),
+        "only_a_wish": float(wish),
     }
 
 
-def _says_old(statement: Statement, old: Statement, new: Statement, case: StaleCase) -> dict[str, float]:
-    def share(terms: dict[str, float]) -> float:
-        return sum(w for t, w in terms.items() if t in statement.terms) / sum(terms.values())
+def _says_old(
+    statement: Statement, old: Statement, new: Statement, values: Sequence[str]
+) -> dict[str, float]:
+    def share(wanted: Statement, without: Statement) -> float | None:
+        """Of what tells the two facts apart."""
+        own = {t: w for t, w in wanted.terms.items() if t not in without.terms and t not in FILLER}
+        return sum(w for t, w in own.items() if t in statement.terms) / sum(own.values()) if own else None
 
-    only_old = {t: w for t, w in old.terms.items() if t not in new.terms and t not in FILLER}
-    only_new = {t: w for t, w in new.terms.items() if t not in old.terms and t not in FILLER}
+    old_value = share(old, new)
+    if values:
+        old_value = float(any(holds(statement.text, value) for value in values))
     clause = statement.clause_about(old)
     extra = weighted_terms(clause).keys() - old.terms.keys()
-    values = compare(old.text, statement.text).total
-    features = {
+    doubts = (
+        denies(clause) != denies(old.clause_about(statement)),
+        extra & ENDINGS,
+        extra & HEDGES and not old.terms.keys() & HEDGES,
+        about_someone_else(old, statement),
+    )
+    return {
         "old_words": old.share_in(statement.terms),
-        "old_value": share(only_old) if only_old else old.share_in(statement.terms),
-        "new_value": share(only_new) if only_new else 0.0,
-        "lacks_old_value": float(bool(values.different or values.absent)),
+        "old_value": old.share_in(statement.terms) if old_value is None else old_value,
+        "new_value": share(new, old) or 0.0,
         "mostly_old": Statement(clause).share_in(old.terms),
-        "negated": float(denies(clause) != denies(old.clause_about(statement))),
-        "says_ended": float(bool(extra & ENDINGS)),
-        "hedged": float(bool(extra & HEDGES) and not old.terms.keys() & HEDGES),
-        "someone_else": float(
-            bool(statement.people - old.terms.keys() or old.people - statement.terms.keys())
-        ),
+        "doubt": float(any(doubts)),
     }
-    if case.old_values:
-        held = any(holds(statement.text, value) for value in case.old_values)
-        features |= {"old_value": float(held), "lacks_old_value": float(not held)}
-    return features
 
 
-def _add_entailment(suspects: list[_Suspect], models: LocalModels) -> None:
-    changes = models.entail([(each.new.text, each.old.text) for each in suspects]).tolist()
-    says = models.entail([(each.statement.text, each.old.text) for each in suspects]).tolist()
-    clashes = models.entail([(each.new.text, each.statement.text) for each in suspects]).tolist()
-    back = models.entail([(each.old.text, each.statement.text) for each in suspects]).tolist()
-    back2 = models.entail([(each.old.text, each.new.text) for each in suspects]).tolist()
-    for each, change, said, clash, b, b2 in zip(suspects, changes, says, clashes, back, back2, strict=True):
+def _with_entailment(by_case: list[list[_Suspect]], models: LocalModels) -> list[list[_Suspect]]:
+    """The suspects that remain once the model has been asked whether the fact changed at all."""
+
+    def ask(pairs: list[tuple[Statement, Statement]]) -> list[list[float]]:
+        texts = [(closed(premise.text), closed(hypothesis.text)) for premise, hypothesis in pairs]
+        answers = iter(models.entail([pair for pair in texts if pair[0] != pair[1]]).tolist())
+        return [[0.995, 0.004, 0.001] if pair[0] == pair[1] else next(answers) for pair in texts]
+
+    # The old fact is the premise, as that is the order in which the model best sees a change.
+    suspects = [each for found in by_case for each in found]
+    for each, chances in zip(suspects, ask([(each.old, each.new) for each in suspects]), strict=True):
+        each.features |= {"old_contradicts_new": log_odds(chances[2]), "changed": chances[2]}
+    by_case = [
+        [each for each in found if each.features["changed"] > 0.02 or any(map(each.features.get, _CUES))]
+        for found in by_case
+    ]
+    suspects = [each for found in by_case for each in found]
+    for each, to_new, to_old, from_old in zip(
+        suspects,
+        ask([(each.statement, each.new) for each in suspects]),
+        ask([(each.statement, each.old) for each in suspects]),
+        ask([(each.old, each.statement) for each in suspects]),
+        strict=True,
+    ):
         each.features |= {
-            "new_contradicts_old": log_odds(change[2]),
-            "old_contradicts_new": log_odds(b2[2]),
-            "entails_old": log_odds(said[0]),
-            "contradicts_old": said[2],
-            "new_contradicts_it": log_odds(clash[2]),
-            "old_entails_it": log_odds(b[0]),
-            "all_three": min(change[2], max(said[0], b[0])),
+            "contradicts_new": log_odds(to_new[2]),
+            "entails_old": log_odds(to_old[0]),
+            "entailed_by_old": log_odds(from_old[0]),
+            "contradicted_by_old": log_odds(from_old[2]),
+            "said": to_old[0],
         }
+    return by_case
+
+
+def _evidence(suspect: _Suspect) -> Evidence:
+    """A sum of weights cannot say "both", so the product of the two halves is a feature of its own."""
+    found = suspect.features
+    cued = max(found[cue] for cue in _CUES) * (1 - found["says_also"])
+    if "changed" in found:
+        changed = max(found["changed"], found["named_as_replaced"], cued / 2)
+    else:
+        changed = max(
+            cued, (1 - found["old_all_kept"]) * (1 - found["says_also"]) * (1 - found["only_a_wish"]) / 2
+        )
+    in_words = min(found["old_value"], found["old_words"] * 1.5, found["mostly_old"] * 1.5, 1) * (
+        1 - found["doubt"]
+    )
+    both = changed * max(found.get("said", 0), in_words)
+    return Evidence(found | {"changed_and_said": both}, suspect.statement.quote, tuple(suspect.sources))

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 
 from halu.judges.local.vocabulary import DENIALS, FILLER, meaning
-from halu.text.notation import as_prose
+from halu.text.notation import VERBS, as_prose
 from halu.text.person import USER, likely_user, others, split_speaker, third_person
 from halu.text.stamps import split_stamp
 from halu.text.tense import clauses, split_tenses
@@ -16,6 +16,7 @@ from halu.text.words import STOP_WORDS, sentences, words
 
 _LONGEST = 600  # characters; text with no full stops is cut into pieces, to bound the cost of a pass
 _PIECE = re.compile(rf"\S.{{0,{_LONGEST}}}(?=\s|$)|\S{{1,{_LONGEST}}}", re.DOTALL)
+_ALTERS = ("changed", "increased", "decreased", "improved", "moved", "dropped", "shifted", "evolved")
 _PRONOUN = re.compile(r"^(?:(?:He|She)\b|(His|Her)\b)")
 
 
@@ -36,9 +37,8 @@ class Statement:
 
     @cached_property
     def people(self) -> frozenset[str]:
-        """Whom it is about, if not the user: "sister" in "User's sister sings", but not in "User has a sister"."""
-        opening = " ".join(self.text.split()[:3])
-        return frozenset() if opening.startswith(f"{USER} ") else frozenset(map(meaning, others(opening)))
+        """Whom it is about, if not the user."""
+        return subject_of(self.text)
 
     @property
     def asks(self) -> bool:
@@ -95,6 +95,33 @@ def weighted_terms(text: str) -> Mapping[str, float]:
         f"@{date.first:%m-%d}" if date.days < 300 else f"@{date.first.year}": 1.0 for date in values.dates
     }
     return terms
+
+
+def subject_of(clause: str) -> frozenset[str]:
+    """ "sister" in "User's sister sings", and nobody in "User has a sister" or "User's job is nursing"."""
+    first, second, third = [*clause.split(), "", "", ""][:3]
+    if first == USER:
+        return frozenset()
+    if re.match(r"(?i)s?he\b", first):
+        return frozenset({"somebody"})
+    acts = third in VERBS - {"is", "was", "has", "had", "went"} or (
+        third.endswith("ed") and third not in _ALTERS
+    )
+    if first in (f"{USER}'s", f"{USER}’s") and acts:
+        return frozenset({meaning(second.lower())})
+    return frozenset(map(meaning, others(f"{first} {second} {third}")))
+
+
+def about_someone_else(claim: Statement, statement: Statement) -> bool:
+    clause = statement.clause_about(claim)
+    theirs = subject_of(clause) or (frozenset() if clause.startswith(USER) else statement.people)
+    if claim.people:
+        return bool(theirs - claim.terms.keys() - {"somebody"}) or (
+            statement.text.startswith(f"{USER} ")
+            and bool(others(claim.text))
+            and not claim.people & statement.terms.keys()
+        )
+    return bool(theirs - claim.terms.keys())
 
 
 def denies(clause: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from halu.judges.cases import SupportCase, Turn
+from halu.judges.local import matching
 from halu.judges.local.evidence import Evidence
 from halu.judges.local.matching import Match, add_entailment, conflicts, match, similarities
 from halu.judges.local.statements import Statement, read, same_words, user_of
@@ -14,6 +15,8 @@ from halu.records.verdicts import Ruling
 from halu.text.person import USER, split_speaker
 from halu.text.stamps import split_stamp
 from halu.text.words import words
+
+SIGNS = matching.SIGNS | {"words_in_premise": 1, "only_assistant": -1, "assistant_nearer": -1}
 
 _EMBEDDED = 5  # a dialogue is long, and a memory keeps enough of its words to find the place
 _MOST_SENTENCES = 12

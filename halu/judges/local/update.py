@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from halu.judges.cases import UpdateCase
+from halu.judges.local import matching
 from halu.judges.local.coverage import match_memories, verbatim
 from halu.judges.local.evidence import Evidence
 from halu.judges.local.matching import Match, add_entailment, conflicts
@@ -11,6 +12,8 @@ from halu.judges.local.vocabulary import FILLER
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
 from halu.text.tense import without_replaced
+
+SIGNS = matching.SIGNS | {"news_in_premise": 1, "only_old": -1}
 
 
 def examine(cases: Sequence[UpdateCase], models: LocalModels | None) -> list[Evidence | Ruling]:
