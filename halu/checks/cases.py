@@ -50,8 +50,8 @@ def _parse(row: Located) -> LabelledCase:
     if not isinstance(row.value, dict):
         raise row.error(f"expected a JSON object, not {row.value!r:.40}")
     fields = {name: _as_meant(name, value) for name, value in row.value.items() if value is not None}
-    fields["task"] = _task(row)
-    case = row._replace(value=fields).parse(_CASES[fields["task"]])
+    task = _task(row)
+    case = row._replace(value=fields | {"task": task}).parse(_CASES[task])
     identity = fields.get("id", f"{row.path.name}:{row.line}")
     if not isinstance(identity, str):
         raise row.error(f"field id: should be text or a number, not {identity!r:.40}")

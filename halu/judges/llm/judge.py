@@ -1,0 +1,145 @@
+"""The LLM judge: sends the batches, and asks again for what came back unusable."""
+
+import threading
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from halu.config import JudgeSettings
+from halu.errors import IncompleteError
+from halu.judges.cases import Case
+from halu.judges.llm.batches import plan_batches
+from halu.judges.llm.estimate import Estimate
+from halu.judges.llm.instructions import Instructions
+from halu.judges.llm.request import LAYOUT_VERSION, Request
+from halu.models.llm import LlmClient
+from halu.models.llm_errors import Fault, LlmError
+from halu.models.llm_pool import in_parallel
+from halu.records.usage import Usage
+from halu.records.verdicts import Ruling
+
+# After this many items in a row have failed even alone, the model is at fault and not the batch.
+_HOPELESS_AFTER = 8
+_OUTAGES = (Fault.OUTAGE, Fault.RATE_LIMITED, Fault.TIMED_OUT)  # the client has already tried again
+
+
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    cases: Sequence[Case]  # all of the `rule` call
+    positions: list[int]  # those that this batch asks about
+    instructions: Instructions
+    last_try: bool = False
+
+    @cached_property
+    def request(self) -> Request:
+        return Request([self.cases[position] for position in self.positions], self.instructions)
+
+    def halves(self) -> list[Self]:
+        middle = len(self.positions) // 2
+        return [replace(self, positions=half) for half in (self.positions[:middle], self.positions[middle:])]
+
+
+class LlmJudge:
+    def __init__(self, model: str, settings: JudgeSettings | None = None) -> None:
+        self._model = model
+        self._settings = settings or JudgeSettings()
+        self._instructions = Instructions(self._settings.prompts)
+        self._client: LlmClient | None = None
+        self._failed_alone = 0  # since the last verdict
+
+    @property
+    def name(self) -> str:
+        return f"llm:{self._model}"
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "model": self._model,
+            "prompts": self._instructions.hashes(),
+            "layout": LAYOUT_VERSION,
+            "batched": self._settings.batch_size != 1,
+        }
+
+    def prepare(self) -> None:
+        self._connect()
+
+    def usage(self) -> Usage:
+        return self._client.usage() if self._client else Usage()
+
+    def estimate(self, cases: Sequence[Case]) -> Estimate:
+        return sum((batch.request.estimate for batch in self._batches(cases)), Estimate())
+
+    def rule(self, cases: Sequence[Case]) -> Iterator[tuple[int, Ruling]]:
+        waiting = deque(self._batches(cases))
+        while waiting:
+            self._connect()  # before any thread does
+            for batch, outcome in in_parallel(
+                self._ask, waiting, self._settings.concurrency, self._affordable
+            ):
+                settled, again = self._settle(batch, outcome)
+                waiting.extendleft(reversed(again))
+                yield from settled.items()
+            if waiting:
+                waiting.extendleft(reversed(self._within_budget(waiting.popleft())))
+
+    def _connect(self) -> LlmClient:
+        if self._client is None:
+            self._client = LlmClient(self._model, requests_per_minute=self._settings.requests_per_minute)
+        return self._client
+
+    def _ask(self, batch: _Batch, stop: threading.Event) -> list[Ruling]:
+        request = batch.request
+        return request.rulings(self._connect().structured(request.messages, request.schema, stop=stop).value)
+
+    def _batches(self, cases: Sequence[Case]) -> Iterator[_Batch]:
+        for positions in plan_batches(cases, self._settings.batch_size):
+            yield _Batch(cases, positions, self._instructions)
+
+    def _settle(
+        self, batch: _Batch, outcome: list[Ruling] | LlmError
+    ) -> tuple[dict[int, Ruling], list[_Batch]]:
+        """The rulings that are final, and the batches to ask in place of the others."""
+        if isinstance(outcome, LlmError):
+            fault, rulings = outcome.fault, dict.fromkeys(batch.positions, Ruling(unscored=str(outcome)))
+        else:
+            fault, rulings = Fault.UNUSABLE, dict(zip(batch.positions, outcome, strict=True))
+        if scored := {position: ruling for position, ruling in rulings.items() if ruling.label}:
+            self._failed_alone = 0
+            missing = [position for position in rulings if position not in scored]
+            return scored, [replace(batch, positions=missing)] if missing else []
+        again = self._another_way(batch, fault)
+        return {} if again else rulings, again
+
+    def _another_way(self, batch: _Batch, fault: Fault) -> list[_Batch]:
+        """Halving finds the size that fits, or the one item that spoils a request."""
+        alone = len(batch.positions) == 1
+        if fault is Fault.TOO_LONG:  # such a request is turned away, and costs nothing
+            return [] if alone else batch.halves()
+        if fault in _OUTAGES or self._failed_alone >= _HOPELESS_AFTER:
+            return []
+        if not alone:
+            return batch.halves()
+        if fault is Fault.UNUSABLE and not batch.last_try:
+            return [replace(batch, last_try=True)]
+        self._failed_alone += 1
+        return []
+
+    def _spent(self) -> int:
+        return sum(tokens.total for tokens in self.usage().tokens.values())
+
+    def _affordable(self, batch: _Batch, running: Collection[_Batch]) -> bool:
+        budget = self._settings.token_budget
+        if budget is None:
+            return True
+        return self._spent() + sum(each.request.likely_tokens for each in (batch, *running)) <= budget
+
+    def _within_budget(self, batch: _Batch) -> list[_Batch]:
+        """Smaller batches for one that the whole budget cannot pay for: else no run would get past it."""
+        if not self._spent() and len(batch.positions) > 1:
+            return batch.halves()
+        raise IncompleteError(
+            f"Stopped at the token budget of {self._settings.token_budget:,}: {self._spent():,} tokens are "
+            f"spent, and the next request takes about {batch.request.likely_tokens:,}. The verdicts so far "
+            f"are kept; {'run the same command again' if self._spent() else 'raise the budget'} to go on."
+        )

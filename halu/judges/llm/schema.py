@@ -1,0 +1,89 @@
+"""The form of the model's reply: one required field for each item, so that none can be skipped."""
+
+from functools import lru_cache, partial
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    ValidationError,
+    create_model,
+    model_validator,
+)
+
+from halu.errors import first_problem
+from halu.records.verdicts import LABELS, Task
+
+
+def _tidy_label(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _numbers(value: Any) -> list[int]:
+    texts = map(str, value if isinstance(value, list) else [value])
+    return [int(text) for text in texts if text.isdecimal() and len(text) < 10]
+
+
+def _chance(value: Any) -> float | None:
+    return float(value) if type(value) in (int, float) and 0 <= value <= 1 else None
+
+
+# A sound label is kept even when what should come with it is not.
+_Quote = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, str) else "")]
+_Sources = Annotated[list[int], BeforeValidator(_numbers), Field(description="Numbers of memories")]
+_Confidence = Annotated[
+    float | None, PlainValidator(_chance, json_schema_input_type=float), Field(description="From 0 to 1")
+]
+
+
+class _Verdict(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_gaps(cls, value: Any) -> Any:
+        return {"sources": [], "quote": "", "confidence": None, **value} if isinstance(value, dict) else value
+
+
+class _Verdicts(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_gaps(cls, value: Any) -> Any:
+        if not isinstance(value, dict) or not value.keys() & cls.model_fields.keys():
+            raise ValueError("it names none of the items")
+        return dict.fromkeys(cls.model_fields) | value
+
+
+def item_id(index: int) -> str:
+    return f"i{index + 1}"
+
+
+@lru_cache(maxsize=256)
+def reply_schema(tasks: tuple[Task, ...]) -> type[BaseModel]:
+    """For items of these tasks. Once read, each field is a verdict as a dict, or why there is none."""
+    fields: dict[str, Any] = {item_id(index): _field(task) for index, task in enumerate(tasks)}
+    return create_model("Verdicts", __base__=_Verdicts, __doc__="One verdict for each item.", **fields)
+
+
+@lru_cache
+def _field(task: Task) -> Any:
+    # The evidence comes before the label, so that the model has looked before it decides.
+    fields: dict[str, Any] = {} if task in ("support", "answer") else {"sources": _Sources}
+    fields["quote"] = _Quote
+    fields["label"] = Annotated[Literal[LABELS[task]], BeforeValidator(_tidy_label)]
+    if task == "support":
+        fields["on_target"] = bool
+    verdict = create_model(task.title(), __base__=_Verdict, **fields, confidence=_Confidence)
+    return Annotated[
+        Any, PlainValidator(partial(_verdict_or_reason, verdict), json_schema_input_type=verdict)
+    ]
+
+
+def _verdict_or_reason(verdict: type[BaseModel], value: Any) -> dict[str, Any] | str:
+    """One bad verdict must not cost the others."""
+    if value is None:
+        return "the reply has no verdict for this item, or more than one"
+    try:
+        return dict(verdict.model_validate(value))
+    except ValidationError as error:
+        return f"the verdict is not valid: {first_problem(error)}"

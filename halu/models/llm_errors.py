@@ -1,0 +1,116 @@
+"""What went wrong with a request. Servers agree on little, so both status and wording are read."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+
+from halu.errors import IncompleteError
+from halu.records.usage import Usage
+from halu.redaction import scrub
+
+
+class Fault(Enum):
+    # No request will work until the user acts.
+    BAD_KEY = auto()
+    NO_CREDIT = auto()
+    NOT_FOUND = auto()
+    # The same request may work later.
+    UNREACHABLE = auto()
+    RATE_LIMITED = auto()
+    TIMED_OUT = auto()
+    OUTAGE = auto()
+    # The request may work when put another way.
+    NO_TEMPERATURE = auto()
+    NO_SYSTEM_ROLE = auto()
+    NO_SUCH_FORMAT = auto()
+    # A request about less, or about something else, may work.
+    TOO_LONG = auto()
+    CUT_OFF = auto()
+    REFUSED = auto()
+    REJECTED = auto()
+    UNUSABLE = auto()
+
+
+class LlmError(IncompleteError):
+    """One call gave nothing usable. Others still may."""
+
+    def __init__(self, fault: Fault, reason: str, retry_after: float | None = None) -> None:
+        super().__init__(reason)
+        self.fault = fault
+        self.retry_after = retry_after
+        self.usage = Usage()  # what the call cost all the same
+
+
+_WORDING = {
+    Fault.NO_CREDIT: r"insufficient[_ ](quota|balance|credit|funds)|billing_|credit balance|out of credit"
+    r"|^(?!.*resource_exhausted).*exceeded your current quota",
+    Fault.BAD_KEY: r"(invalid|incorrect)[_ ]api[_ ]key|api[_ ]key[_ ](is )?(not valid|invalid)",
+    Fault.TOO_LONG: r"context[_ ](length|size|window)"
+    r"|(prompt|input|request|messages?) (is |are )?too (long|large)"
+    r"|maximum (prompt|model) length|too many (input )?tokens|string_above_max_length",
+    Fault.REFUSED: r"content[_ ](filter|policy|management)|moderation|invalid_prompt",
+    Fault.NO_TEMPERATURE: r"\btemperature\b",
+    Fault.NO_SYSTEM_ROLE: r"\bsystem\W+(role|message|prompt|instruction)|\brole\b.{0,40}\bsystem\b"
+    r"|developer instruction",
+    Fault.NO_SUCH_FORMAT: r"response[_ ]format|schema|json[_ ](mode|object)|structured output|grammar"
+    r"|\btools?\b|tool_choice|function[_ ]call",
+    Fault.NOT_FOUND: r"model_not_found|(unknown|invalid|no such) model|not a valid model"
+    r"|\bmodel\b.{0,100}(not found|not exist)",
+}
+
+
+def error_of(status: int, body: object, headers: Mapping[str, str]) -> LlmError:
+    """The error for a reply with this status, whose body is an OpenAI error object or anything else."""
+    while isinstance(body, list) and body:
+        body = body[0]
+    if isinstance(body, dict):
+        body = body.get("error") or body
+    fields = body if isinstance(body, dict) else {"message": body}
+    message = str(fields.get("message") or fields.get("detail") or "")
+    words = " ".join(
+        [*(str(fields.get(name) or "") for name in ("code", "type", "param", "status")), message]
+    )
+    fault = _fault(status, " ".join(words[:2000].lower().split()))
+    # Servers repeat a bad key, whole or in part, so what they say about one is left out.
+    said = "" if fault is Fault.BAD_KEY else excerpt(message)
+    return LlmError(fault, f"HTTP {status}: {said}" if said else f"HTTP {status}", _retry_after(headers))
+
+
+def _fault(status: int, words: str) -> Fault:
+    def worded_as(*faults: Fault) -> Fault | None:
+        return next((fault for fault in faults if re.search(_WORDING[fault], words)), None)
+
+    if fault := {401: Fault.BAD_KEY, 402: Fault.NO_CREDIT, 413: Fault.TOO_LONG}.get(status):
+        return fault
+    if status == 403:
+        return worded_as(Fault.NO_CREDIT, Fault.REFUSED, Fault.NOT_FOUND) or Fault.BAD_KEY
+    if status in (404, 405) or status < 400:
+        return worded_as(Fault.NO_SUCH_FORMAT) or Fault.NOT_FOUND
+    if status == 429:
+        if "request too large" in words:  # for the account's tokens a minute, so waiting cannot help
+            return Fault.TOO_LONG
+        return worded_as(Fault.NO_CREDIT) or Fault.RATE_LIMITED
+    if status in (500, 501):  # what some local servers answer to a request that they cannot handle
+        return worded_as(Fault.TOO_LONG, Fault.NO_SYSTEM_ROLE, Fault.NO_SUCH_FORMAT) or Fault.OUTAGE
+    if status in (408, 409) or status > 501:
+        return Fault.OUTAGE
+    return worded_as(*_WORDING) or Fault.REJECTED
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "").strip()):
+            return float(value) / per_second
+    try:
+        then = parsedate_to_datetime(value)
+    except ValueError:
+        return None
+    return max(0.0, (then.replace(tzinfo=then.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+
+
+def excerpt(text: str, length: int = 200) -> str:
+    """A server's words, fit for a message: one short line with no secret and no control character."""
+    line = "".join(filter(str.isprintable, " ".join(scrub(text)[: 4 * length].split())))
+    return line if len(line) <= length else f"{line[:length]}..."

@@ -1,0 +1,82 @@
+"""The reader that asks an LLM."""
+
+import re
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from halu.errors import InputError
+from halu.files import short_hash
+from halu.models.llm import Answer, LlmClient, Message
+from halu.models.llm_errors import LlmError
+from halu.models.llm_pool import in_parallel
+from halu.models.prompts import quoted, read_prompt
+from halu.readers.contract import Reply, Request
+from halu.records.memory import Memory
+from halu.text.abstention import NO_ANSWER
+
+OUR_PROMPT = Path(__file__).with_name("llm_prompt.txt")
+
+_LAYOUT_VERSION = 1
+_IN_FLIGHT = 10
+_PLACEHOLDER = re.compile(r"\{(context|question|user|now)\}")
+_ABSTENTION = re.compile(r"\W*I (don['’]t|do not) know\W*", re.IGNORECASE)
+
+
+class LlmReader:
+    """`prompt` replaces our instructions. With `{context}` and `{question}`, it is the whole request."""
+
+    def __init__(self, model: str, prompt: Path | None = None) -> None:
+        if not model.strip():
+            raise InputError("The reader 'llm' needs a model's name, as in llm:gpt-4o-mini.")
+        self._prompt = read_prompt(prompt or OUR_PROMPT)
+        self._placeholders = set(_PLACEHOLDER.findall(self._prompt))
+        if self._placeholders and (missing := {"context", "question"} - self._placeholders):
+            raise InputError(f"{prompt}: a prompt with placeholders needs {{{min(missing)}}} too.")
+        self._client = LlmClient(model.strip())
+
+    @property
+    def name(self) -> str:
+        return f"llm:{self._client.model}"
+
+    def describe(self) -> dict[str, Any]:
+        return {"model": self._client.model, "prompt": short_hash(self._prompt), "layout": _LAYOUT_VERSION}
+
+    def read(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+        def ask(position: int, stop: threading.Event) -> Answer[str]:
+            return self._client.text(self._messages(requests[position]), stop=stop)
+
+        for position, outcome in in_parallel(ask, deque(range(len(requests))), _IN_FLIGHT):
+            if isinstance(outcome, LlmError):
+                yield position, Reply(error=str(outcome), usage=outcome.usage)
+            else:
+                text = NO_ANSWER if _ABSTENTION.fullmatch(outcome.value) else outcome.value
+                yield position, Reply(text=text, seconds=outcome.seconds, usage=outcome.usage)
+
+    def _messages(self, request: Request) -> list[Message]:
+        memories = [_shown(memory) for memory in request.context]
+        now = _when(request.time)
+        if self._placeholders:
+            values = {
+                "context": "\n".join(map(quoted, memories)),
+                "question": request.question,
+                "user": request.user_name or "the user",
+                "now": now or "unknown",
+            }
+            return [{"role": "user", "content": _PLACEHOLDER.sub(lambda at: values[at[1]], self._prompt)}]
+        document = {"user": request.user_name, "memories": memories, "now": now, "question": request.question}
+        known = {name: value for name, value in document.items() if value is not None}
+        return [{"role": "system", "content": self._prompt}, {"role": "user", "content": quoted(known)}]
+
+
+def _shown(memory: Memory) -> dict[str, Any]:
+    marks = {"time": _when(memory.time), "outdated": memory.outdated}
+    return {name: mark for name, mark in marks.items() if mark} | {"text": memory.text}
+
+
+def _when(time: datetime | None) -> str | None:
+    """With the weekday, which "last Friday" needs and which models work out badly."""
+    return f"{time.isoformat(timespec='seconds')} ({time:%A})" if time else None

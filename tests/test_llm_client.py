@@ -1,0 +1,187 @@
+import threading
+import time
+from email.utils import formatdate
+
+import pytest
+from llm_server import LlmServer, Response, from_schema, says, serving, status
+from pydantic import BaseModel
+
+from halu.errors import IncompleteError, InputError, UnavailableError
+from halu.models.llm import LlmClient
+from halu.models.llm_errors import Fault, LlmError
+
+HELLO = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello {{ name }}"}]
+KEY = "sk-test-0123456789abcdef"
+
+
+class Count(BaseModel):
+    count: int
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with serving(monkeypatch) as server:
+        yield server
+
+
+def test_text_and_structured_calls_count_their_tokens(server):
+    server.script = [says("<think>Hm.</think> Hi.", usage=(7, 2)), says('{"count": 3}', usage=(10, 5))]
+    client = LlmClient("m")
+    assert not server.seen
+    answer = client.text(HELLO)
+    assert (answer.value, answer.usage.tokens["m"].total) == ("Hi.", 9)
+    assert client.structured(HELLO, Count).value.count == 3
+    assert dict(client.usage().tokens["m"]) == {"input": 17, "output": 7, "unsplit": 0}
+    assert [seen.body["messages"] for seen in server.seen] == [HELLO, HELLO]
+
+
+def test_tokens_are_estimated_when_the_server_gives_no_count(server):
+    server.then = says("Hi.", usage=None)
+    assert LlmClient("m").text(HELLO).usage.tokens["m"].input > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("OPENAI_API_KEY", " ", "OPENAI_API_KEY, or OPENAI_BASE_URL"),
+        ("OPENAI_BASE_URL", "localhost:8080", "not a URL"),
+        ("OPENAI_BASE_URL", "http://localhost:port", "not a URL"),
+        ("OPENAI_API_KEY", "sk-“pasted”", "Copy it again"),
+    ],
+)
+def test_bad_settings_are_named(monkeypatch, name, value, message):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(InputError, match=message):
+        LlmClient("m")
+
+
+@pytest.mark.parametrize(
+    ("response", "message"),
+    [
+        (status(401, f"Incorrect API key provided: {KEY[:9]}***"), "refused the key"),
+        (status(400, "API key not valid."), "refused the key"),
+        (status(429, f"No money on {KEY}", code="insufficient_quota"), "out of credit"),
+        (status(402), "out of credit"),
+        (Response({"error": {"code": 402, "message": "Pay first"}}), "out of credit"),
+        (status(404, "The model `m` does not exist"), "does not serve the model 'm'"),
+        (status(400, "invalid model ID"), "does not serve the model 'm'"),
+        (status(429, headers={"Retry-After": "3600"}), "wait 3600 s"),
+        (status(429, headers={"Retry-After": formatdate(time.time() + 86400, usegmt=True)}), "asks to wait"),
+    ],
+)
+def test_a_lasting_problem_stops_at_the_first_request(server, monkeypatch, response, message):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server.then = response
+    with pytest.raises(UnavailableError, match=message) as raised:
+        LlmClient("m").structured(HELLO, Count)
+    assert server.url in str(raised.value)
+    assert KEY[:9] not in str(raised.value)
+    assert [seen.headers["authorization"] for seen in server.seen] == [f"Bearer {KEY}"]
+
+
+def test_an_unreachable_endpoint_is_named_without_its_password(server):
+    with LlmServer() as gone:
+        pass
+    with pytest.raises(UnavailableError, match=f"{gone.url} cannot be reached") as raised:
+        LlmClient("m", base_url=gone.url.replace("//", "//me:hunter2@")).text(HELLO)
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_url_without_v1_gets_a_hint(server):
+    with pytest.raises(UnavailableError, match="ends in /v1"):
+        LlmClient("m", base_url=server.url.removesuffix("/v1")).text(HELLO)
+
+
+def test_passing_faults_are_retried_and_retry_after_is_honoured(server):
+    server.script = [status(429, headers={"Retry-After": "0.2"}), status(503), Response(None)]
+    answer = LlmClient("m").text(HELLO)
+    assert (answer.value, len(server.seen)) == ("An answer.", 4)
+    assert server.seen[1].time - server.seen[0].time >= 0.2
+    assert answer.usage.wait_seconds >= 0.2
+
+
+def test_retries_do_not_multiply_and_a_long_outage_stops_the_work(server):
+    server.then = status(500)
+    client = LlmClient("m")
+    for _ in range(2):
+        with pytest.raises(LlmError, match="HTTP 500"):
+            client.structured(HELLO, Count)
+    assert len(server.seen) == 10
+    with pytest.raises(UnavailableError, match="keeps failing"):
+        client.structured(HELLO, Count)
+
+
+def test_a_silent_server_times_out(server, monkeypatch):
+    monkeypatch.setenv("HALU_LLM_TIMEOUT", "0.05")
+    server.then = lambda seen: server.closing.wait() and Response(None)
+    with pytest.raises(LlmError, match="HALU_LLM_TIMEOUT"):
+        LlmClient("m").text(HELLO)
+
+
+def test_the_rate_limit_spaces_requests(server):
+    client = LlmClient("m", requests_per_minute=600)
+    started = time.monotonic()
+    for _ in range(3):
+        client.text(HELLO)
+    assert server.seen[-1].time - started >= 0.2
+
+
+def test_a_stopped_call_does_not_retry(server):
+    stop = threading.Event()
+    server.then = lambda seen: stop.set() or status(429, headers={"Retry-After": "100"})
+    with pytest.raises(IncompleteError, match="stopped"):
+        LlmClient("m").text(HELLO, stop=stop)
+    assert len(server.seen) == 1
+
+
+@pytest.mark.parametrize(
+    "lack", [status(400, "response_format is not supported"), status(422, "Bad request"), says("Hello!")]
+)
+@pytest.mark.parametrize("works", ["tools", "text"])
+def test_it_finds_the_format_that_the_server_takes_and_keeps_to_it(server, lack, works):
+    server.then = lambda seen: from_schema(seen) if seen.mode == works else lack
+    client = LlmClient("m")
+    assert client.structured(HELLO, Count).value.count == 1
+    server.seen.clear()
+    client.structured(HELLO, Count)
+    assert [seen.mode for seen in server.seen] == [works]
+
+
+def test_it_does_without_temperature_and_system_role_where_it_must(server):
+    def fussy(seen):
+        if "temperature" in seen.body:
+            return status(400, "Unsupported value.", param="temperature", code="unsupported_value")
+        if seen.body["messages"][0]["role"] == "system":
+            return status(400, "System role not supported")
+        return from_schema(seen)
+
+    server.then = fussy
+    client = LlmClient("m")
+    client.text(HELLO)
+    client.text(HELLO)
+    assert len(server.seen) == 4
+    assert server.seen[-1].text == "Be brief.\n\nHello {{ name }}"
+
+
+@pytest.mark.parametrize(
+    ("response", "fault"),
+    [
+        (says('{"count": 1', "length"), Fault.CUT_OFF),
+        (says(None, refusal="I cannot help."), Fault.REFUSED),
+        (says("", "content_filter"), Fault.REFUSED),
+        (status(400, code="context_length_exceeded"), Fault.TOO_LONG),
+        (status(429, "Request too large for m on tokens per min"), Fault.TOO_LONG),
+        (says('{"count": "many"}'), Fault.UNUSABLE),
+        (says('{"count": 1, "count": 2}'), Fault.UNUSABLE),
+        (says(None), Fault.UNUSABLE),
+        (says(7), Fault.UNUSABLE),
+        (Response("<html>Welcome</html>"), Fault.UNUSABLE),
+        (Response({"choices": [], "usage": "none"}), Fault.UNUSABLE),
+    ],
+)
+def test_each_kind_of_bad_reply_is_told_apart(server, response, fault, caplog):
+    server.then = response
+    with pytest.raises(LlmError) as raised:
+        LlmClient("m").structured(HELLO, Count)
+    assert raised.value.fault is fault
+    assert not caplog.records
