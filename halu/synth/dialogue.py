@@ -1,0 +1,134 @@
+"""Puts a session's facts into the mouths of the user and the assistant."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from halu.synth import catalogue, grammar
+from halu.synth.dice import Dice
+from halu.synth.facts import Fact, Person
+from halu.synth.grammar import Voice, capitalised, fill
+
+
+@dataclass
+class Turn:
+    text: str
+    facts: list[Fact] = field(default_factory=list)
+
+
+Exchange = list[Turn]  # the user first, then the two in turn, the assistant last
+
+
+class Dialogue:
+    def __init__(self, dice: Dice) -> None:
+        self._dice = dice
+        self._remarked: set[str] = set()
+
+    def exchanges(self, introduced: Sequence[Fact], facts: Sequence[Fact]) -> list[Exchange]:
+        """`introduced` is a newcomer's tie to the user, followed by facts about them."""
+        told = [fact for fact in facts if fact.kind not in ("approved", "rejected", "claim")]
+        exchanges = []
+        if introduced:
+            tie, *theirs = introduced
+            newcomer = theirs[0].topic.person
+            theirs += [fact for fact in told if fact.topic.person == newcomer]
+            told = [fact for fact in told if fact not in theirs]
+            exchanges.append(self._introduction(tie, theirs))
+        exchanges += [self._news(group) for group in self._groups(told)]
+        exchanges += [self._proposal(fact) for fact in facts if fact.kind in ("approved", "rejected")]
+        hosts = self._dice.shuffled(exchanges)
+        for position, claim in enumerate(fact for fact in facts if fact.kind == "claim"):
+            if position >= len(hosts):
+                hosts.append([Turn(self._phrase("pause")), Turn(self._phrase("pause_reply"))])
+                exchanges.append(hosts[-1])
+            # Only an exchange's last turn will do: whatever the user says next then opens another subject.
+            last = hosts[position][-1]
+            clause = claim.worded(claim.template, claim.topic.person.to_user(), self._dice)
+            last.text += " " + self._phrase("claim", fact=clause)
+            last.facts.append(claim)
+        return exchanges
+
+    def _groups(self, facts: Sequence[Fact]) -> Iterator[list[Fact]]:
+        """Up to three facts to a message, all about one person so that a pronoun is clear."""
+        by_person: dict[Person, list[Fact]] = {}
+        for fact in self._dice.shuffled(facts):
+            by_person.setdefault(fact.topic.person, []).append(fact)
+        for person, left in by_person.items():
+            while left:
+                count = 3 if person.role else self._dice.weighted((1, 2, 3), (6, 3, 1))
+                yield left[:count]
+                left = left[count:]
+
+    def _introduction(self, tie: Fact, theirs: list[Fact]) -> Exchange:
+        person = theirs[0].topic.person
+        opening = self._sentence(tie, Voice(grammar.FIRST))
+        voice = Voice(person.pronouns)
+        text = " ".join([opening, *(self._sentence(fact, voice) for fact in theirs)])
+        return [Turn(text, [tie, *theirs]), Turn(self._phrase("reply_introduction", name=person.name))]
+
+    def _news(self, facts: list[Fact]) -> Exchange:
+        first, person = facts[0], facts[0].topic.person
+        voice = person.to_assistant()
+        text = self._sentence(first, voice)
+        if first.kind in ("new", "change") and self._dice.chance(0.6):
+            text = f"{self._phrase('lead_' + first.kind)} {text}"
+        for fact in facts[1:]:
+            link = "also_other" if person.role else "also"
+            text += " " + self._sentence(fact, voice, link if fact.kind in ("new", "change") else "")
+        return [Turn(text, facts), Turn(self._reply(facts))]
+
+    def _sentence(self, fact: Fact, voice: Voice, frame: str = "") -> str:
+        attribute, dice = fact.topic.attribute, self._dice
+
+        def said(template: str, **slots: str) -> object:
+            return lambda: fact.worded(template, voice, dice, **slots)
+
+        match fact.kind:
+            case "change":
+                return self._phrase(frame or "plain", fact=said(dice.deal(attribute.change)))
+            case "correction":
+                slip = said(attribute.fact, v=fact.supersedes[0].value)
+                return self._phrase("correction", slip=slip, fact=said(attribute.fact))
+            case "retraction":
+                form = dice.pick((grammar.no_longer, grammar.not_any_more))
+                return self._phrase("retraction", fact=said(form(attribute.fact)))
+            case "announcement":
+                return self._phrase("announcement", fact=said(grammar.future(attribute.fact)), date=fact.date)
+            case "return" | "refinement":
+                return self._phrase(fact.kind, fact=said(fact.template))
+        form = dice.deal((attribute.fact, *attribute.say))
+        beside = any(
+            other is not fact and other.session < fact.session for other in fact.topic.holding(fact.start)
+        )
+        if beside and not attribute.happened and not frame:
+            frame = "beside"
+        return self._phrase(frame or "plain", fact=said(form))
+
+    def _reply(self, facts: list[Fact]) -> str:
+        fact = facts[-1]
+        person, attribute = fact.topic.person, fact.topic.attribute
+        if person.role:
+            kind = "correction" if any(each.kind == "correction" for each in facts) else "other"
+            return self._phrase(f"reply_{kind}", name=person.name)
+        kind = "several" if len(facts) > 1 else "event" if attribute.happened else fact.kind
+        reply = self._phrase(f"reply_{kind}", date=fact.date)
+        for about in reversed(facts):
+            unsaid = [remark for remark in about.topic.attribute.remarks if remark not in self._remarked]
+            if unsaid and about.kind not in ("retraction", "correction"):
+                remark = self._dice.pick(unsaid)
+                self._remarked.add(remark)
+                return f"{reply} {capitalised(fill(remark, self._dice, v=about.value))}."
+        return reply
+
+    def _proposal(self, fact: Fact) -> Exchange:
+        """The user never names the value: it becomes true, or does not, by their answer alone."""
+        attribute = fact.topic.attribute
+        approved = fact.kind == "approved"
+        return [
+            Turn(fill(self._dice.deal(attribute.advice), self._dice)),
+            Turn(self._phrase("proposal", v=fact.value), [fact]),
+            Turn(self._phrase(fact.kind), [fact] if approved else []),
+            Turn(self._phrase(f"reply_{fact.kind}")),
+        ]
+
+    def _phrase(self, name: str, /, **slots: object) -> str:
+        return capitalised(fill(self._dice.deal(catalogue.phrases("dialogue")[name]), self._dice, **slots))

@@ -1,0 +1,46 @@
+"""Chance that comes out the same on every Python: only `Random.random()` is promised not to change."""
+
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from random import Random
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Dice:
+    def __init__(self, *name: object) -> None:
+        """Dice with different names are independent, so one part of the data never shifts another."""
+        self._random = Random(int.from_bytes(sha256(repr(name).encode()).digest())).random
+        self._decks: dict[tuple[object, ...], list[int]] = {}
+
+    def chance(self, probability: float) -> bool:
+        return self._random() < probability
+
+    def between(self, low: int, high: int) -> int:
+        """Both ends are included."""
+        return low + int(self._random() * (high - low + 1))
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[int(self._random() * len(options))]
+
+    def weighted(self, options: Sequence[T], weights: Sequence[int]) -> T:
+        """Weights are whole numbers, because Python versions add up floats differently."""
+        left = self.between(1, sum(weights))
+        for option, weight in zip(options, weights, strict=True):
+            left -= weight
+            if left <= 0:
+                return option
+        raise ValueError("no option has any weight")
+
+    def shuffled(self, options: Iterable[T]) -> list[T]:
+        return sorted(options, key=lambda _: self._random())
+
+    def sample(self, options: Iterable[T], count: int) -> list[T]:
+        return self.shuffled(options)[:count]
+
+    def deal(self, options: tuple[T, ...]) -> T:
+        """Like `pick`, but no option comes up again until all the others have."""
+        if not self._decks.get(options):
+            self._decks[options] = self.shuffled(range(len(options)))
+        return options[self._decks[options].pop()]

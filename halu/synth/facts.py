@@ -1,0 +1,120 @@
+"""The people in a user's life and the facts about them, before anything is put into words."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from halu.memory_points.history import Point
+from halu.synth import catalogue, grammar
+from halu.synth.catalogue import Attribute
+from halu.synth.dice import Dice
+from halu.synth.grammar import Pronouns, Voice
+
+Kind = Literal[
+    "new", "change", "return", "correction", "announcement", "retraction", "refinement", "approved",
+    "rejected", "claim",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    pronouns: Pronouns
+    user: str  # the user's full name
+    role: str = ""  # what they are to the user; empty for the user
+
+    def in_gold(self) -> Voice:
+        return Voice(self.pronouns, f"{self.user}'s {self.role} {self.name}" if self.role else self.name)
+
+    def to_assistant(self) -> Voice:
+        return Voice(self.pronouns, f"my {self.role} {self.name}") if self.role else Voice(grammar.FIRST)
+
+    def to_user(self) -> Voice:
+        return Voice(self.pronouns, f"your {self.role} {self.name}") if self.role else Voice(grammar.SECOND)
+
+
+@dataclass(eq=False)
+class Topic:
+    """One attribute of one person, and all that was ever said of it."""
+
+    person: Person
+    attribute: Attribute
+    values: tuple[str, ...]
+    facts: list["Fact"] = field(default_factory=list)
+
+    def holding(self, time: datetime) -> list["Fact"]:
+        """The facts that give it a value at that time."""
+        return [fact for fact in self.facts if fact.gives_value and fact.holds(time)]
+
+    def unused(self) -> list[str]:
+        used = {fact.value for fact in self.facts}
+        return [value for value in self.values if value not in used]
+
+
+@dataclass(eq=False)
+class Fact:
+    id: str
+    topic: Topic
+    kind: Kind
+    value: str
+    session: int
+    start: datetime
+    end: datetime | None = None
+    date: str = ""  # the date that its wording names
+    detail: str = ""
+    supersedes: list["Fact"] = field(default_factory=list)
+    refines: "Fact | None" = None
+    mistaken: bool = False  # corrected since, so it never really held
+
+    @property
+    def is_false(self) -> bool:
+        return self.kind in ("rejected", "claim")
+
+    @property
+    def gives_value(self) -> bool:
+        return not self.is_false and self.kind not in ("retraction", "refinement")
+
+    @property
+    def template(self) -> str:
+        attribute = self.topic.attribute
+        if self.kind == "retraction":
+            return grammar.no_longer(attribute.fact)
+        if self.kind == "announcement":
+            return grammar.future(attribute.fact) + " from {date}"
+        return attribute.detail.fact if attribute.detail and self.detail else attribute.fact
+
+    def holds(self, time: datetime) -> bool:
+        return not self.is_false and self.start <= time and (self.end is None or time < self.end)
+
+    def worded(self, template: str, voice: Voice, dice: Dice, **slots: str) -> str:
+        old = self.supersedes[0].value if self.supersedes else ""
+        known = {"v": self.value, "d": self.detail, "date": self.date, "old": old}
+        # Choices are made first: the name must not be spent on a branch that is then dropped.
+        return grammar.fill(voice(grammar.chosen(template, dice)), dice, **known | slots)
+
+    def point(self, session: str, turns: tuple[str, ...], dice: Dice) -> Point:
+        person, attribute = self.topic.person, self.topic.attribute
+        text = self.worded(self.template, person.in_gold(), dice)
+        # A retraction must not have the value that it ends.
+        value = text[text.index("no longer") :] if self.kind == "retraction" else self.detail or self.value
+        metadata = {"kind": self.kind}
+        if attribute.overreach and self.gives_value:
+            metadata["overreach"] = self.worded(attribute.overreach, person.in_gold(), dice) + "."
+        return Point(
+            id=self.id,
+            text=f"{text}.",
+            type="relationship" if person.role else attribute.type,
+            importance=min(attribute.importance, 0.4) if person.role or self.detail else attribute.importance,
+            session=session,
+            turns=turns,
+            distractor=self.is_false,
+            valid_from=self.start,
+            valid_until=self.end,
+            supersedes=tuple(old.id for old in self.supersedes),
+            refines=(self.refines.id,) if self.refines else (),
+            subject=person.name,
+            attribute=attribute.detail.name if attribute.detail and self.detail else attribute.name,
+            value=value,
+            aliases=catalogue.aliases().get(value, ()),
+            metadata=metadata,
+        )

@@ -1,0 +1,172 @@
+"""Seeded histories whose gold is exact, made without a model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from itertools import pairwise
+
+from halu.errors import InputError, suggest
+from halu.memory_points.history import History, Message, Session
+from halu.synth.chat import Chat
+from halu.synth.dialogue import Dialogue, Exchange
+from halu.synth.dice import Dice
+from halu.synth.facts import Fact
+from halu.synth.life import Life
+from halu.synth.questions import Examiner
+
+VERSION = 1  # goes up whenever the output changes
+CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Everything but `users` is for each user."""
+
+    users: int
+    sessions: int
+    companions: int  # relatives and friends, each introduced with three facts
+    facts: int  # further facts that replace nothing
+    contradictions: int
+    refinements: int
+    distractors: int
+    questions: int
+    tokens: int  # the sessions are filled up to this with chat
+    noise_tokens: int = 0  # in unscored sessions between them
+
+
+_MEDIUM = Preset(
+    users=20, sessions=60, companions=8, facts=230, contradictions=120, refinements=30, distractors=60,
+    questions=170, tokens=160_000,
+)  # fmt: skip
+PRESETS = {
+    "demo": Preset(
+        users=5, sessions=8, companions=2, facts=16, contradictions=14, refinements=1, distractors=4,
+        questions=20, tokens=0,
+    ),
+    "medium": _MEDIUM,
+    "long": replace(_MEDIUM, noise_tokens=840_000),
+}  # fmt: skip
+
+
+def generate(preset: str, users: int | None = None, seed: int = 0) -> Iterator[History]:
+    """Histories one at a time. Each depends only on the preset, the seed and its own number."""
+    if preset not in PRESETS:
+        raise InputError(
+            f"There is no synthetic preset {preset!r}.{suggest(preset, PRESETS)} The presets are {', '.join(PRESETS)}."
+        )
+    if users is not None and users < 1:
+        raise InputError(f"The number of users must be at least 1, not {users}.")
+    chosen = PRESETS[preset]
+    return (_history(chosen, seed, number) for number in range(1, (users or chosen.users) + 1))
+
+
+def _history(preset: Preset, seed: int, number: int) -> History:
+    user = f"user-{number}"
+    times = _calendar(Dice(seed, user, "calendar"), preset.sessions)
+    life = Life(Dice(seed, user, "life"), times, preset.companions)
+    examiner = Examiner(life, Dice(seed, user, "questions"))
+    dice = Dice(seed, user, "dialogue")
+    dialogue, chat = Dialogue(dice), Chat(Dice(seed, user, "chat"))
+
+    drafts = []
+    done = dict.fromkeys(("contradictions", "refinements", "distractors", "facts", "questions"), 0)
+    steps = {
+        "contradictions": life.contradict,
+        "refinements": life.refine,
+        "distractors": life.mislead,
+        "facts": life.mention,
+    }
+    for life.session, time in enumerate(times):
+        due = _due(preset, life.session)
+        introduced = (
+            life.introduce() if due["companions"] > _due(preset, life.session - 1)["companions"] else []
+        )
+        facts = []
+        for name, step in steps.items():
+            while done[name] < due[name] and (fact := step()):
+                facts.append(fact)
+                done[name] += 1
+        questions = []
+        while done["questions"] < due["questions"] and (question := examiner.ask(_session_id(user, time))):
+            questions.append(question)
+            done["questions"] += 1
+        drafts.append((time, dialogue.exchanges(introduced, facts), tuple(questions)))
+
+    # Points are written last, when it is known how each one ends.
+    sessions: list[Session] = []
+    room = preset.tokens * CHARACTERS_PER_TOKEN
+    for position, (time, exchanges, asked) in enumerate(drafts):
+        share = room // (len(drafts) - position)
+        size = share if position == len(drafts) - 1 else share * dice.between(60, 140) // 100
+        session = _session(user, time, chat.around(exchanges, size), dice)
+        sessions.append(replace(session, questions=asked))
+        room -= _size(session)
+    if preset.noise_tokens:
+        sessions += _noise(user, times, preset.noise_tokens, chat, Dice(seed, user, "noise"))
+        sessions.sort(key=lambda session: session.time or times[0])
+    return History(user, life.user.name, tuple(sessions))
+
+
+def _due(preset: Preset, session: int) -> dict[str, int]:
+    """How many of each thing there should be by the end of a session. People say most when they are new."""
+    count, last = session + 1, preset.sessions
+    return {
+        "companions": -(-preset.companions * count * 2 // last),
+        "facts": preset.facts * count * (5 * last - 2 * count) // (3 * last * last)
+        + (2 if 0 < count < last // 2 else 0),
+        "contradictions": preset.contradictions
+        * session
+        * (session + 3 * last)
+        // ((last - 1) * (4 * last - 1)),
+        "refinements": preset.refinements * session // (last - 1),
+        "distractors": preset.distractors * session // (last - 1),
+        "questions": preset.questions * session * (session + last) // ((last - 1) * (2 * last - 1)),
+    }
+
+
+def _calendar(dice: Dice, sessions: int) -> list[datetime]:
+    day = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=dice.between(0, 300))
+    times = []
+    for _ in range(sessions):
+        times.append(day + timedelta(hours=dice.between(7, 20), minutes=dice.between(0, 59)))
+        day -= timedelta(days=dice.between(14, 70))
+    return times[::-1]
+
+
+def _noise(user: str, times: Sequence[datetime], tokens: int, chat: Chat, dice: Dice) -> Iterator[Session]:
+    days = []
+    for before, after in pairwise(times):
+        between = dice.sample(range(1, (after - before).days - 1), 3)
+        days += [before.replace(hour=0, minute=0) + timedelta(days=offset) for offset in between]
+    room = tokens * CHARACTERS_PER_TOKEN
+    for position, day in enumerate(days):
+        time = day + timedelta(hours=dice.between(7, 20), minutes=dice.between(0, 59))
+        session = _session(user, time, chat.around([], room // (len(days) - position)), dice)
+        room -= _size(session)
+        yield replace(session, scored=False)
+
+
+def _session(user: str, time: datetime, exchanges: Sequence[Exchange], dice: Dice) -> Session:
+    id = _session_id(user, time)
+    turns = [turn for exchange in exchanges for turn in exchange]
+    messages = tuple(
+        Message(id=f"{id}.m{position + 1}", role="assistant" if position % 2 else "user", content=turn.text)
+        for position, turn in enumerate(turns)
+    )
+    said_in: dict[Fact, list[str]] = {}
+    for turn, message in zip(turns, messages, strict=True):
+        for fact in turn.facts:
+            said_in.setdefault(fact, []).append(message.id)
+    return Session(
+        id, time, messages, tuple(fact.point(id, tuple(ids), dice) for fact, ids in said_in.items())
+    )
+
+
+def _session_id(user: str, time: datetime) -> str:
+    """The same with and without noise, and no sign of which sessions are noise."""
+    return sha256(f"{user} {time.isoformat()}".encode()).hexdigest()[:10]
+
+
+def _size(session: Session) -> int:
+    return sum(len(message.content) for message in session.messages)
