@@ -3,8 +3,9 @@
 import json
 import logging
 import threading
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -25,7 +26,6 @@ Message = dict[str, str]
 
 # instructor's ways to ask for JSON, from the one that binds the model most to the one that any server takes.
 _MODES = ("JSON_SCHEMA", "TOOLS", "MD_JSON")
-_NO_TOKENS = Tokens(input=0, output=0)
 _SEARCHES = 3  # calls that may try every mode in vain before the mode is no longer what we blame
 
 
@@ -36,9 +36,9 @@ class Answer(Generic[Value]):
     seconds: float  # of the request that was answered: no waits, no failed attempts
 
 
-@dataclass(kw_only=True)
+@dataclass
 class _MeteredCall(Call):
-    usage: Usage
+    tokens: Counter[str] = field(default_factory=Counter)
 
 
 class LlmClient:
@@ -59,14 +59,15 @@ class LlmClient:
         self.model = model
         self._endpoint = Endpoint(base_url, api_key, requests_per_minute)
         self._lock = threading.Lock()
-        self._usage = self._cost()
+        self._total = _MeteredCall()
         self._lacks: set[Fault] = set()
         self._modes: tuple[str, ...] = _MODES
         self._searches_left = _SEARCHES  # zero as soon as a mode has worked
 
     def usage(self) -> Usage:
         """Running totals, unusable replies included."""
-        return self._usage
+        with self._lock:
+            return self._cost(self._total)
 
     def text(self, messages: list[Message], *, stop: threading.Event | None = None) -> Answer[str]:
         return self._metered(lambda call: self._send({"messages": messages}, call), stop)
@@ -77,16 +78,21 @@ class LlmClient:
         """The reply as `schema`. An invalid one is an error: the caller knows best what to ask again."""
         return self._metered(lambda call: self._send_in_any_mode(messages, schema, call), stop)
 
-    def _cost(self, tokens: Tokens = _NO_TOKENS, waited: float = 0.0) -> Usage:
-        return Usage(tokens={self.model: tokens}, wait_seconds=waited)
+    def _cost(self, call: _MeteredCall) -> Usage:
+        tokens = {self.model: Tokens(**call.tokens)} if call.tokens else {}
+        return Usage(tokens=tokens, wait_seconds=call.waited)
 
     def _metered(self, send: Callable[[_MeteredCall], Value], stop: threading.Event | None) -> Answer[Value]:
-        call = _MeteredCall(stop or threading.Event(), usage=self._cost())
+        call = _MeteredCall(stop or threading.Event())
         try:
-            return Answer(send(call), call.usage, call.seconds)
+            return Answer(send(call), self._cost(call), call.seconds)
         except LlmError as error:
-            error.usage = call.usage
+            error.usage = self._cost(call)
             raise
+        finally:
+            with self._lock:
+                self._total.tokens.update(call.tokens)
+                self._total.waited += call.waited
 
     def _send_in_any_mode(self, messages: list[Message], schema: type[Model], call: _MeteredCall) -> Model:
         searching = self._searches_left > 0
@@ -136,15 +142,8 @@ class LlmClient:
         return value
 
     def _send(self, request: dict[str, Any], call: _MeteredCall) -> str:
-        waited, tokens = call.waited, _NO_TOKENS
-        try:
-            body = self._post(request, call)
-            tokens = _tokens(request, body)
-        finally:
-            spent = self._cost(tokens, call.waited - waited)
-            call.usage += spent
-            with self._lock:
-                self._usage += spent
+        body = self._post(request, call)
+        call.tokens.update(_tokens(request, body).model_dump())
         return Completion.parse(body).whole_text()
 
     def _post(self, request: dict[str, Any], call: Call) -> Any:
