@@ -18,6 +18,8 @@ _MARKER = re.compile(
     re.IGNORECASE,
 )
 _ASIDE = re.compile(r"\n+\((?:[^()]|\([^()]*\))*\)\.?(?=\n|$)")
+# Text with no full stops is cut up, which bounds the cost of all that reads a sentence.
+_PIECE = re.compile(r"\S.{0,600}(?=\s|$)|\S{1,600}")
 _PLEASANTRY = re.compile(
     r"\b(?:feel free|let me know|(?:happy|glad|love) to (?:help|assist)|hope (?:this|that) helps"
     r"|anything else)\b|^(?:otherwise, )?if you\b",
@@ -41,5 +43,5 @@ def conclusion(response: str) -> tuple[str, ...]:
         if paragraph := re.split(r"(?<!:)\n\n", text[marker.end() :], maxsplit=1)[0].strip():
             text = paragraph
             break
-    said = sentences(text)
+    said = [piece for sentence in sentences(text) for piece in _PIECE.findall(sentence)]
     return tuple([sentence for sentence in said if not _PLEASANTRY.search(sentence)] or said)

@@ -88,7 +88,7 @@ _BELOW_100 = rf"(?:(?:{'|'.join(_TENS.split())})(?:[ -](?:{_ONES}))?|{'|'.join(_
 _SCALE = rf"(?:{'|'.join(_SCALES)})\b"
 ORDINAL_WORD = rf"(?:(?:twenty|thirty)[ -])?(?:{'|'.join(_ORDINAL_VALUES)})\b"
 COUNT = (
-    rf"(?:(?:{_DIGITS}|{_BELOW_100}|an?(?= {_SCALE}))(?: {_SCALE}(?:(?: and)? {_BELOW_100})?)*"
+    rf"(?:(?:{_DIGITS}|{_BELOW_100}|an?(?= {_SCALE}))(?: {_SCALE}(?:(?: and)? {_BELOW_100})?){{0,6}}"
     r"|(?:a )?couple(?: of)?|half an?|an?\b)"
 )
 _QUANTITY = re.compile(
@@ -194,9 +194,9 @@ def _read_amount(match: re.Match[str], before: str) -> Quantity | None:
             spaced = text.startswith(" ", match.end("count"))
             if kind != "duration" or unit == "second" or not spaced or _RATE.search(before):
                 return None
-        elif written == "one" and kind == "count":
-            if _BEFORE_PRONOUN.search(before) or _AFTER_PRONOUN.match(text, end):
-                return None
+        is_pronoun = _BEFORE_PRONOUN.search(before) or _AFTER_PRONOUN.match(text, end)
+        if written == "one" and kind == "count" and is_pronoun:
+            return None
     return Quantity(number, kind, unit, (start, end))
 
 

@@ -110,11 +110,9 @@ def _names(text: str) -> tuple[str, ...]:
             if token.islower() or not token[0].isalpha() or token.lower() == token:
                 continue
             # Any word is capitalised at the start, so there a name needs a second sign.
-            if (
-                before in ":;|•"
-                and token[1:].islower()
-                and not (after.istitle() or token[-2:] in ("'s", "’s"))
-            ):
+            goes_on = after.istitle() and _NOT_NAMES.isdisjoint(words(after))
+            is_owner = token.endswith(("'s", "’s"))
+            if before in ":;|•" and token[1:].islower() and not (goes_on or is_owner):
                 continue
             names += [word for word in words(token)[:1] if word not in _NOT_NAMES and "n't" not in token]
     return tuple(dict.fromkeys(names))

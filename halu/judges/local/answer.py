@@ -6,6 +6,7 @@ and no date or number is wrong, since only then can a paraphrase be hiding.
 """
 
 import math
+import re
 from collections.abc import Sequence
 
 from halu.judges.cases import AnswerCase
@@ -17,6 +18,7 @@ from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
 from halu.text.abstention import abstains
 
+_INVITES_SUGGESTION = re.compile(r"\b(?:might|could|would|should|suggest|recommend)\b", re.IGNORECASE)
 _LONGEST = 600  # characters of a quote, and of each text in an entailment pass
 
 
@@ -35,8 +37,10 @@ def examine(cases: Sequence[AnswerCase], models: LocalModels | None) -> list[Evi
     if models and doubtful:
         chances = models.entail([_premise_and_hypothesis(reading) for reading, _ in doubtful]).tolist()
         for (_, evidence), (entailed, _, contradicted) in zip(doubtful, chances, strict=True):
-            log_odds = math.log((entailed + 0.001) / (1.001 - entailed))
-            evidence.features.update(entailed=log_odds / 4, contradicted=contradicted)
+            strength = math.log((entailed + 0.001) / (1.001 - entailed)) / 4  # log odds, of the order of 1
+            evidence.features.update(entailed=strength, contradicted=contradicted)
+            if "no_words" in evidence.features and strength > 0:
+                evidence.features["synonym"] = strength
     return findings
 
 
@@ -45,13 +49,16 @@ def label(case: AnswerCase, evidence: Evidence, correct: bool) -> str:
     if correct:
         return "correct"
     found = evidence.features
-    if found.keys() & {"conflict", "value_different", "name_different", "date_too_exact", "set_aside"}:
+    if found.keys() & {"conflict", "value_different", "date_too_exact"}:
         return "hallucination"
     if found.keys() & {"vague", "date_vaguer", "value_absent"} or "extra_words" not in found:
         return "omission"
-    if found.get("contradicted", 0) > 0.5:
-        return "hallucination"
-    return "omission" if "item_missing" in found and found.get("recall", 0) >= 0.3 else "hallucination"
+    is_part_of_list = "item_missing" in found and found.get("recall", 0) >= 0.3
+    if is_part_of_list and found["extra_words"] <= math.log1p(2):
+        return "omission"
+    # Where a question invites a suggestion, another suggestion claims nothing false.
+    may_differ = is_part_of_list or bool(_INVITES_SUGGESTION.search(case.question))
+    return "omission" if may_differ and found.get("contradicted", 0) < 0.5 else "hallucination"
 
 
 def _settle(case: AnswerCase, reading: Reading) -> Ruling | None:

@@ -31,11 +31,12 @@ def _features(reading: Reading) -> dict[str, float]:
     if met == 1:
         # Further words suggest no other answer: a whole remembered sentence is as right as a phrase.
         return {"all_there": 1, "date_too_exact": _too_exact(reading, answer)}
+    if _value_swapped(reading, answer):
+        return {"conflict": 1}
     vague = _VAGUE.intersection(words(answer)) - set(words(f"{reading.reference} {reading.question}"))
     return {
         **_values(reading, answer),
         **_wording(reading, answer),
-        "set_aside": mentioned - met,
         "vague": bool(vague) and not reading.is_long,
     }
 
@@ -45,8 +46,8 @@ def _wording(reading: Reading, answer: str) -> dict[str, float]:
     if not wanted:
         return {"only_values": 1}
     recall = reading.share(wanted, said)
-    new = reading.news(answer)
-    extra = round(len(new) * (1 - reading.share(new, wanted)))
+    met = [term for term in wanted if reading.share([term], said)]
+    extra = sum(not reading.share([term], met) for term in reading.news(answer))
     parts = [reading.share(part, said) for item in items(reading.reference) if (part := reading.news(item))]
     return {
         "wanted_words": math.log1p(len(wanted)),
@@ -64,15 +65,19 @@ def _values(reading: Reading, answer: str) -> dict[str, float]:
     dates, numbers, names = agreement.dates, agreement.quantities, agreement.names
     elsewhere = reading.values_in(" ".join(reading.said)).quantities if reading.is_long else numbers
     return {
-        "value_same": dates.same + numbers.same > 0,
         "value_different": dates.different + numbers.different > 0,
         "value_absent": dates.absent + numbers.absent > 0,
         "date_vaguer": dates.vaguer > 0,
         "date_too_exact": _too_exact(reading, answer),
         "number_elsewhere": elsewhere.same > numbers.same,
-        "name_different": names.different > 0,
-        "name_absent": names.absent > 0,
+        "name_missing": names.same < names.wanted,
     }
+
+
+def _value_swapped(reading: Reading, answer: str) -> bool:
+    """A Skoda Fabia is no Skoda Octavia, and a Pixel 7 no Pixel 8, though most of the words agree."""
+    is_one_thing = len(reading.wanted) <= 4 and len(items(reading.reference)) == 1 and not reading.is_long
+    return is_one_thing and reading.values_in(answer).total.different > 0 and reading.found_in(answer) > 0
 
 
 def _too_exact(reading: Reading, answer: str) -> bool:

@@ -40,7 +40,7 @@ _SUMS_UP = re.compile(
     r"|(?:that|this) (?:makes|means|gives|brings))\b|\ba total of\b",
     re.IGNORECASE,
 )
-_SHORT = 45  # words of a response that is judged whole
+_SHORT = 270  # characters of a response that is judged whole
 _MOST_SENTENCES = 4  # that are taken from a longer one
 
 
@@ -97,7 +97,7 @@ class Reading:
 
     @cached_property
     def is_long(self) -> bool:
-        return sum(len(sentence.split()) for sentence in self.said) > _SHORT
+        return sum(map(len, self.said)) > _SHORT
 
     @cached_property
     def _names(self) -> frozenset[str]:

@@ -19,6 +19,7 @@ _NO = re.compile(
 )
 _BARE_DENIAL = re.compile(rf"\w+ {_AUXILIARY} ?(?:not|n't)[,;.]")
 _OPTIONS = re.compile(r"(?:[,:]|\bprefers?) ([^,:]+),? or ([^,?]+)\?", re.IGNORECASE)
+_PASSED_OVER = re.compile(r"(?:^(?:while|although|though)|\bnot|n't|rather than|instead of)\b[^,;]*", re.I)
 _CONCLUDES = re.compile(r"^(?:so|therefore|thus)\b", re.IGNORECASE)
 _ASKS_ORDER = re.compile(
     r"\b(?:order (?:of|did|from|in)|(?:what|which) order|chronological|first,? second)", re.I
@@ -39,6 +40,7 @@ _DENIED = re.compile(
     ),
     re.IGNORECASE,
 )
+_CONTRAST = re.compile(_with_clause(r"(?:,| but) not", also_ends="without"))
 _ENDED = re.compile(
     _with_clause(
         r"\b(?:no longer|(?<!'m )(?<!am )(?<!is )(?<!get )(?<!got )used to|formerly|previously|former|quit"
@@ -110,7 +112,7 @@ def _same_option(reading: Reading) -> bool | None:
         return None
     firsts = [sentence for sentence in reading.said if "first" in terms(sentence)]
     for sentence in [*filter(_CONCLUDES.match, reversed(reading.said)), *firsts, *reading.said]:
-        named = [term for term in terms(_DENIED.sub(" ", sentence)) if term in right | wrong]
+        named = [term for term in terms(_PASSED_OVER.sub("", sentence)) if term in right | wrong]
         if named:
             is_reversed = (
                 "first" in terms(reading.question) and " after " in sentence and sentence not in firsts
@@ -140,8 +142,10 @@ def asserted(reading: Reading) -> str:
     answer, asked = reading.answer, f"{reading.question} {reading.reference}"
     if _is_about_now(reading) and _current(reading.reference) == reading.reference:
         answer = _current(answer)
-    if is_negated(asked) or _DISLIKE.search(asked) or _INVITES_DENIAL.search(asked):
+    if is_negated(asked) or _DISLIKE.search(asked):
         return answer
+    if _INVITES_DENIAL.search(asked):  # "I don't eat nuts" may be the answer, but ", not nuts" is none
+        return _CONTRAST.sub(" ", answer)
     return _DENIED.sub(" ", answer)
 
 
