@@ -77,6 +77,7 @@ def test_the_schema_requires_every_item_and_lists_its_labels(server):
     rule(SESSION[3:5])
     schema = server.seen[0].schema
     assert schema["required"] == ["i1", "i2"]
+    assert schema["properties"]["i2"] == {"$ref": "#/$defs/Stale"}  # written out, it would cost tokens
     assert schema["$defs"]["Stale"]["properties"]["label"]["enum"] == ["clear", "stale"]
 
 

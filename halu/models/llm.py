@@ -26,6 +26,7 @@ Message = dict[str, str]
 
 # instructor's ways to ask for JSON, from the one that binds the model most to the one that any server takes.
 _MODES = ("JSON_SCHEMA", "TOOLS", "MD_JSON")
+_FIRST_IMPORT = threading.Lock()  # threads that import a package together can see it half made
 _SEARCHES = 3  # calls that may try every mode in vain before the mode is no longer what we blame
 
 
@@ -122,8 +123,9 @@ class LlmClient:
     def _send_in_mode(
         self, mode: str, messages: list[Message], schema: type[Model], call: _MeteredCall
     ) -> Model:
-        import instructor
-        from instructor.core import InstructorRetryException
+        with _FIRST_IMPORT:
+            import instructor.core
+            import instructor.utils
 
         # It logs each failure as an error. We raise them, and most are then dealt with.
         logging.getLogger("instructor.v2.retry").setLevel(logging.CRITICAL)
@@ -134,7 +136,7 @@ class LlmClient:
         ask: Any = instructor.patch(create=create, mode=instructor.Mode[mode])
         try:
             value: Model = ask(response_model=schema, messages=[dict(m) for m in messages], max_retries=0)
-        except InstructorRetryException as failure:
+        except instructor.core.InstructorRetryException as failure:
             if isinstance(cause := failure.__cause__, ValidationError):
                 problem = excerpt(first_problem(cause))
                 raise LlmError(Fault.UNUSABLE, f"the reply does not fit the schema: {problem}") from None
@@ -191,6 +193,15 @@ def _as_completion(text: str, name: str) -> "ChatCompletion":
     call = {"id": "call", "type": "function", "function": {"name": name, "arguments": text}}
     message = {"role": "assistant", "content": text, "tool_calls": [call]}
     choice = {"index": 0, "finish_reason": "stop", "message": message}
+    # Tokens are already counted. But given no count, instructor spends seconds importing other SDKs.
+    usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
     return ChatCompletion.model_validate(
-        {"id": "", "object": "chat.completion", "created": 0, "model": "", "choices": [choice]}
+        {
+            "id": "",
+            "object": "chat.completion",
+            "created": 0,
+            "model": "",
+            "choices": [choice],
+            "usage": usage,
+        }
     )

@@ -54,12 +54,13 @@ class Endpoint:
         self.address = _address(base_url)
         self._has_key = bool(api_key)
         self._timeout = _timeout()
-        self._client = openai.OpenAI(
+        client = openai.OpenAI(
             base_url=base_url,
             api_key=api_key or "none",
             max_retries=0,  # the SDK's retries would ignore our pacing, and retry an empty account
             timeout=openai.Timeout(self._timeout, connect=_CONNECT_SECONDS),
         )
+        self._completions = client.chat.completions.with_raw_response
         self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
         self._lock = threading.Lock()
         self._next_start = 0.0
@@ -113,7 +114,7 @@ class Endpoint:
         import openai
 
         try:
-            reply = self._client.chat.completions.with_raw_response.create(**request)
+            reply = self._completions.create(**request)
         except openai.APIStatusError as error:
             raise error_of(error.status_code, error.body, error.response.headers) from None
         except openai.APIConnectionError as error:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     PlainValidator,
     ValidationError,
@@ -38,7 +39,15 @@ _Confidence = Annotated[
 ]
 
 
+def _drop_titles(schema: dict[str, Any]) -> None:
+    """They say nothing. And beside a `$ref`, one makes instructor write the definition out for every item."""
+    for field in schema["properties"].values():
+        field.pop("title", None)
+
+
 class _Verdict(BaseModel):
+    model_config = ConfigDict(json_schema_extra=_drop_titles)
+
     @model_validator(mode="before")
     @classmethod
     def _allow_gaps(cls, value: Any) -> Any:
@@ -46,6 +55,8 @@ class _Verdict(BaseModel):
 
 
 class _Verdicts(BaseModel):
+    model_config = ConfigDict(json_schema_extra=_drop_titles)
+
     @model_validator(mode="before")
     @classmethod
     def _allow_gaps(cls, value: Any) -> Any:
