@@ -16,6 +16,8 @@ from halu.redaction import scrub
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+_SECONDS_TO_EXIT = 3
+
 PATH = click.Path(path_type=Path, readable=False)  # halu checks paths itself, with better messages
 run_argument = click.argument("run", type=PATH)
 config_option = click.option(
@@ -130,14 +132,13 @@ def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
 
 
 def leave(end: SystemExit) -> NoReturn:
-    """Exit even if a system that hung has left threads that Python would wait for."""
-    waited_for = [
-        thread
-        for thread in threading.enumerate()
-        if not thread.daemon and thread is not threading.main_thread()
-    ]
-    if waited_for and end.code:
+    """Exit, and by force if Python is kept waiting by threads that a system has left behind."""
+
+    def force() -> None:
         sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(end.code if isinstance(end.code, int) else 2)
+        os._exit(end.code if isinstance(end.code, int) else int(bool(end.code)))
+
+    watchdog = threading.Timer(_SECONDS_TO_EXIT, force)
+    watchdog.daemon = True
+    watchdog.start()
     raise end

@@ -78,7 +78,7 @@ class ResultUser(halumem.RawUser):
 def read(path: Path) -> Iterator[tuple[History, list[Event]]]:
     """Each line's user and what was recorded. A user may come twice, since the script that writes these appends."""
     for line in read_json_values(path):
-        if isinstance(line.value, dict) and "memory_integrity_records" in line.value:
+        if isinstance(line.value, dict) and any(name.endswith("_records") for name in line.value):
             raise line.error("this is a score file. Give the result file, and this one as --verdicts.")
         user = line.parse(ResultUser)
         events = [event for number, session in enumerate(user.sessions) for event in _events(number, session)]

@@ -22,7 +22,8 @@ class Tokens(Record):
             return value
         names = {"prompt": "input", "completion": "output"}
         counts = {names.get(short := key.removesuffix("_tokens"), short): n for key, n in value.items()}
-        return counts if counts.keys() & cls.model_fields.keys() else {"unsplit": counts.get("total")}
+        is_split = not counts or counts.keys() & cls.model_fields.keys()
+        return counts if is_split else {"unsplit": counts.get("total")}
 
     @property
     def total(self) -> int:
