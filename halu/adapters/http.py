@@ -1,0 +1,177 @@
+"""A memory system in any language, behind the JSON protocol of docs/http.md."""
+
+import json
+import math
+import time
+import urllib.request
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import datetime
+from http.client import HTTPException
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+
+from halu.adapters.contract import ContractError, Question, Session, as_usage
+from halu.adapters.products.common import ProductError, key_from_environment, own_user
+from halu.errors import InputError, suggest
+from halu.records.memory import Memory
+from halu.records.usage import Usage
+
+PROTOCOL = 1
+TOKEN_VARIABLE = "HALU_HTTP_TOKEN"
+SERVED_HOOKS = ("memories", "answer", "wait", "usage", "forget")  # the optional ones
+
+_INFO_SECONDS = 30  # all other calls are under the host's time-outs
+_ATTEMPTS = 8
+_LONGEST_WAIT = 60.0
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class HttpSystem:
+    """Any service that speaks halu's small JSON protocol."""
+
+    def __init__(self, url: str) -> None:
+        self._url = _checked(url)
+        self._headers = {"Content-Type": "application/json", "Accept": "application/json"}
+        if token := key_from_environment(TOKEN_VARIABLE, default=""):
+            if not (token.isascii() and token.isprintable()):
+                raise InputError(f"{TOKEN_VARIABLE} holds a character that no token has. Copy it again.")
+            self._headers["Authorization"] = f"Bearer {token}"
+        proxies: dict[str, str] | None = {} if urlsplit(url).hostname in _LOOPBACK else None
+        self._opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler(proxies))
+        self._spent = Usage()
+        self._info = self._send("info", None)
+        for hook in set(SERVED_HOOKS) - self._declared_hooks():
+            setattr(self, hook, None)
+
+    def add(self, user: str, session: Session) -> Any:
+        return self._send("add", {"user": user, "session": asdict(session)}).get("memories")
+
+    def wait(self, user: str) -> Any:
+        return self._send("wait", {"user": user}).get("memories")
+
+    def search(
+        self, user: str, query: str, k: int, time: datetime | None = None, images: Sequence[str] = ()
+    ) -> Any:
+        request = {"user": user, "query": query, "k": k, "time": time, "images": images}
+        return _required("memories", self._send("search", request))
+
+    def memories(self, user: str) -> Any:
+        return _required("memories", self._send("memories", {"user": user}))
+
+    def answer(self, user: str, question: Question, context: Sequence[Memory]) -> Any:
+        request = {"user": user, "question": asdict(question), "context": [dict(row) for row in context]}
+        return _required("answer", self._send("answer", request))
+
+    def forget(self, user: str) -> None:
+        self._send("forget", {"user": own_user(user)})
+
+    def usage(self) -> Usage:
+        """Each reply tells its own cost: a server's totals would mix the workers of one run."""
+        return self._spent
+
+    def describe(self) -> dict[str, Any]:
+        return {name: self._info[name] for name in ("version", "settings") if name in self._info}
+
+    def _declared_hooks(self) -> set[str]:
+        where = f"{self._url}/info"
+        if self._info.get("protocol") != PROTOCOL:
+            raise InputError(f'{where} must give "protocol": {PROTOCOL}, the version that this halu speaks.')
+        hooks = self._info.get("hooks", [])
+        if not isinstance(hooks, list):
+            raise InputError(f'{where} must give "hooks" as a list of any of {", ".join(SERVED_HOOKS)}.')
+        for hook in hooks:
+            if hook not in (*SERVED_HOOKS, "add", "search"):
+                raise InputError(
+                    f"{where} names the unknown hook {hook!r}.{suggest(str(hook), SERVED_HOOKS)}"
+                )
+        return set(hooks)
+
+    def _send(self, path: str, body: dict[str, Any] | None) -> dict[str, Any]:
+        """Only a 429 is sent again: after any other failure, a write may have landed."""
+        data = None if body is None else json.dumps(body, default=_plain).encode()
+        request = urllib.request.Request(f"{self._url}/{path}", data, self._headers)
+        attempt = 1
+        while True:
+            try:
+                with self._opener.open(request, timeout=_INFO_SECONDS if body is None else None) as response:
+                    return self._read(response.read())
+            except HTTPError as error:
+                with error:
+                    if error.code != 429 or attempt == _ATTEMPTS:
+                        raise _refusal(error) from None
+                pause = _pause(error.headers.get("Retry-After"), attempt)
+            except (OSError, HTTPException) as error:
+                reason = getattr(error, "reason", error)
+                raise ConnectionError(f"{request.full_url} gave no reply: {reason}") from None
+            time.sleep(pause)
+            self._spent += Usage(wait_seconds=pause)
+            attempt += 1
+
+    def _read(self, payload: bytes) -> dict[str, Any]:
+        try:
+            reply = json.loads(payload or b"{}")
+        except ValueError:
+            reply = None
+        if not isinstance(reply, dict):
+            raise ContractError(f"got the reply {_excerpt(payload)!r}, and a JSON object is needed")
+        if reply.get("usage") is not None:
+            self._spent += as_usage(reply["usage"])
+        return reply
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """A redirect would take the token elsewhere, and turn a POST into a GET."""
+
+    def redirect_request(self, *_: Any, **__: Any) -> None:
+        return None
+
+
+def _checked(url: Any) -> str:
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except (ValueError, TypeError, AttributeError):
+        sound = False
+    if not sound or parts.query or parts.fragment or any(character.isspace() for character in url):
+        raise InputError("--option url takes a server's base address, such as http://127.0.0.1:8765.")
+    if "@" in parts.netloc:
+        raise InputError(f"Leave the password out of --option url. A token goes in {TOKEN_VARIABLE}.")
+    return str(url).rstrip("/")
+
+
+def _plain(value: Any) -> str:
+    return value.isoformat() if isinstance(value, datetime) else str(value)
+
+
+def _required(name: str, reply: dict[str, Any]) -> Any:
+    if reply.get(name) is None:
+        raise ContractError(f'got a reply with no "{name}"')
+    return reply[name]
+
+
+def _pause(retry_after: str | None, attempt: int) -> float:
+    try:
+        seconds = float(retry_after or "")
+    except ValueError:
+        seconds = math.nan
+    return min(seconds if seconds >= 0 else 0.5 * 2**attempt, _LONGEST_WAIT)
+
+
+def _refusal(error: HTTPError) -> Exception:
+    payload = error.read(4096)
+    try:
+        said = str(json.loads(payload)["error"])
+    except (ValueError, LookupError, TypeError):
+        said = _excerpt(payload)
+    message = f"{error.url} answered {error.code}{f': {said}' if said else ''}"
+    if error.code in (401, 403):
+        return InputError(f"{message.rstrip('.')}. The token comes from {TOKEN_VARIABLE}.")
+    if 300 <= error.code < 400:
+        return InputError(f"{message.rstrip('.')}. halu follows no redirect: give the final address as url.")
+    return ConnectionError(message) if error.code == 429 or error.code >= 502 else ProductError(message)
+
+
+def _excerpt(payload: bytes) -> str:
+    return " ".join(payload.decode(errors="replace").split())[:120]

@@ -1,0 +1,93 @@
+"""Listing, checking and starting memory systems."""
+
+import inspect
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from importlib.metadata import EntryPoint, entry_points
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from halu.adapters.baselines.oracle import Oracle
+from halu.adapters.contract import hooks_of
+from halu.adapters.failures import explain
+from halu.adapters.host import DEFAULT_TIMEOUTS, Host
+from halu.adapters.registry import ENTRY_POINTS, Adapter, find_adapter
+from halu.checks.system import PATIENCE, STEPS, check_system
+from halu.checks.system_findings import SystemCheck, SystemEntry, SystemList
+from halu.checks.system_subject import FORGET
+from halu.config import ConfigLike, Hook, load_config
+from halu.errors import InputError
+from halu.runs.progress import Progress, silent
+
+
+def check(
+    system: str | type | None = None,
+    *,
+    options: Mapping[str, Any] | None = None,
+    timeouts: Mapping[str, Any] | None = None,
+    patience: float = PATIENCE,
+    delete: bool = True,
+    config: ConfigLike = None,
+    progress: Progress = silent,
+) -> SystemCheck:
+    """Check a system's contract, and probe it for known faults. What is not given comes from `[run]`."""
+    if not 0 <= patience < math.inf:
+        raise InputError(f"--patience takes seconds, 0 or more, not {patience}.")
+    settings = load_config(config).run.override(options=options, timeouts=timeouts)
+    if not (system := system or settings.system):
+        raise InputError("A check needs --system NAME, as a flag or under [run] in halu.toml.")
+    adapter = find_adapter(system, settings.options)
+    if issubclass(adapter.build, Oracle):
+        raise InputError("The oracle works from a data set's gold, and a check has none.")
+    adapter.recorded_options  # noqa: B018 (learns which values are secrets, to keep them out of the evidence)
+    with hosted(adapter, None, settings.timeouts) as host, progress("Probing", STEPS) as advance:
+        return check_system(host, patience=patience, delete=delete, advance=advance)
+
+
+@contextmanager
+def hosted(adapter: Adapter, workdir: Path | None, timeouts: Mapping[Hook, float]) -> Iterator[Host]:
+    """An instance that may be asked to `forget`, in a passing folder unless one is given."""
+    limits = {FORGET: timeouts.get("add", DEFAULT_TIMEOUTS["add"]), **timeouts}  # a delete is a write
+    with (
+        TemporaryDirectory(prefix="halu-", ignore_cleanup_errors=True) as passing,
+        closing(Host(adapter, workdir or Path(passing), limits)) as host,
+    ):
+        yield host
+
+
+def list_systems() -> SystemList:
+    """Every registered system. No product's SDK is imported."""
+    points = {point.name: point for point in entry_points(group=ENTRY_POINTS)}
+    return SystemList(systems=[_entry(points[name]) for name in sorted(points)])
+
+
+def _entry(point: EntryPoint) -> SystemEntry:
+    try:
+        build = point.load()
+        return SystemEntry(
+            name=point.name,
+            summary=(inspect.getdoc(build) or "").partition("\n")[0],
+            extra=getattr(build, "extra", None),
+            installed=all(find_spec(module.partition(".")[0]) for module in getattr(build, "requires", ())),
+            hooks=hooks_of(build),
+        )
+    except (Exception, SystemExit) as error:  # someone else's plug-in must not hide the rest
+        return SystemEntry(name=point.name, problem=explain(error))
+
+
+def new(file: str | Path) -> str:
+    """Write a working adapter to start from. Returns its name for `--system`."""
+    path = Path(file)
+    if path.suffix != ".py":
+        raise InputError(f"{path}: an adapter's name must end in .py, as in my_memory.py.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("xb") as written:
+            written.write(files("halu.adapters").joinpath("template.py").read_bytes())
+    except FileExistsError:
+        raise InputError(f"{path} exists, and is left as it is. Choose another name.") from None
+    return f"{path}:MyMemory"
