@@ -26,6 +26,12 @@ class ProductError(Exception):
     """The product refused a call, or says that its work failed."""
 
 
+class Refused(ProductError):
+    def __init__(self, call: str, status: int, reply: str) -> None:
+        super().__init__(f"{call} answered {status}: {reply.strip() or 'no reason was given'}")
+        self.status = status
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
