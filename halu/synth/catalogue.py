@@ -67,6 +67,14 @@ class People(Entry):
     other_roles: Options
 
 
+class Scene(Entry):
+    """A stretch of chat. Its slots come from its cast, from the function of its name, or from `words.toml`."""
+
+    turns: tuple[str, ...]  # the user first; it may stop after any of the assistant's
+    cast: dict[str, str] = {}  # slots that keep one value throughout, and the word list that each comes from
+
+
+@cache
 def read(name: str) -> dict[str, Any]:
     return tomllib.loads((files("halu.synth") / "wording" / f"{name}.toml").read_text(encoding="utf-8"))
 
@@ -94,6 +102,20 @@ def aliases() -> dict[str, tuple[str, ...]]:
 def phrases(name: str) -> dict[str, tuple[str, ...]]:
     """A file of named lists of templates."""
     return {key: tuple(_split(options)) for key, options in read(name).items()}
+
+
+@cache
+def scenes() -> dict[str, Scene]:
+    return {name: Scene.model_validate(entry) for name, entry in read("scenes").items()}
+
+
+def explanations() -> list[list[str]]:
+    """Conversations that are written out in full."""
+    return list(read("explanations")["conversations"])
+
+
+def requests(attribute: str) -> list[tuple[str, str]]:
+    return [(question, answer) for question, answer in read("requests").get(attribute, ())]
 
 
 def tie(role: str) -> dict[str, Any]:

@@ -1,12 +1,63 @@
-"""The rest of a conversation: chat that says nothing lasting about the user."""
+"""The rest of a conversation: requests and answers that say nothing lasting about the user."""
 
+from halu.synth import catalogue, paperwork, sums
 from halu.synth.dialogue import Exchange, Turn
 from halu.synth.dice import Dice
+from halu.synth.grammar import expand
+from halu.synth.words import Words
+
+_WORKED_OUT = sums.TASKS | paperwork.TASKS
+_SHORTEST_EXPLANATION, _TYPICAL_SCENE = 300, 1200  # characters
 
 
 class Chat:
     def __init__(self, dice: Dice) -> None:
         self._dice = dice
+        self._words = Words(dice)
+        self._explanations = dice.shuffled(catalogue.explanations())  # each is used once
+        self._scenes = tuple(catalogue.scenes())
+        self._said: set[str] = set()
 
     def around(self, exchanges: list[Exchange], size: int) -> list[Exchange]:
-        return self._dice.shuffled(exchanges) or [[Turn("Hello."), Turn("Hello.")]]
+        """A session of about `size` characters, with these exchanges somewhere in it."""
+        exchanges = list(exchanges)
+        room = size - sum(map(_size, exchanges))
+        while more := self._filler(room if exchanges else max(room, _TYPICAL_SCENE)):
+            exchanges.append(more)
+            room -= _size(more)
+        first, *rest = self._dice.shuffled(exchanges)
+        first[0].text = f"{self._phrase('greeting')} {first[0].text}"
+        for exchange in rest:
+            if self._dice.chance(0.25):
+                exchange[0].text = f"{self._phrase('transition')} {exchange[0].text}"
+        if size > 2 * _TYPICAL_SCENE and self._dice.chance(0.4):
+            rest.append([Turn(self._phrase("farewell")), Turn(self._phrase("farewell_reply"))])
+        return [first, *rest]
+
+    def _filler(self, room: int) -> Exchange:
+        if room >= _TYPICAL_SCENE and not self._dice.chance(0.1):
+            return self._scene()
+        if room >= _SHORTEST_EXPLANATION and self._explanations:
+            return [Turn(text) for text in self._explanations.pop()]
+        return self._scene() if room >= _TYPICAL_SCENE else []
+
+    def _scene(self) -> Exchange:
+        while True:
+            name = self._dice.deal(self._scenes)
+            scene = catalogue.scenes()[name]
+            slots = {slot: self._words.one(kind) for slot, kind in scene.cast.items()}
+            if name in _WORKED_OUT:
+                slots |= _WORKED_OUT[name](self._dice, self._words)
+            pairs = len(scene.turns) // 2
+            turns = scene.turns[: 2 * max(self._dice.between(1, pairs), self._dice.between(1, pairs))]
+            texts = [self._words.write(turn, **slots) for turn in turns]
+            if texts[1] not in self._said:
+                self._said.add(texts[1])
+                return [Turn(text) for text in texts]
+
+    def _phrase(self, name: str) -> str:
+        return expand(self._dice.deal(catalogue.phrases("dialogue")[name]), self._dice, str)
+
+
+def _size(exchange: Exchange) -> int:
+    return sum(len(turn.text) for turn in exchange)

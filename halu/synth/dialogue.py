@@ -1,6 +1,6 @@
 """Puts a session's facts into the mouths of the user and the assistant."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from halu.synth import catalogue, grammar
@@ -21,7 +21,7 @@ Exchange = list[Turn]  # the user first, then the two in turn, the assistant las
 class Dialogue:
     def __init__(self, dice: Dice) -> None:
         self._dice = dice
-        self._remarked: set[str] = set()
+        self._said: set[str] = set()
 
     def exchanges(self, introduced: Sequence[Fact], facts: Sequence[Fact]) -> list[Exchange]:
         """`introduced` is a newcomer's tie to the user, followed by facts about them."""
@@ -68,18 +68,30 @@ class Dialogue:
     def _news(self, facts: list[Fact]) -> Exchange:
         first, person = facts[0], facts[0].topic.person
         voice = person.to_assistant()
-        text = self._sentence(first, voice)
-        if first.kind in ("new", "change") and self._dice.chance(0.6):
-            text = f"{self._phrase('lead_' + first.kind)} {text}"
+        led = first.kind in ("new", "change") and not first.date and self._dice.chance(0.6)
+        text = self._sentence(first, voice, f"lead_{first.kind}" if led else "")
         for fact in facts[1:]:
             link = "also_other" if person.role else "also"
             text += " " + self._sentence(fact, voice, link if fact.kind in ("new", "change") else "")
+        if request := self._request(facts[-1]):
+            question, answer = (fill(part, self._dice, v=facts[-1].value) for part in request)
+            return [Turn(f"{text} {question}", facts), Turn(answer)]
         return [Turn(text, facts), Turn(self._reply(facts))]
+
+    def _request(self, fact: Fact) -> tuple[str, str] | None:
+        if fact.topic.person.role or fact.kind not in ("new", "change", "return"):
+            return None
+        unsaid = [pair for pair in catalogue.requests(fact.topic.attribute.name) if pair[0] not in self._said]
+        if not unsaid or self._dice.chance(0.4):
+            return None
+        request = self._dice.pick(unsaid)
+        self._said.add(request[0])
+        return request
 
     def _sentence(self, fact: Fact, voice: Voice, frame: str = "") -> str:
         attribute, dice = fact.topic.attribute, self._dice
 
-        def said(template: str, **slots: str) -> object:
+        def said(template: str, **slots: str) -> Callable[[], str]:
             return lambda: fact.worded(template, voice, dice, **slots)
 
         match fact.kind:
@@ -112,10 +124,10 @@ class Dialogue:
         kind = "several" if len(facts) > 1 else "event" if attribute.happened else fact.kind
         reply = self._phrase(f"reply_{kind}", date=fact.date)
         for about in reversed(facts):
-            unsaid = [remark for remark in about.topic.attribute.remarks if remark not in self._remarked]
+            unsaid = [remark for remark in about.topic.attribute.remarks if remark not in self._said]
             if unsaid and about.kind not in ("retraction", "correction"):
                 remark = self._dice.pick(unsaid)
-                self._remarked.add(remark)
+                self._said.add(remark)
                 return f"{reply} {capitalised(fill(remark, self._dice, v=about.value))}."
         return reply
 
@@ -130,5 +142,5 @@ class Dialogue:
             Turn(self._phrase(f"reply_{fact.kind}")),
         ]
 
-    def _phrase(self, name: str, /, **slots: object) -> str:
+    def _phrase(self, name: str, /, **slots: str | Callable[[], str]) -> str:
         return capitalised(fill(self._dice.deal(catalogue.phrases("dialogue")[name]), self._dice, **slots))

@@ -12,7 +12,7 @@ class Dice:
     def __init__(self, *name: object) -> None:
         """Dice with different names are independent, so one part of the data never shifts another."""
         self._random = Random(int.from_bytes(sha256(repr(name).encode()).digest())).random
-        self._decks: dict[tuple[object, ...], list[int]] = {}
+        self._decks: dict[object, list[int]] = {}
 
     def chance(self, probability: float) -> bool:
         return self._random() < probability
@@ -39,8 +39,9 @@ class Dice:
     def sample(self, options: Iterable[T], count: int) -> list[T]:
         return self.shuffled(options)[:count]
 
-    def deal(self, options: tuple[T, ...]) -> T:
-        """Like `pick`, but no option comes up again until all the others have."""
-        if not self._decks.get(options):
-            self._decks[options] = self.shuffled(range(len(options)))
-        return options[self._decks[options].pop()]
+    def deal(self, options: tuple[T, ...], name: str = "") -> T:
+        """Like `pick`, but no option comes up again until all the others have. A name saves hashing them."""
+        deck = self._decks.setdefault(name or options, [])
+        if not deck:
+            deck += self.shuffled(range(len(options)))
+        return options[deck.pop()]

@@ -42,7 +42,7 @@ _MEDIUM = Preset(
 PRESETS = {
     "demo": Preset(
         users=5, sessions=8, companions=2, facts=16, contradictions=14, refinements=1, distractors=4,
-        questions=20, tokens=0,
+        questions=20, tokens=2_000,
     ),
     "medium": _MEDIUM,
     "long": replace(_MEDIUM, noise_tokens=840_000),

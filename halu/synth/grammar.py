@@ -20,7 +20,7 @@ _CHOICE = re.compile(r"\[([^\[\]]*\|[^\[\]]*)\]")
 _SLOT = re.compile(r"(\b[Aa] )?\{(\w+)\}")
 _VOWEL_SOUND = re.compile(r"(?!uni|uk|eu|use|one)[aeiou]|hour|hon[eo]|8|1[18]\b", re.IGNORECASE)
 _SENTENCE_START = re.compile(r"(?:^|[.!?] )[a-z]")
-_PERSONAL = re.compile(r"\bI(?:'m|'ve)?(?![\w'])|\b(?:my|me|am)\b|[\w']+~")
+_PERSONAL = re.compile(r"\bI(?:'m|'ve| was)?(?![\w'])|\b(?:my|me|am)\b|[\w']+~")
 _CLAUSE = re.compile(r"(I|my .+?) (am|is|\w+~) (.+)")
 
 
@@ -33,16 +33,22 @@ def chosen(template: str, dice: Dice) -> str:
     return template
 
 
-def fill(template: str, dice: Dice, /, **slots: object) -> str:
-    """A slot that is a function is called when it is reached, so that a name comes before its pronoun."""
+def expand(template: str, dice: Dice, look_up: Callable[[str], str]) -> str:
+    """Slots are filled from left to right. `{Name}` is `{name}` with a capital, and "a" becomes "an" as needed."""
 
     def put(slot: re.Match[str]) -> str:
-        value = slots[slot[2]]
-        text = str(value() if callable(value) else value)
-        article = slot[1] or ""
+        article, name = slot[1] or "", slot[2]
+        text = look_up(name.lower())
+        if name[0].isupper():
+            text = text[:1].upper() + text[1:]
         return f"{article[0]}n {text}" if article and _VOWEL_SOUND.match(text) else article + text
 
-    return _SLOT.sub(put, chosen(template, dice))
+    return _SLOT.sub(put, chosen(template, dice)) if "{" in template or "|" in template else template
+
+
+def fill(template: str, dice: Dice, /, **slots: str | Callable[[], str]) -> str:
+    """A slot that is a function is called when it is reached, so that a name comes before its pronoun."""
+    return expand(template, dice, lambda name: slot if isinstance(slot := slots[name], str) else slot())
 
 
 def capitalised(text: str) -> str:
@@ -93,6 +99,8 @@ class Voice:
         subject = name or self._pronouns.subject
         if word == "I":
             return subject
+        if word == "I was":
+            return "you were" if you else f"{subject} was"
         return f"{subject} {self._retell('am' if word.endswith('m') else 'have~')}"
 
 
