@@ -1,3 +1,4 @@
+import socket
 from datetime import UTC, datetime
 
 import pytest
@@ -5,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from halu.adapters.contract import Message, Session
-from halu.adapters.products.common import dated_dialogue, own_user, split_text
+from halu.adapters.products.common import ProductError, dated_dialogue, own_user, split_text
 from halu.errors import InputError
 
 
@@ -40,3 +41,19 @@ def test_a_dialogue_gives_each_new_time_and_who_spoke():
 def test_only_a_uuid_as_halu_writes_it_may_be_deleted(user):
     with pytest.raises(InputError):
         own_user(user)
+
+
+def test_a_request_that_gets_no_reply_ends_in_an_error(monkeypatch):
+    pytest.importorskip("httpx")
+    from halu.adapters.products import connection
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(connection, "READ_TIMEOUT", 0.01)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        connection.Connection(f"http://127.0.0.1:{silent.getsockname()[1]}", write_timeout=0.02) as http,
+    ):
+        with pytest.raises(ProductError, match=r"GET /search got no reply in 0\.01 s"):
+            http.get("/search")
+        with pytest.raises(ProductError, match=r"POST /add got no reply in 0\.02 s"), http.writing():
+            http.post("/add")

@@ -84,8 +84,7 @@ def test_a_job_that_fails_or_never_ends_is_an_error(server, start):
         start().add(ADA, conversation("I play the oboe."))
 
     server.polls = math.inf
-    system = start()
-    system.host.instance._wait_timeout = 0.02  # the option would hurry the requests too
+    system = start(wait_timeout=0.02)
     with pytest.raises(HookError, match=r"did not finish in 0\.02 s .*wait_timeout"):
         system.add(str(uuid.uuid4()), conversation("I play the oboe."))
 

@@ -36,7 +36,7 @@ class Connection(httpx.Client):
             self._writing = False
 
     def send(self, request: httpx.Request, **keywords: Any) -> httpx.Response:
-        timeout = self._write_timeout if self._writing else READ_TIMEOUT
+        timeout = max(self._write_timeout if self._writing else 0, READ_TIMEOUT)
         request.extensions["timeout"] = httpx.Timeout(timeout, connect=10).as_dict()
         call = f"{request.method} {request.url.path}"
         for retry in itertools.count():
