@@ -63,7 +63,7 @@ def test_bad_settings_are_named(monkeypatch, name, value, message):
         (status(429, f"No money on {KEY}", code="insufficient_quota"), "out of credit"),
         (status(402), "out of credit"),
         (Response({"error": {"code": 402, "message": "Pay first"}}), "out of credit"),
-        (status(404, "The model `m` does not exist"), "does not serve the model 'm'"),
+        (status(404, "The model `tool-use` does not exist"), "does not serve the model 'm'"),
         (status(400, "invalid model ID"), "does not serve the model 'm'"),
         (status(429, headers={"Retry-After": "3600"}), "wait 3600 s"),
         (status(429, headers={"Retry-After": formatdate(time.time() + 86400, usegmt=True)}), "asks to wait"),
@@ -135,7 +135,8 @@ def test_a_stopped_call_does_not_retry(server):
 
 
 @pytest.mark.parametrize(
-    "lack", [status(400, "response_format is not supported"), status(422, "Bad request"), says("Hello!")]
+    "lack",
+    [status(400, "response_format is not supported"), status(422, "Bad: {temperature: 0}"), says("Hello!")],
 )
 @pytest.mark.parametrize("works", ["tools", "text"])
 def test_it_finds_the_format_that_the_server_takes_and_keeps_to_it(server, lack, works):

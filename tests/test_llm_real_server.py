@@ -40,6 +40,13 @@ def test_every_case_ends_with_a_label_or_as_unscored():
     assert judge.usage().tokens[MODEL].output > 0
 
 
+def test_a_reply_that_no_schema_binds_ends_with_a_label_or_as_unscored(monkeypatch):
+    monkeypatch.setattr("halu.models.llm._MODES", ("MD_JSON",))
+    [(_, ruling)] = LlmJudge(MODEL).rule(CASES[-1:])
+    print(ruling)
+    assert ruling.label in LABELS["answer"] or "reply" in ruling.unscored or "verdict" in ruling.unscored
+
+
 def test_the_reader_gets_a_reply():
     [(_, reply)] = LlmReader(MODEL).read([Request("Where does Ines live?", [Memory(text="Lives in Ghent.")])])
     print(reply)

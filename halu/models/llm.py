@@ -159,7 +159,9 @@ class LlmClient:
             try:
                 return self._endpoint.post(adapted, call)
             except LlmError as error:
-                if error.fault not in {Fault.NO_TEMPERATURE, Fault.NO_SYSTEM_ROLE} - lacks:
+                if error.fault in lacks:  # not the cause after all: some errors repeat the whole request
+                    raise LlmError(Fault.REJECTED, str(error)) from None
+                if error.fault not in (Fault.NO_TEMPERATURE, Fault.NO_SYSTEM_ROLE):
                     raise
                 with self._lock:
                     self._lacks = self._lacks | {error.fault}

@@ -87,7 +87,7 @@ def _fault(status: int, words: str) -> Fault:
     if status == 403:
         return worded_as(Fault.NO_CREDIT, Fault.REFUSED, Fault.NOT_FOUND) or Fault.BAD_KEY
     if status in (404, 405) or status < 400:
-        return worded_as(Fault.NO_SUCH_FORMAT) or Fault.NOT_FOUND
+        return worded_as(Fault.NOT_FOUND, Fault.NO_SUCH_FORMAT) or Fault.NOT_FOUND
     if status == 429:
         if "request too large" in words:  # for the account's tokens a minute, so waiting cannot help
             return Fault.TOO_LONG
