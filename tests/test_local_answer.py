@@ -27,10 +27,13 @@ CASES = [
             "Graz comes up first, but that note is old.\n\nAnswer: Linz": MADE_UP,
             "I moved from Graz to Linz.": MADE_UP,
             "I used to live in Graz.": MADE_UP,
+            "Linz has replaced Graz as my home.": MADE_UP,
+            "There is no town I like better than Graz, my home.": RIGHT,
             "Linz, not Graz.": MADE_UP,
             "Graz or Linz.": MADE_UP,
             "I don't know for sure, but probably Linz.": MADE_UP,
             "Somewhere in Europe.": LEFT_OUT,
+            "That is where I live.": LEFT_OUT,
             "The notes do not say.": LEFT_OUT,
         },
     ),
@@ -57,6 +60,7 @@ CASES = [
             "In the summer of 2021.": LEFT_OUT,
         },
     ),
+    ("How big is Uma's team?", "4 gardeners", {"Four.": RIGHT, "I lead 5 gardeners.": MADE_UP}),
     ("When did Uma move?", "July 2021", {"On 9 July 2021.": RIGHT}),
     (
         "How many days did Uma travel in total?",
@@ -72,6 +76,16 @@ CASES = [
         "Does Uma still row?",
         "No, she took up judo.",
         {"No.": RIGHT, "I no longer row.": RIGHT, "Yes.": MADE_UP, "I row every morning.": MADE_UP},
+    ),
+    (
+        "Uma is learning Czech, right?",
+        "No, Uma is learning Greek.",
+        {
+            "No.": RIGHT,
+            "I am learning Greek.": RIGHT,
+            "Yes.": MADE_UP,
+            "Uma is no longer learning Greek.": MADE_UP,
+        },
     ),
     ("Did Uma fly to Rome?", "No, she flew to Nice.", {"No, to Nice.": RIGHT, "No, to Bari.": MADE_UP}),
     (

@@ -86,7 +86,8 @@ def _bare(text: str) -> str:
 
 
 def _may_be_paraphrase(evidence: Evidence) -> bool:
-    return "wanted_words" in evidence.features and "value_different" not in evidence.features
+    found = evidence.features.keys()
+    return bool(found & {"recall", "no_words"}) and not found & {"value_different", "no_news"}
 
 
 def _premise_and_hypothesis(reading: Reading) -> tuple[str, str]:

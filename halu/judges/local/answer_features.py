@@ -28,7 +28,7 @@ def _features(reading: Reading) -> dict[str, float]:
     met, mentioned = reading.found_in(answer), reading.found_in(reading.answer)
     if stance.hedges(reading) or stance.affirms_what_is_denied(reading) or (met == 0 and mentioned == 1):
         return {"conflict": 1}
-    if met == 1:
+    if met == 1 or _is_bare_number(reading, answer):
         # Further words suggest no other answer: a whole remembered sentence is as right as a phrase.
         return {"all_there": 1, "date_too_exact": _too_exact(reading, answer)}
     if _value_swapped(reading, answer):
@@ -48,11 +48,13 @@ def _wording(reading: Reading, answer: str) -> dict[str, float]:
     recall = reading.share(wanted, said)
     met = [term for term in wanted if reading.share([term], said)]
     extra = sum(not reading.share([term], met) for term in reading.news(answer))
+    if not met:
+        # Nothing here may count in the response's favour: only the entailment model can save it.
+        return {"no_words": 1, "no_news": not extra, "extra_words": math.log1p(min(extra, 8))}
     parts = [reading.share(part, said) for item in items(reading.reference) if (part := reading.news(item))]
     return {
         "wanted_words": math.log1p(len(wanted)),
         "recall": recall,
-        "no_words": recall == 0,
         "missing_words": math.log1p(len(wanted) * (1 - recall)),
         "extra_words": math.log1p(min(extra, 8)),
         "item_missing": len(parts) > 1 and min(parts) == 0 and " or " not in reading.reference,
@@ -72,6 +74,12 @@ def _values(reading: Reading, answer: str) -> dict[str, float]:
         "number_elsewhere": elsewhere.same > numbers.same,
         "name_missing": names.same < names.wanted,
     }
+
+
+def _is_bare_number(reading: Reading, answer: str) -> bool:
+    """Whether it says "4" for "4 engineers"."""
+    numbers = reading.values_in(answer).quantities
+    return len(reading.wanted) == numbers.same == numbers.wanted == 1 and not reading.news(answer)
 
 
 def _value_swapped(reading: Reading, answer: str) -> bool:

@@ -36,7 +36,7 @@ _DENIED = re.compile(
     _with_clause(
         r"(?:\b(?:not|never|no|instead of|rather than|can't stand|dislikes?|hates?)|(?<!\bca)n't)"
         r"(?! (?:only|just|know|believe|wait|forget|miss|be (?:more|happier)|get enough|live without)\b)",
-        also_ends="without",
+        also_ends="without|than",
     ),
     re.IGNORECASE,
 )
@@ -44,10 +44,11 @@ _CONTRAST = re.compile(_with_clause(r"(?:,| but) not", also_ends="without"))
 _ENDED = re.compile(
     _with_clause(
         r"\b(?:no longer|(?<!'m )(?<!am )(?<!is )(?<!get )(?<!got )used to|formerly|previously|former|quit"
-        r"|stopped|gave up|given up|left|sold|dropped(?! to)|cancell?ed)",
-        also_ends="for|to(?! be)",
+        r"|stopped|gave up|given up|left|sold|dropped(?! to)|cancell?ed"
+        r"|(?:moved (?:on|away)|retired|resigned) from|replaced(?! by| it\b))",
+        also_ends="for|with|to(?! be)",
     )
-    + r"|[^,;:.!?]{1,80}? (?:is|are) no longer\b"
+    + r"|[^,;:.!?]{1,80}?(?= (?:(?:is|are) no longer|(?:has|have) (?:moved out|retired|left[,.]|gone[,.])))"
     + r"|\b(?:was|were)\b[^,;:.!?]{1,80}(?=,? (?:but|and) (?:now|not any ?more|no longer))",
     re.IGNORECASE,
 )
@@ -68,7 +69,8 @@ _TALK = meanings("""mention specify state provide record know information detail
 
 
 def asks_yes_or_no(reading: Reading) -> bool:
-    return bool(_YES_NO_QUESTION.search(reading.question)) and _yes_or_no(reading.reference) is not None
+    """The reference tells, since a question may also put its premise as "..., right?" or "Given that ..."."""
+    return _yes_or_no(reading.reference) is not None
 
 
 def same_verdict(reading: Reading) -> bool | None:
@@ -81,7 +83,7 @@ def same_verdict(reading: Reading) -> bool | None:
     if not asks_yes_or_no(reading):
         return _same_option(reading)
     stated = _yes_or_no(reading.said[0]) if reading.said else None
-    if stated is None:
+    if stated is None and _YES_NO_QUESTION.search(reading.question):
         stated = _implied_verdict(reading)
     return None if stated is None else stated == _yes_or_no(reading.reference)
 
@@ -139,7 +141,7 @@ def _same_order(reading: Reading) -> bool | None:
 
 def asserted(reading: Reading) -> str:
     """The answer without what it denies or calls past, unless that is what was asked for."""
-    answer, asked = reading.answer, f"{reading.question} {reading.reference}"
+    answer, asked = reading.answer, f"{reading.question} {reading.reference.removeprefix('No, ')}"
     if _is_about_now(reading) and _current(reading.reference) == reading.reference:
         answer = _current(answer)
     if is_negated(asked) or _DISLIKE.search(asked):
@@ -154,7 +156,8 @@ def _is_about_now(reading: Reading) -> bool:
 
 
 def _current(text: str) -> str:
-    return _ENDED.sub(" ", without_replaced(text).now)
+    parts = re.split(r"(, (?:and|but) )", text)
+    return _ENDED.sub(" ", "".join(without_replaced(part).now for part in parts))
 
 
 def affirms_what_is_denied(reading: Reading) -> bool:
