@@ -49,6 +49,7 @@ class Attribute(Entry):
     shared: bool = False  # also said of relatives and friends
     ends: bool = False  # can be retracted
     planned: bool = False  # a change can be announced in advance
+    guessable: bool = False  # other facts hint at it, so it is never asked as unanswerable
     lasts: tuple[int, int] | None = None  # expires on `{date}`, after this many days
 
     @property
@@ -71,6 +72,7 @@ class Scene(Entry):
     """A stretch of chat. Its slots come from its cast, from the function of its name, or from `words.toml`."""
 
     turns: tuple[str, ...]  # the user first; it may stop after any of the assistant's
+    limit: int | None = None  # times for one user, where more would repeat its material
     cast: dict[str, str] = {}  # slots that keep one value throughout, and the word list that each comes from
 
 

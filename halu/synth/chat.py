@@ -1,5 +1,7 @@
 """The rest of a conversation: requests and answers that say nothing lasting about the user."""
 
+from collections import Counter
+
 from halu.synth import catalogue, paperwork, sums
 from halu.synth.dialogue import Exchange, Turn
 from halu.synth.dice import Dice
@@ -16,7 +18,8 @@ class Chat:
         self._words = Words(dice)
         self._explanations = dice.shuffled(catalogue.explanations())  # each is used once
         self._scenes = tuple(catalogue.scenes())
-        self._said: set[str] = set()
+        self._played: Counter[str] = Counter()
+        self._said: set[tuple[str, str]] = set()
 
     def around(self, exchanges: list[Exchange], size: int) -> list[Exchange]:
         """A session of about `size` characters, with these exchanges somewhere in it."""
@@ -45,14 +48,17 @@ class Chat:
         while True:
             name = self._dice.deal(self._scenes)
             scene = catalogue.scenes()[name]
+            self._played[name] += 1
+            if scene.limit and self._played[name] > scene.limit:
+                continue
             slots = {slot: self._words.one(kind) for slot, kind in scene.cast.items()}
             if name in _WORKED_OUT:
                 slots |= _WORKED_OUT[name](self._dice, self._words)
             pairs = len(scene.turns) // 2
             turns = scene.turns[: 2 * max(self._dice.between(1, pairs), self._dice.between(1, pairs))]
             texts = [self._words.write(turn, **slots) for turn in turns]
-            if texts[1] not in self._said:
-                self._said.add(texts[1])
+            if (opening := (texts[0], texts[1])) not in self._said:
+                self._said.add(opening)
                 return [Turn(text) for text in texts]
 
     def _phrase(self, name: str) -> str:

@@ -101,8 +101,8 @@ class Dialogue:
                 slip = said(attribute.fact, v=fact.supersedes[0].value)
                 return self._phrase("correction", slip=slip, fact=said(attribute.fact))
             case "retraction":
-                form = dice.pick((grammar.no_longer, grammar.not_any_more))
-                return self._phrase("retraction", fact=said(form(attribute.fact)))
+                negated = dice.pick((grammar.no_longer, grammar.not_any_more))
+                return self._phrase("retraction", fact=said(negated(attribute.fact)))
             case "announcement":
                 return self._phrase("announcement", fact=said(grammar.future(attribute.fact)), date=fact.date)
             case "return" | "refinement":
@@ -118,11 +118,17 @@ class Dialogue:
     def _reply(self, facts: list[Fact]) -> str:
         fact = facts[-1]
         person, attribute = fact.topic.person, fact.topic.attribute
+        kind: str = "several" if len(facts) > 1 else "event" if attribute.happened else fact.kind
+        if person.role and kind != "correction":
+            kind = "other"
+        if len(facts) == 1 and not attribute.happened and self._dice.chance(0.4):
+            voice = Voice(person.pronouns, person.name) if person.role else person.to_user()
+            frame = "echo_change" if fact.kind in ("change", "return") else "echo"
+            reply = self._phrase(frame, fact=fact.worded(fact.template, voice, self._dice))
+        else:
+            reply = self._phrase(f"reply_{kind}", name=person.name, date=fact.date)
         if person.role:
-            kind = "correction" if any(each.kind == "correction" for each in facts) else "other"
-            return self._phrase(f"reply_{kind}", name=person.name)
-        kind = "several" if len(facts) > 1 else "event" if attribute.happened else fact.kind
-        reply = self._phrase(f"reply_{kind}", date=fact.date)
+            return reply
         for about in reversed(facts):
             unsaid = [remark for remark in about.topic.attribute.remarks if remark not in self._said]
             if unsaid and about.kind not in ("retraction", "correction"):

@@ -1,6 +1,6 @@
 """Chance that comes out the same on every Python: only `Random.random()` is promised not to change."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from random import Random
 from typing import TypeVar
@@ -39,9 +39,16 @@ class Dice:
     def sample(self, options: Iterable[T], count: int) -> list[T]:
         return self.shuffled(options)[:count]
 
+    def glances(self, options: Sequence[T]) -> Iterator[Sequence[T]]:
+        """A few of the options, then more, then all: a search can mostly stop before it has weighed them all."""
+        for count in (16, 48):
+            yield [self.pick(options) for _ in range(count)]
+        yield options
+
     def deal(self, options: tuple[T, ...], name: str = "") -> T:
-        """Like `pick`, but no option comes up again until all the others have. A name saves hashing them."""
-        deck = self._decks.setdefault(name or options, [])
-        if not deck:
-            deck += self.shuffled(range(len(options)))
-        return options[deck.pop()]
+        """Like `pick`, but an option rests until half the others have had a turn. A name saves hashing them."""
+        deck = self._decks.get(name or options)
+        if deck is None:
+            deck = self._decks[name or options] = self.shuffled(range(len(options)))
+        deck.append(deck.pop(self.between(0, (len(deck) - 1) // 2)))
+        return options[deck[-1]]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 from halu.memory_points.history import Point
@@ -39,16 +40,12 @@ class Topic:
 
     person: Person
     attribute: Attribute
-    values: tuple[str, ...]
+    unused: list[str]  # values that nobody has yet given it, truly or falsely
     facts: list["Fact"] = field(default_factory=list)
 
     def holding(self, time: datetime) -> list["Fact"]:
         """The facts that give it a value at that time."""
         return [fact for fact in self.facts if fact.gives_value and fact.holds(time)]
-
-    def unused(self) -> list[str]:
-        used = {fact.value for fact in self.facts}
-        return [value for value in self.values if value not in used]
 
 
 @dataclass(eq=False)
@@ -66,11 +63,11 @@ class Fact:
     refines: "Fact | None" = None
     mistaken: bool = False  # corrected since, so it never really held
 
-    @property
+    @cached_property
     def is_false(self) -> bool:
         return self.kind in ("rejected", "claim")
 
-    @property
+    @cached_property
     def gives_value(self) -> bool:
         return not self.is_false and self.kind not in ("retraction", "refinement")
 
@@ -89,15 +86,14 @@ class Fact:
     def worded(self, template: str, voice: Voice, dice: Dice, **slots: str) -> str:
         old = self.supersedes[0].value if self.supersedes else ""
         known = {"v": self.value, "d": self.detail, "date": self.date, "old": old}
-        # Choices are made first: the name must not be spent on a branch that is then dropped.
-        return grammar.fill(voice(grammar.chosen(template, dice)), dice, **known | slots)
+        return grammar.fill(voice(template), dice, **known | slots)
 
     def point(self, session: str, turns: tuple[str, ...], dice: Dice) -> Point:
         person, attribute = self.topic.person, self.topic.attribute
         text = self.worded(self.template, person.in_gold(), dice)
         # A retraction must not have the value that it ends.
         value = text[text.index("no longer") :] if self.kind == "retraction" else self.detail or self.value
-        metadata = {"kind": self.kind}
+        metadata: dict[str, str] = {"kind": self.kind}
         if attribute.overreach and self.gives_value:
             metadata["overreach"] = self.worded(attribute.overreach, person.in_gold(), dice) + "."
         return Point(

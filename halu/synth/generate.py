@@ -1,13 +1,16 @@
 """Seeded histories whose gold is exact, made without a model."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from fractions import Fraction
 from hashlib import sha256
 from itertools import pairwise
+from math import ceil
 
 from halu.errors import InputError, suggest
-from halu.memory_points.history import History, Message, Session
+from halu.memory_points.history import History, Message, Question, Session
 from halu.synth.chat import Chat
 from halu.synth.dialogue import Dialogue, Exchange
 from halu.synth.dice import Dice
@@ -65,33 +68,8 @@ def _history(preset: Preset, seed: int, number: int) -> History:
     user = f"user-{number}"
     times = _calendar(Dice(seed, user, "calendar"), preset.sessions)
     life = Life(Dice(seed, user, "life"), times, preset.companions)
-    examiner = Examiner(life, Dice(seed, user, "questions"))
-    dice = Dice(seed, user, "dialogue")
-    dialogue, chat = Dialogue(dice), Chat(Dice(seed, user, "chat"))
-
-    drafts = []
-    done = dict.fromkeys(("contradictions", "refinements", "distractors", "facts", "questions"), 0)
-    steps = {
-        "contradictions": life.contradict,
-        "refinements": life.refine,
-        "distractors": life.mislead,
-        "facts": life.mention,
-    }
-    for life.session, time in enumerate(times):
-        due = _due(preset, life.session)
-        introduced = (
-            life.introduce() if due["companions"] > _due(preset, life.session - 1)["companions"] else []
-        )
-        facts = []
-        for name, step in steps.items():
-            while done[name] < due[name] and (fact := step()):
-                facts.append(fact)
-                done[name] += 1
-        questions = []
-        while done["questions"] < due["questions"] and (question := examiner.ask(_session_id(user, time))):
-            questions.append(question)
-            done["questions"] += 1
-        drafts.append((time, dialogue.exchanges(introduced, facts), tuple(questions)))
+    dice, chat = Dice(seed, user, "dialogue"), Chat(Dice(seed, user, "chat"))
+    drafts = list(_live(user, preset, life, Dialogue(dice), Examiner(life, Dice(seed, user, "questions"))))
 
     # Points are written last, when it is known how each one ends.
     sessions: list[Session] = []
@@ -108,20 +86,48 @@ def _history(preset: Preset, seed: int, number: int) -> History:
     return History(user, life.user.name, tuple(sessions))
 
 
+def _live(
+    user: str, preset: Preset, life: Life, dialogue: Dialogue, examiner: Examiner
+) -> Iterator[tuple[datetime, list[Exchange], tuple[Question, ...]]]:
+    """What is told and what is asked, session by session. A step that finds no room is made up for later."""
+    steps = {
+        "contradictions": life.contradict,
+        "refinements": life.refine,
+        "distractors": life.mislead,
+        "facts": life.mention,
+    }
+    done: Counter[str] = Counter()
+    for session, time in enumerate(life.times):
+        life.session = session
+        due = _due(preset, session)
+        introduced = life.introduce() if done["companions"] < due["companions"] else []
+        done["companions"] += bool(introduced)
+        facts, questions = [], []
+        for name, step in steps.items():
+            while done[name] < due[name] and (fact := step()):
+                facts.append(fact)
+                done[name] += 1
+        while done["questions"] < due["questions"] and (question := examiner.ask(_session_id(user, time))):
+            questions.append(question)
+            done["questions"] += 1
+        yield time, dialogue.exchanges(introduced, facts), tuple(questions)
+
+
 def _due(preset: Preset, session: int) -> dict[str, int]:
-    """How many of each thing there should be by the end of a session. People say most when they are new."""
-    count, last = session + 1, preset.sessions
+    """How many of each thing there should be by the end of a session."""
+
+    def share(total: int, progress: Fraction, lean: Fraction = Fraction(0)) -> int:
+        """A positive lean puts more in the early sessions, and a negative one in the late."""
+        return int(total * (progress + lean * progress * (1 - progress)))
+
+    told, since_first = Fraction(session + 1, preset.sessions), Fraction(session, preset.sessions - 1)
     return {
-        "companions": -(-preset.companions * count * 2 // last),
-        "facts": preset.facts * count * (5 * last - 2 * count) // (3 * last * last)
-        + (2 if 0 < count < last // 2 else 0),
-        "contradictions": preset.contradictions
-        * session
-        * (session + 3 * last)
-        // ((last - 1) * (4 * last - 1)),
-        "refinements": preset.refinements * session // (last - 1),
-        "distractors": preset.distractors * session // (last - 1),
-        "questions": preset.questions * session * (session + last) // ((last - 1) * (2 * last - 1)),
+        "companions": ceil(preset.companions * told * 2),  # everyone is known by half-way
+        "facts": share(preset.facts, told, Fraction(4, 5)),
+        "contradictions": share(preset.contradictions, since_first, Fraction(-1, 4)),
+        "refinements": share(preset.refinements, since_first),
+        "distractors": share(preset.distractors, since_first),
+        "questions": share(preset.questions, since_first, Fraction(-1, 2)),
     }
 
 

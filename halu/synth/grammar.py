@@ -1,13 +1,15 @@
 """Turns the catalogue's templates into English.
 
 `[a|b]` is a choice and `{name}` a slot. A fact is written once, in the first person, with `~` after each verb
-that agrees with its subject ("I live~ in {v}"), and a `Voice` says it about anyone.
+that agrees with its subject ("I live~ in {v}"), and a `Voice` says it about anyone. Facts hold no choices.
 """
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
 
 from halu.synth.dice import Dice
 
@@ -16,34 +18,59 @@ MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July"),
     *("August", "September", "October", "November", "December"),
 )
-_CHOICE = re.compile(r"\[([^\[\]]*\|[^\[\]]*)\]")
-_SLOT = re.compile(r"(\b[Aa] )?\{(\w+)\}")
+_TOKEN = re.compile(r"([][|]|(?:\b[Aa] )?\{\w+\})")
 _VOWEL_SOUND = re.compile(r"(?!uni|uk|eu|use|one)[aeiou]|hour|hon[eo]|8|1[18]\b", re.IGNORECASE)
 _SENTENCE_START = re.compile(r"(?:^|[.!?] )[a-z]")
 _PERSONAL = re.compile(r"\bI(?:'m|'ve| was)?(?![\w'])|\b(?:my|me|am)\b|[\w']+~")
 _CLAUSE = re.compile(r"(I|my .+?) (am|is|\w+~) (.+)")
 
 
-def chosen(template: str, dice: Dice) -> str:
-    """The template with its choices made, from the inside out."""
-    while "|" in template:
-        template, made = _CHOICE.subn(lambda choice: dice.pick(choice[1].split("|")), template)
-        if not made:
-            break
-    return template
+class _Slot(NamedTuple):
+    article: str
+    name: str
+    capital: bool
+
+
+_Part = str | _Slot | list[list["_Part"]]  # the last is a choice
+
+
+@lru_cache(maxsize=8192)
+def _parse(template: str) -> list[_Part]:
+    open_choices: list[list[list[_Part]]] = [[[]]]
+    for token in filter(None, _TOKEN.split(template)):
+        if token == "[":
+            open_choices.append([[]])
+        elif token == "|":
+            open_choices[-1].append([])
+        elif token == "]":
+            choice = open_choices.pop()
+            open_choices[-1][-1].append(choice)
+        elif token.endswith("}"):
+            article, name = token[:-1].split("{")
+            open_choices[-1][-1].append(_Slot(article, name.lower(), name[0].isupper()))
+        else:
+            open_choices[-1][-1].append(token)
+    [[parts]] = open_choices
+    return parts
 
 
 def expand(template: str, dice: Dice, look_up: Callable[[str], str]) -> str:
     """Slots are filled from left to right. `{Name}` is `{name}` with a capital, and "a" becomes "an" as needed."""
+    return _written(_parse(template), dice, look_up)
 
-    def put(slot: re.Match[str]) -> str:
-        article, name = slot[1] or "", slot[2]
-        text = look_up(name.lower())
-        if name[0].isupper():
-            text = text[:1].upper() + text[1:]
-        return f"{article[0]}n {text}" if article and _VOWEL_SOUND.match(text) else article + text
 
-    return _SLOT.sub(put, chosen(template, dice)) if "{" in template or "|" in template else template
+def _written(parts: list[_Part], dice: Dice, look_up: Callable[[str], str]) -> str:
+    text = ""
+    for part in parts:
+        if isinstance(part, str):
+            text += part
+        elif isinstance(part, list):
+            text += _written(dice.pick(part), dice, look_up)
+        else:
+            value = look_up(part.name)
+            text += f"{part.article[0]}n " if part.article and _VOWEL_SOUND.match(value) else part.article
+            text += value[:1].upper() + value[1:] if part.capital else value
+    return text
 
 
 def fill(template: str, dice: Dice, /, **slots: str | Callable[[], str]) -> str:

@@ -22,6 +22,7 @@ class Life:
         self._dice, self.times = dice, times
         self.session = 0
         self.facts: list[Fact] = []
+        self._met: dict[str, int] = {}  # the session in which each person was introduced
         people = catalogue.people()
         self._names = {SHE: dice.shuffled(people.women), HE: dice.shuffled(people.men)}
         pronouns = dice.pick((SHE, HE))
@@ -32,14 +33,16 @@ class Life:
             + [(role, HE) for role in people.male_roles]
             + [(role, dice.pick((SHE, HE))) for role in people.other_roles]
         )[:companions]
-        self.topics = [Topic(self.user, a, a.values or self._some_names()) for a in catalogue.attributes()]
+        self.topics = [
+            Topic(self.user, a, list(a.values) or self._some_names()) for a in catalogue.attributes()
+        ]
 
     @property
     def now(self) -> datetime:
         return self.times[self.session]
 
-    def _some_names(self) -> tuple[str, ...]:
-        return tuple(self._names[pronouns].pop() for pronouns in (SHE, HE) * 3)
+    def _some_names(self) -> list[str]:
+        return [self._names[pronouns].pop() for pronouns in (SHE, HE) * 3]
 
     def introduce(self) -> list[Fact]:
         """A relative or friend, and the first things that are said about them."""
@@ -47,10 +50,11 @@ class Life:
             return []
         role, pronouns = self._strangers.pop()
         person = Person(self._names[pronouns].pop(), pronouns, self.user.name, role)
+        self._met[person.name] = self.session
         tie = Attribute.model_validate({"name": role, **catalogue.tie(role)})
-        self.topics.append(Topic(self.user, tie, (person.name,)))
+        self.topics.append(Topic(self.user, tie, []))
         introduction = self._add(self.topics[-1], "new", person.name)
-        theirs = [Topic(person, a, a.values) for a in catalogue.attributes() if a.shared]
+        theirs = [Topic(person, a, list(a.values)) for a in catalogue.attributes() if a.shared]
         self.topics += theirs
         return [introduction, *(self._begin(topic) for topic in self._dice.sample(theirs, 2))]
 
@@ -58,17 +62,18 @@ class Life:
         """Something new, which replaces nothing."""
 
         def weight(topic: Topic) -> int:
-            if len(topic.holding(self.now)) >= topic.attribute.at_once or not topic.unused():
+            if len(topic.holding(self.now)) >= topic.attribute.at_once or not topic.unused:
                 return 0
             return 1 if topic.person.role else 2 + round(6 * topic.attribute.importance)
 
         topic = self._topic(weight)
-        return topic and self._begin(topic)
+        return self._begin(topic) if topic else None
 
     def contradict(self) -> Fact | None:
         """An update that ends an earlier fact."""
         steps = (self._change, self._return, self._retract, self._correct, self._announce, self._resume)
-        return self._dice.weighted(steps, (48, 12, 15, 9, 11, 5))() or self._change() or self._retract()
+        first_choice = self._dice.weighted(steps, (48, 12, 15, 9, 11, 5))
+        return next(filter(None, (step() for step in (first_choice, *steps))), None)
 
     def refine(self) -> Fact | None:
         def plain(topic: Topic) -> list[Fact]:
@@ -89,20 +94,18 @@ class Life:
 
         def weight(topic: Topic) -> int:
             attribute = topic.attribute
-            if len(topic.unused()) < 4 or "{date}" in attribute.fact or attribute.overreach:
+            if len(topic.unused) < 4 or "{date}" in attribute.fact or attribute.overreach:
                 return 0
             if proposal:
                 return bool(attribute.advice and not topic.person.role)
-            known = any(
-                fact.topic.person == topic.person and fact.session < self.session for fact in topic.facts
-            )
-            return known * (1 if topic.person.role else 2)
+            met = self._met.get(topic.person.name, 0) < self.session
+            return met * (1 if topic.person.role else 2)
 
         topic = self._topic(weight)
-        return topic and self._add(topic, "rejected" if proposal else "claim", self._fresh(topic))
+        return self._add(topic, "rejected" if proposal else "claim", self._fresh(topic)) if topic else None
 
     def _change(self) -> Fact | None:
-        topic = self._topic(lambda t: self._pace(t) * bool(t.unused()))
+        topic = self._topic(lambda t: self._pace(t) * bool(t.unused))
         if not topic:
             return None
         kind: Kind = "approved" if self._takes_advice(topic) else "change"
@@ -113,11 +116,11 @@ class Life:
             held = topic.holding(self.now)
             return [old for fact in held for old in fact.supersedes if old.gives_value and not old.mistaken]
 
-        topic = self._topic(lambda t: self._pace(t) and len(before(t)))
-        return topic and self._replace(topic.holding(self.now)[0], "return", before(topic)[0].value)
+        topic = self._topic(lambda t: self._pace(t) * len(before(t)))
+        return self._replace(topic.holding(self.now)[0], "return", before(topic)[0].value) if topic else None
 
     def _announce(self) -> Fact | None:
-        topic = self._topic(lambda t: t.attribute.planned and bool(t.unused()) and self._pace(t))
+        topic = self._topic(lambda t: t.attribute.planned and bool(t.unused) and self._pace(t))
         if not topic:
             return None
         start = self._quiet_day(14, 90)
@@ -146,7 +149,7 @@ class Life:
     def _correct(self) -> Fact | None:
         def slips(topic: Topic) -> list[Fact]:
             attribute = topic.attribute
-            if "{date}" in attribute.fact or attribute.overreach or not topic.unused():
+            if "{date}" in attribute.fact or attribute.overreach or not topic.unused:
                 return []
             recent = (fact for fact in topic.facts[-1:] if self.session - fact.session <= 3)
             return [fact for fact in recent if fact.kind == "new"]
@@ -164,20 +167,24 @@ class Life:
         held = topic.holding(self.now) if attribute.change and attribute.at_once == 1 else []
         if not held:
             return 0
-        return attribute.pace * min((self.now - held[0].start).days // 30 + 1, 18)
+        months = (self.now - held[0].start).days // 30
+        return attribute.pace * min(months + 1, 18) if months >= 2 * (3 - attribute.pace) else 0
 
     def _topic(self, weight: Callable[[Topic], int]) -> Topic | None:
         """One that this session has not touched, and that has no announced change still to come."""
         now = self.now
-        free = [topic for topic in self.topics if not topic.facts or topic.facts[-1].start < now]
-        weights = [int(weight(topic)) for topic in free]
-        return self._dice.weighted(free, weights) if any(weights) else None
+        for topics in self._dice.glances(self.topics):
+            free = [topic for topic in topics if not topic.facts or topic.facts[-1].start < now]
+            weights = [int(weight(topic)) for topic in free]
+            if any(weights):
+                return self._dice.weighted(free, weights)
+        return None
 
     def _takes_advice(self, topic: Topic) -> bool:
         return bool(topic.attribute.advice) and not topic.person.role and self._dice.chance(0.4)
 
     def _fresh(self, topic: Topic) -> str:
-        return self._dice.pick(topic.unused())
+        return topic.unused.pop(self._dice.between(0, len(topic.unused) - 1))
 
     def _begin(self, topic: Topic) -> Fact:
         fact = self._add(topic, "approved" if self._takes_advice(topic) else "new", self._fresh(topic))

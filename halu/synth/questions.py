@@ -1,6 +1,5 @@
 """Asks about a life as it stands after a session."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,32 +13,42 @@ from halu.synth.facts import Fact, Topic
 from halu.synth.grammar import Voice, capitalised, fill, listed, spelt
 from halu.synth.life import DAY, Life
 
+# Of every twenty questions.
+_MIX = {
+    "Basic Fact Recall": 4,
+    "Dynamic Update": 5,
+    "Multi-hop Inference": 2,
+    "Memory Conflict": 3,
+    "Memory Boundary": 2,
+    "Generalization & Application": 2,
+    "As Of": 2,
+}
+
 
 @dataclass
 class _Draft:
     text: str
     answer: str
-    evidence: list[Fact]
     as_of: datetime | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
 
 
-# What a question would be about, and how to write it. Only the chosen one is written.
-_Candidate = tuple[Topic, list[Fact], Callable[[], _Draft]]
+# The evidence of a possible question, and how to write it. Only the chosen one is written.
+_Candidate = tuple[list[Fact], Callable[[], _Draft]]
 
 
 class Examiner:
     def __init__(self, life: Life, dice: Dice) -> None:
         self._life, self._dice = life, dice
         self._asked: set[tuple[object, ...]] = set()
-        self._types: dict[str, tuple[int, Callable[[], Iterator[_Candidate]]]] = {
-            "Basic Fact Recall": (4, self._recall),
-            "Dynamic Update": (5, self._update),
-            "Multi-hop Inference": (2, self._multi_hop),
-            "Memory Conflict": (3, self._conflict),
-            "Memory Boundary": (2, self._boundary),
-            "Generalization & Application": (2, self._application),
-            "As Of": (2, self._as_of),
+        self._types: dict[str, Callable[[Topic], Iterator[_Candidate]]] = {
+            "Basic Fact Recall": self._recall,
+            "Dynamic Update": self._update,
+            "Multi-hop Inference": self._multi_hop,
+            "Memory Conflict": self._conflict,
+            "Memory Boundary": self._boundary,
+            "Generalization & Application": self._application,
+            "As Of": self._as_of,
         }
         self._owed: list[str] = []
 
@@ -50,117 +59,118 @@ class Examiner:
                 if question := self._of_type(type, session):
                     self._owed.remove(type)
                     return question
-            self._owed += self._dice.shuffled(
-                t for t, (share, _) in self._types.items() for _ in range(share)
-            )
+            self._owed += self._dice.shuffled(type for type, count in _MIX.items() for _ in range(count))
         return None
 
     def _of_type(self, type: str, session: str) -> Question | None:
-        life = self._life
-        fresh = [c for c in self._types[type][1]() if (type, c[0], *c[1]) not in self._asked]
-        if not fresh:
+        for topics in self._dice.glances(self._life.topics):
+            fresh = [
+                (topic, facts, write)
+                for topic in topics
+                for facts, write in self._types[type](topic)
+                if (type, topic, *facts) not in self._asked
+            ]
+            if fresh:
+                break
+        else:
             return None
-        ages = [min((life.session - fact.session for fact in facts), default=1) for _, facts, _ in fresh]
-        weights = [
-            (1 + 3 * min(age, 4)) * (1 if c[0].person.role else 2) for age, c in zip(ages, fresh, strict=True)
-        ]
-        topic, facts, write = self._dice.weighted(fresh, weights)
+        topic, facts, write = self._dice.weighted(fresh, [self._appeal(t, facts) for t, facts, _ in fresh])
         self._asked.add((type, topic, *facts))
         draft = write()
         return Question(
             text=capitalised(draft.text),
             answer=draft.answer,
             type=type,
-            unanswerable=not draft.evidence,
-            evidence=tuple(fact.id for fact in draft.evidence),
+            unanswerable=not facts,
+            evidence=tuple(fact.id for fact in facts),
             after=session,
-            time=life.now,
+            time=self._life.now,
             as_of=draft.as_of,
             metadata={"subject": topic.person.name, "attribute": topic.attribute.name, **draft.metadata},
         )
 
-    def _held(self) -> Iterator[tuple[Topic, list[Fact]]]:
-        now = self._life.now
-        return ((topic, held) for topic in self._life.topics if topic.facts and (held := topic.holding(now)))
+    def _appeal(self, topic: Topic, evidence: list[Fact]) -> int:
+        """Questions lean towards the user, and towards what was said some sessions ago."""
+        age = min((self._life.session - fact.session for fact in evidence), default=1)
+        return (1 + 3 * min(age, 4)) * (1 if topic.person.role else 2)
 
-    def _current(self) -> Iterator[Fact]:
-        now = self._life.now
-        return (fact for fact in self._life.facts if fact.holds(now))
+    def _recall(self, topic: Topic) -> Iterator[_Candidate]:
+        attribute, held = topic.attribute, topic.holding(self._life.now)
+        if attribute.happened:
+            yield from (self._direct(attribute.ask, [fact]) for fact in held)
+        elif held and not any(fact.supersedes for fact in held):
+            yield self._direct(attribute.ask, held)
+        for fact in topic.facts:
+            if attribute.detail and fact.detail and fact.holds(self._life.now):
+                yield self._direct(attribute.detail.ask, [fact])
 
-    def _recall(self) -> Iterator[_Candidate]:
-        for topic, held in self._held():
-            if topic.attribute.happened:
-                yield from (self._direct(topic.attribute.ask, [fact]) for fact in held)
-            elif not any(fact.supersedes for fact in held):
-                yield self._direct(topic.attribute.ask, held)
-        for fact in self._current():
-            if fact.detail and fact.topic.attribute.detail:
-                yield self._direct(fact.topic.attribute.detail.ask, [fact])
-
-    def _update(self) -> Iterator[_Candidate]:
-        for fact in self._current():
+    def _update(self, topic: Topic) -> Iterator[_Candidate]:
+        for fact in topic.facts:
+            if not fact.supersedes or not fact.holds(self._life.now):
+                continue
             if fact.kind == "retraction":
-                yield fact.topic, [fact], partial(self._retracted, fact)
-            elif fact.supersedes and fact.topic.attribute.at_once == 1:
-                yield self._direct(fact.topic.attribute.ask, [fact], "now")
+                yield [fact], partial(self._retracted, fact)
+            elif topic.attribute.at_once == 1:
+                yield self._direct(topic.attribute.ask, [fact], "now")
 
-    def _application(self) -> Iterator[_Candidate]:
-        return (self._direct(t.attribute.apply, held) for t, held in self._held() if t.attribute.apply)
+    def _application(self, topic: Topic) -> Iterator[_Candidate]:
+        if topic.attribute.apply and (held := topic.holding(self._life.now)):
+            yield self._direct(topic.attribute.apply, held)
 
-    def _as_of(self) -> Iterator[_Candidate]:
-        for fact in self._life.facts:
+    def _as_of(self, topic: Topic) -> Iterator[_Candidate]:
+        current = [fact.value for fact in topic.holding(self._life.now)]
+        for fact in topic.facts if topic.attribute.at_once == 1 else ():
             over = fact.end and fact.end < self._life.now and fact.end - fact.start > 6 * DAY
-            if over and fact.gives_value and not fact.mistaken and fact.topic.attribute.at_once == 1:
-                yield fact.topic, [fact], partial(self._back_then, fact)
+            if over and fact.gives_value and not fact.mistaken and fact.value not in current:
+                yield [fact], partial(self._back_then, fact)
 
-    def _multi_hop(self) -> Iterator[_Candidate]:
+    def _multi_hop(self, topic: Topic) -> Iterator[_Candidate]:
         """One fact picks out a person, and another of theirs is asked for."""
-        theirs = [fact for topic, held in self._held() if topic.person.role for fact in held]
-        holders = Counter((fact.topic.attribute.name, fact.value) for fact in theirs)
-        by_person: dict[str, list[Fact]] = {}
-        for fact in theirs:
-            by_person.setdefault(fact.topic.person.name, []).append(fact)
-        for facts in by_person.values():
-            clues = [fact for fact in facts if holders[fact.topic.attribute.name, fact.value] == 1]
-            for wanted in (fact for fact in facts if fact.topic.attribute.at_once == 1):
-                for clue in clues:
-                    if clue is not wanted and clue.topic.attribute.fact.startswith("I "):
-                        yield wanted.topic, [clue, wanted], partial(self._through, clue, wanted)
+        now = self._life.now
+        if not topic.person.role or topic.attribute.at_once > 1 or not (held := topic.holding(now)):
+            return
+        for other in self._life.topics:
+            if other.person is topic.person and other is not topic and other.attribute.fact.startswith("I "):
+                for clue in other.holding(now):
+                    if clue.value not in self._of_others(other):
+                        yield [clue, held[0]], partial(self._through, clue, held[0])
 
-    def _conflict(self) -> Iterator[_Candidate]:
-        for topic, held in self._held():
-            attribute = topic.attribute
-            if attribute.overreach:
-                yield from ((topic, [fact], partial(self._overreach, fact)) for fact in held)
-            elif attribute.at_once == 1 and not attribute.lasts and topic.unused():
-                yield topic, held, partial(self._false_premise, held[0])
+    def _conflict(self, topic: Topic) -> Iterator[_Candidate]:
+        attribute, held = topic.attribute, topic.holding(self._life.now)
+        if attribute.overreach:
+            yield from (([fact], partial(self._overreach, fact)) for fact in held)
+        elif held and attribute.at_once == 1 and not attribute.lasts and topic.unused:
+            yield held, partial(self._false_premise, held[0])
 
-    def _boundary(self) -> Iterator[_Candidate]:
-        for topic in self._life.topics:
-            if all(fact.is_false for fact in topic.facts) and "{date}" not in topic.attribute.ask:
-                yield topic, [], partial(self._unknown, topic)
+    def _boundary(self, topic: Topic) -> Iterator[_Candidate]:
+        attribute = topic.attribute
+        if all(fact.is_false for fact in topic.facts) and not attribute.happened and not attribute.guessable:
+            yield [], partial(self._unknown, topic)
+
+    def _of_others(self, topic: Topic) -> list[str]:
+        """The values that the same attribute has for everyone else."""
+        others = (t for t in self._life.topics if t.attribute is topic.attribute and t is not topic)
+        return [fact.value for other in others for fact in other.holding(self._life.now)]
 
     def _direct(self, template: str, facts: list[Fact], frame: str = "plain") -> _Candidate:
         def write() -> _Draft:
             text = self._frame(frame, question=self._about(facts[0], template))
             old = [old.value for fact in facts for old in fact.supersedes if old.gives_value]
             answer = listed([fact.detail or fact.value for fact in facts])
-            return _Draft(text, answer, facts, metadata={"old_values": old} if old else {})
+            return _Draft(text, answer, metadata={"old_values": old} if old else {})
 
-        return facts[0].topic, facts, write
+        return facts, write
 
     def _retracted(self, fact: Fact) -> _Draft:
         text = self._about(fact, grammar.still(fact.topic.attribute.fact)) + "?"
-        return _Draft(
-            text, f"No, {self._about(fact, fact.template)}.", [fact], metadata={"old_values": [fact.value]}
-        )
+        return _Draft(text, f"No, {self._about(fact, fact.template)}.", metadata={"old_values": [fact.value]})
 
     def _back_then(self, fact: Fact) -> _Draft:
         assert fact.end
         day = fact.start + self._dice.between(2, (fact.end - fact.start).days - 2) * DAY
         question = self._about(fact, grammar.past(fact.topic.attribute.ask))
         text = self._frame("as_of", question=question, date=spelt(day))
-        return _Draft(text, fact.value, [fact], as_of=day.replace(hour=12, minute=0))
+        return _Draft(text, fact.value, as_of=day.replace(hour=12, minute=0))
 
     def _through(self, clue: Fact, wanted: Fact) -> _Draft:
         person = wanted.topic.person
@@ -172,17 +182,16 @@ class Examiner:
                 wanted.topic.attribute.ask, Voice(person.pronouns, "that person"), self._dice
             ),
         )
-        return _Draft(text, wanted.value, [clue, wanted])
+        return _Draft(text, wanted.value)
 
     def _false_premise(self, fact: Fact) -> _Draft:
         topic, now = fact.topic, self._life.now
-        others = (t for t in self._life.topics if t.attribute is topic.attribute and t is not topic)
         coming = [other.value for other in topic.facts if other.start > now]
         sources = {
             "superseded": [old.value for old in topic.facts if old.gives_value],
             "distractor": [claim.value for claim in topic.facts if claim.is_false],
-            "other person": [theirs.value for other in others for theirs in other.holding(now)],
-            "invented": topic.unused()[:1],
+            "other person": self._of_others(topic),
+            "invented": [self._dice.pick(topic.unused)],
         }
         options = [(s, v) for s, values in sources.items() for v in values if v not in (fact.value, *coming)]
         source, value = self._dice.pick(options)
@@ -194,11 +203,11 @@ class Examiner:
     def _denial(self, fact: Fact, premise: str, source: str, **metadata: str) -> _Draft:
         answer = f"No, {self._about(fact, fact.topic.attribute.fact)}."
         metadata |= {"false_premise": f"{premise}.", "premise_source": source}
-        return _Draft(self._frame("premise", premise=premise), answer, [fact], metadata=metadata)
+        return _Draft(self._frame("premise", premise=premise), answer, metadata=metadata)
 
     def _unknown(self, topic: Topic) -> _Draft:
         question = fill(topic.person.in_gold()(topic.attribute.ask), self._dice)
-        return _Draft(f"{question}?", "Unknown; it was never mentioned.", [])
+        return _Draft(f"{question}?", "Unknown; it was never mentioned.")
 
     def _about(self, fact: Fact, template: str, **slots: str) -> str:
         person = fact.topic.person

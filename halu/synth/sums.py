@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import date, timedelta
+from fractions import Fraction
 from itertools import accumulate, combinations, pairwise
 
 from halu.synth.dice import Dice
@@ -199,6 +200,53 @@ def distances(dice: Dice, words: Words) -> dict[str, str]:
     }
 
 
+def lucky_dip(dice: Dice, words: Words) -> dict[str, str]:
+    wanted, others = dice.between(3, 14), dice.between(4, 25)
+    total = wanted + others
+    both = Fraction(wanted * (wanted - 1), total * (total - 1))
+    return {
+        "wanted": str(wanted),
+        "others": str(others),
+        "total": str(total),
+        "wanted_left": str(wanted - 1),
+        "total_left": str(total - 1),
+        "both": str(both),
+        "percent": f"{float(100 * both):.1f}",
+        "replaced": str(Fraction(wanted, total) ** 2),
+    }
+
+
+def painting(dice: Dice, words: Words) -> dict[str, str]:
+    length, width, height, openings = (dice.between(*span) for span in ((6, 18), (4, 9), (3, 5), (4, 15)))
+    coverage, walls = dice.between(8, 14), 2 * (length + width) * height
+    numbers = {
+        "length": length,
+        "width": width,
+        "height": height,
+        "openings": openings,
+        "coverage": coverage,
+        "perimeter": 2 * (length + width),
+        "walls": walls,
+        "area": walls - openings,
+        "litres": -(-(walls - openings) // coverage),
+        "ceiling": length * width,
+        "more": -(-length * width // coverage),
+    }
+    return {name: str(number) for name, number in numbers.items()}
+
+
+def binary(dice: Dice, words: Words) -> dict[str, str]:
+    number = dice.between(37, 4000)
+    powers = [1 << place for place in reversed(range(number.bit_length())) if number >> place & 1]
+    return {
+        "number": str(number),
+        "powers": " + ".join(map(str, powers)),
+        "bits": f"{number:b}",
+        "groups": f"{number:014_b}".replace("_", " "),
+        "hex": f"{number:X}",
+    }
+
+
 TASKS: dict[str, Task] = {
     task.__name__: task
     for task in (
@@ -212,5 +260,8 @@ TASKS: dict[str, Task] = {
         programme,
         deadlines,
         distances,
+        lucky_dip,
+        painting,
+        binary,
     )
 }
