@@ -22,7 +22,7 @@ _FROM_TO = re.compile(
     re.IGNORECASE,
 )
 _SET_TO = re.compile(
-    r"\b(?:(?:has|have|was) (?:been )?)?(?:changed|updated|(?:in|de)creased|risen|rose) to\b"
+    r"\b(?:(?:has|have|was) (?:been )?)?(?:changed|updated|(?:in|de)creased|risen|rose|improved|declined|grown|went (?:up|down)) to\b(?! include)"
 )
 _SWAPPED = re.compile(
     r"\b(?:replaced|swapped|traded(?: in)?|exchanged) (?P<old>[^.;,]{1,50}?) (?:with|for)\b"

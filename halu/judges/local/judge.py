@@ -15,7 +15,7 @@ from halu.models.local import LocalModels
 from halu.records.usage import Usage
 from halu.records.verdicts import LABELS, Ruling, Task
 
-_CHUNK = 24  # enough to fill batches; a second or two of work
+CHUNK = 24  # enough to fill batches; a second or two of work
 
 
 class LocalJudge:
@@ -48,8 +48,8 @@ class LocalJudge:
         by_task = sorted(range(len(cases)), key=lambda position: cases[position].task)
         for task, members in groupby(by_task, key=lambda position: cases[position].task):
             positions = list(members)
-            for start in range(0, len(positions), _CHUNK):
-                chunk = positions[start : start + _CHUNK]
+            for start in range(0, len(positions), CHUNK):
+                chunk = positions[start : start + CHUNK]
                 findings = examine([cases[position] for position in chunk], self._models)
                 for position, finding in zip(chunk, findings, strict=True):
                     yield position, conclude(cases[position], finding, self._weights(task))

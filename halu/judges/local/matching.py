@@ -12,6 +12,7 @@ from halu.models.local import LocalModels
 from halu.text.person import USER
 from halu.text.tense import without_replaced
 from halu.text.values import compare
+from halu.text.words import word_set
 
 # The features that are weighed, and whether each speaks for the best label or against it.
 SIGNS = {
@@ -22,19 +23,11 @@ SIGNS = {
     **dict.fromkeys(("different_value", "absent_value", "absent_date", "absent_name"), -1),
 }
 
-_EMBEDDED = 20  # statements, the best by words; with no more than this, all are
+_EMBEDDED = 10  # statements, the best by words; with no more than this, all are
 _IN_PREMISE = 3
 _WORTH_ADDING = 0.1  # of the claim's words, for a further statement to join the premise
-_DOUBTS = (
-    "negated",
-    "past",
-    "hedged",
-    "someone_else",
-    "swapped",
-    "different_value",
-    "absent_value",
-    "absent_name",
-)
+_DOUBTS = word_set("negated past hedged someone_else different_value absent_value absent_name only_assistant")
+_RESTATED = {"words_anywhere": 0.9, "words_in_premise": 0.8, "words_in_best": 0.6, "in_order": 0.6}
 
 Sourced = tuple[int, Statement]  # with the position of the memory that it came from
 
@@ -81,8 +74,8 @@ def add_entailment(matches: Sequence[Match], models: LocalModels | None) -> None
         return
     open_matches = []
     for each in matches:
-        if _unrelated(each.features):
-            each.features |= _entailment_features(0.002, 0.01)
+        if _absent(each.features):
+            each.features |= _entailment_features(0.002, 0.003)
         elif each.features["different_value"] and each.features["swapped"]:
             each.features |= _entailment_features(0.001, 0.95)
         elif _restated(each.features):
@@ -157,17 +150,30 @@ def _pick(claim: Statement, candidates: list[Statement], likeness: list[float]) 
 
 def _as_premise(statement: Statement, claim: Statement) -> str:
     """The entailment model takes "moved from Rome to Oslo" to support either city."""
-    about_now = claim.now == claim.text
+    about_now = claim.now == claim.text and " from " not in claim.text
     return without_replaced(statement.text).now if about_now else statement.text
 
 
-def _unrelated(features: dict[str, float]) -> bool:
-    return features.get("similarity", 0) < 0.25 and features.get("words_in_premise", 0) < 0.25
+def _absent(found: dict[str, float]) -> bool:
+    """Nothing is near the claim, or so many of its words are missing that no paraphrase could hide them."""
+    if found.get("similarity", 0) < 0.25 and found.get("words_in_premise", 0) < 0.25:
+        return True
+    return (
+        found["words_missing"] >= _scaled(4.5)
+        and found["words_in_premise"] < 0.5
+        and found["similarity"] < 0.7
+    )
 
 
-def _restated(features: dict[str, float]) -> bool:
-    in_the_same_words = features["words_in_best"] >= 0.9 and features["in_order"] >= 0.7
-    return in_the_same_words and not any(map(features.get, _DOUBTS))
+def _restated(found: dict[str, float]) -> bool:
+    """Nearly all of the claim's words are there, mostly in one sentence, and nothing speaks against."""
+    if any(map(found.get, _DOUBTS)) or found["swapped"]:
+        return False
+    return all(found[name] >= least for name, least in _RESTATED.items())
+
+
+def _scaled(words: float) -> float:
+    return math.log1p(words) / 2
 
 
 def _entailment_features(entailed: float, contradicted: float) -> dict[str, float]:
@@ -182,14 +188,15 @@ def _by_words(found: Match) -> dict[str, float]:
     alignment = SequenceMatcher(None, ours, theirs, autojunk=False)
     in_order = sum(block.size for block in alignment.get_matching_blocks())
     # The same frame with other words in one slot: "coffee with oat milk" against "coffee with soy milk".
-    swapped = in_order >= 0.5 * min(len(ours), len(theirs)) and any(
+    same_frame = in_order >= 0.5 * min(len(ours), len(theirs)) or (in_order >= 3 and ours[:2] == theirs[:2])
+    swapped = same_frame and any(
         change == "replace" and set(ours[a:b]) - best.terms.keys() and set(theirs[c:d]) - claim.terms.keys()
         for change, a, b, c, d in alignment.get_opcodes()
     )
     return {
         "words_in_best": claim.share_in(best.terms),
         "words_in_premise": claim.share_in(present),
-        "words_missing": math.log1p(missing) / 2,
+        "words_missing": _scaled(missing),
         "best_in_claim": best.share_in(claim.terms),
         "in_order": in_order / max(len(ours), 1),
         "swapped": float(swapped),

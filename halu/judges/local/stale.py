@@ -1,13 +1,16 @@
 """Does a memory word an old value that the new fact contradicts as still true?
 
-Three things must hold of one statement: the new fact contradicts the old, the statement says the old, and
-it says so of the present. Each statement that might is a part of the evidence, and any one makes it stale.
+Three things must hold of one statement: the new fact ends the old, the statement says the old, and it says
+so of the present. Each statement that might is a part of the evidence, and any one makes the case stale.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from halu.judges.cases import StaleCase
+from halu.judges.local import change as changes
+from halu.judges.local.change import Change
 from halu.judges.local.coverage import holds
 from halu.judges.local.evidence import Evidence
 from halu.judges.local.matching import Sourced, closed, log_odds, similarities
@@ -21,54 +24,55 @@ from halu.judges.local.statements import (
     user_of,
     weighted_terms,
 )
-from halu.judges.local.vocabulary import ADDITIONS, CHANGES, ENDINGS, FILLER, HEDGES
+from halu.judges.local.vocabulary import ENDINGS, FILLER, HEDGES
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
-from halu.text.tense import split_tenses
-from halu.text.values import compare
-from halu.text.words import words
+from halu.text.person import USER
+from halu.text.tense import clauses
 
-# A positive sign speaks for `clear`.
+# The features that are weighed. A positive sign speaks for `clear`.
 SIGNS = {
-    **dict.fromkeys(("named_as_replaced", "ended", "reversed", "value_changed", "says_change"), -1),
-    **dict.fromkeys(("says_also", "old_all_kept", "only_a_wish"), 1),
-    **dict.fromkeys(("old_value", "old_words", "mostly_old", "changed_and_said"), -1),
-    **dict.fromkeys(("new_value", "doubt"), 1),
-    **dict.fromkeys(("old_contradicts_new", "contradicts_new", "entails_old", "entailed_by_old"), -1),
-    "contradicted_by_old": 1,
+    **dict.fromkeys(("changed", "changed_and_said", "changed_and_in_words", "ended"), -1),
+    **dict.fromkeys(("old_value", "old_words", "mostly_old"), -1),
+    **dict.fromkeys(("contradicts_new", "entails_old", "entailed_by_old"), -1),
+    **dict.fromkeys(("negated", "says_ended", "hedged", "someone_else", "an_event"), 1),
+    **dict.fromkeys(("old_all_kept", "new_value", "contradicted_by_old"), 1),
 }
 
+_UNCHANGED = 0.05  # below this chance of a change, no memory is read
+_EMBEDDED = 8
 _MOST_SUSPECTS = 3
-_EMBEDDED = 12
-_CUES = ("named_as_replaced", "ended", "reversed", "value_changed", "says_change")
+_LONG_SENTENCE = 22  # words
+_SAME_TEXT = [0.995, 0.004, 0.001]  # what the entailment model says of a text and itself
+_EVENT = re.compile(rf"{USER} [a-z]+[^e\s]ed\b")
 
 
 @dataclass
 class _Suspect:
-    sources: list[int]  # every memory that holds this very statement
+    sources: tuple[int, ...]  # every memory that holds this very statement
     statement: Statement  # only what it says of the present
-    old: Statement
-    new: Statement
+    change: Change
     features: dict[str, float]
 
     @property
     def rank(self) -> float:
-        found = self.features
-        return (
-            found["old_words"]
-            + found["old_value"]
-            + found["similarity"]
-            - found["new_value"]
-            - found["doubt"]
-        )
+        speaks_for = sum(self.features[name] for name in ("old_words", "old_value", "similarity"))
+        return speaks_for - sum(self.features[name] for name in ("new_value", "doubt", "someone_else"))
 
 
 def examine(cases: Sequence[StaleCase], models: LocalModels | None) -> list[Evidence | Ruling]:
-    suspects = [_suspects(case, models) for case in cases]
+    users = [user_of(case.user, case.new, *case.old) for case in cases]
+    by_case = [
+        [Change.between(read_whole(old, user), read_whole(case.new, user)) for old in case.old]
+        for case, user in zip(cases, users, strict=True)
+    ]
     if models:
-        suspects = _with_entailment(suspects, models)
+        changes.add_entailment([change for found in by_case for change in found], models)
+    suspects = [_suspects(*each, models) for each in zip(cases, users, by_case, strict=True)]
+    if models:
+        _add_entailment([suspect for found in suspects for suspect in found], models)
     return [
-        Evidence({}, parts=tuple(map(_evidence, found))) if found else Ruling(label="clear", confidence=0.97)
+        Evidence({}, parts=tuple(map(_evidence, found))) if found else Ruling(label="clear", confidence=0.95)
         for found in suspects
     ]
 
@@ -77,10 +81,9 @@ def label(case: StaleCase, evidence: Evidence, correct: bool) -> str:
     return "clear" if correct else "stale"
 
 
-def _suspects(case: StaleCase, models: LocalModels | None) -> list[_Suspect]:
-    user = user_of(case.user, case.new, *case.old)
-    whole = read_whole(case.new, user)
-    new = _present(whole)
+def _suspects(
+    case: StaleCase, user: str | None, found: list[Change], models: LocalModels | None
+) -> list[_Suspect]:
     statements = [
         (source, Statement(each.now, each.quote))
         for source, memory in enumerate(case.memories)
@@ -88,17 +91,16 @@ def _suspects(case: StaleCase, models: LocalModels | None) -> list[_Suspect]:
         for each in read(memory, user)
         if each.now and not each.asks
     ]
-    found: dict[str, _Suspect] = {}
-    for old in (_present(read_whole(text, user)) for text in case.old):
-        change = _change(old, new, whole)
-        for statement, similarity in _near(old, statements, models):
-            features = change | _says_old(statement, old, new, case.old_values) | {"similarity": similarity}
-            sources = [source for source, each in statements if each.text == statement.text]
-            suspect = _Suspect(sources, statement, old, new, features)
-            says_new = features["new_value"] > features["old_value"] + 0.5
-            if not says_new and (statement.text not in found or suspect.rank > found[statement.text].rank):
-                found[statement.text] = suspect
-    ranked = sorted(found.values(), key=lambda suspect: -suspect.rank)
+    candidates = [
+        suspect
+        for change in found
+        if change.chance >= _UNCHANGED
+        for suspect in _near(change, statements, case.old_values, models)
+    ]
+    best: dict[str, _Suspect] = {}
+    for suspect in sorted(candidates, key=lambda each: -each.rank - each.change.chance):
+        best.setdefault(suspect.statement.text, suspect)
+    ranked = list(best.values())
     # Past the first few, only one that plainly holds the old value is worth the passes.
     return [
         suspect
@@ -109,110 +111,95 @@ def _suspects(case: StaleCase, models: LocalModels | None) -> list[_Suspect]:
 
 
 def _near(
-    old: Statement, statements: list[Sourced], models: LocalModels | None
-) -> list[tuple[Statement, float]]:
-    nearest = sorted((each for _, each in statements), key=lambda each: -old.share_in(each.terms))[:_EMBEDDED]
-    alike = zip(nearest, similarities(old, nearest, models), strict=True)
-    return [(each, cosine) for each, cosine in alike if old.share_in(each.terms) >= 0.25 or cosine >= 0.35]
+    change: Change, statements: list[Sourced], old_values: Sequence[str], models: LocalModels | None
+) -> list[_Suspect]:
+    old = change.old
+
+    def holds_value(statement: Statement) -> bool:
+        return any(holds(statement.text, value) for value in old_values)
+
+    distinct = {each.text: each for _, each in statements}.values()
+    nearest = sorted(distinct, key=lambda each: -old.share_in(each.terms) - holds_value(each))[:_EMBEDDED]
+    suspects = []
+    for sentence, similarity in zip(nearest, similarities(old, nearest, models), strict=True):
+        statement = _narrowed(sentence, old)
+        features = _says_old(statement, change) | {"similarity": similarity}
+        if old_values:
+            features["old_value"] = float(holds_value(sentence))
+        related = features["old_words"] >= 0.2 or similarity >= 0.35 or holds_value(sentence)
+        says_new = features["new_value"] > features["old_value"] + 0.5 and not change.signs["ended"]
+        if related and not says_new:
+            sources = tuple(source for source, each in statements if each.text == sentence.text)
+            suspects.append(_Suspect(sources, statement, change, features))
+    return suspects
 
 
-def _present(statement: Statement) -> Statement:
-    return Statement(statement.now or statement.text, statement.quote)
+def _narrowed(statement: Statement, old: Statement) -> Statement:
+    """A long sentence cut down to the clauses that touch on the old fact."""
+    touching = [clause for clause in clauses(statement.text) if old.share_in(weighted_terms(clause))]
+    if len(statement.text.split()) <= _LONG_SENTENCE or not touching:
+        return statement
+    return Statement(", ".join(touching), statement.quote)
 
 
-def _change(old: Statement, new: Statement, whole: Statement) -> dict[str, float]:
-    """Signs that the new fact takes the old one's place, or only adds to it."""
-    gone = old.terms.keys() - new.terms.keys() - FILLER
-    added = new.terms.keys() - old.terms.keys()
-    values = compare(old.text, new.text)
-    on_topic = bool(old.terms.keys() & new.terms.keys() - FILLER)
-    wish = bool(added & HEDGES)
-    return {
-        "old_all_kept": float(not gone),
-        "named_as_replaced": float(bool(gone & weighted_terms(split_tenses(whole.text).past).keys())),
-        "value_changed": float(on_topic and bool(values.total.different) and not wish),
-        "reversed": float(on_topic and denies(old.clause_about(new)) != denies(new.clause_about(old))),
-        "ended": float(bool(added & ENDINGS) and not wish),
-        "says_change": float(bool(whole.terms.keys() & CHANGES)),
-        "says_also": float(bool(ADDITIONS.intersection(words(whole.text)))),
-        "only_a_wish": float(wish),
-    }
+def _says_old(statement: Statement, change: Change) -> dict[str, float]:
+    old, new = change.old, change.new
 
+    def share_of_own(fact: Statement, other: Statement, default: float) -> float:
+        """How much the statement has of what tells this fact from the other."""
+        own = fact.terms.keys() - other.terms.keys() - FILLER
+        return fact.share_in(own & statement.terms.keys()) / fact.share_in(own) if own else default
 
-def _says_old(
-    statement: Statement, old: Statement, new: Statement, values: Sequence[str]
-) -> dict[str, float]:
-    def share(wanted: Statement, without: Statement) -> float | None:
-        """Of what tells the two facts apart."""
-        own = {t: w for t, w in wanted.terms.items() if t not in without.terms and t not in FILLER}
-        return sum(w for t, w in own.items() if t in statement.terms) / sum(own.values()) if own else None
-
-    old_value = share(old, new)
-    if values:
-        old_value = float(any(holds(statement.text, value) for value in values))
     clause = statement.clause_about(old)
     extra = weighted_terms(clause).keys() - old.terms.keys()
-    doubts = (
-        denies(clause) != denies(old.clause_about(statement)),
-        extra & ENDINGS,
-        extra & HEDGES and not old.terms.keys() & HEDGES,
-        about_someone_else(old, statement),
-    )
-    return {
+    doubts = {
+        "negated": float(denies(clause) != denies(old.clause_about(statement))),
+        "says_ended": float(bool(extra & ENDINGS)),
+        "hedged": float(bool(extra & HEDGES) and not old.terms.keys() & HEDGES),
+        "someone_else": float(about_someone_else(old, statement)),
+    }
+    return doubts | {
+        "doubt": max(doubts.values()),
+        "an_event": float(bool(_EVENT.match(statement.text)) and not _EVENT.match(old.text)),
         "old_words": old.share_in(statement.terms),
-        "old_value": old.share_in(statement.terms) if old_value is None else old_value,
-        "new_value": share(new, old) or 0.0,
+        "old_value": share_of_own(old, new, old.share_in(statement.terms)),
+        "new_value": share_of_own(new, old, 0.0),
         "mostly_old": Statement(clause).share_in(old.terms),
-        "doubt": float(any(doubts)),
     }
 
 
-def _with_entailment(by_case: list[list[_Suspect]], models: LocalModels) -> list[list[_Suspect]]:
-    """The suspects that remain once the model has been asked whether the fact changed at all."""
-
+def _add_entailment(suspects: list[_Suspect], models: LocalModels) -> None:
     def ask(pairs: list[tuple[Statement, Statement]]) -> list[list[float]]:
         texts = [(closed(premise.text), closed(hypothesis.text)) for premise, hypothesis in pairs]
         answers = iter(models.entail([pair for pair in texts if pair[0] != pair[1]]).tolist())
-        return [[0.995, 0.004, 0.001] if pair[0] == pair[1] else next(answers) for pair in texts]
+        return [_SAME_TEXT if pair[0] == pair[1] else next(answers) for pair in texts]
 
-    # The old fact is the premise, as that is the order in which the model best sees a change.
-    suspects = [each for found in by_case for each in found]
-    for each, chances in zip(suspects, ask([(each.old, each.new) for each in suspects]), strict=True):
-        each.features |= {"old_contradicts_new": log_odds(chances[2]), "changed": chances[2]}
-    by_case = [
-        [each for each in found if each.features["changed"] > 0.02 or any(map(each.features.get, _CUES))]
-        for found in by_case
-    ]
-    suspects = [each for found in by_case for each in found]
-    for each, to_new, to_old, from_old in zip(
+    # A memory may say more than the old fact or less, so entailment is asked both ways.
+    for suspect, to_old, from_old, to_new in zip(
         suspects,
-        ask([(each.statement, each.new) for each in suspects]),
-        ask([(each.statement, each.old) for each in suspects]),
-        ask([(each.old, each.statement) for each in suspects]),
+        ask([(each.statement, each.change.old) for each in suspects]),
+        ask([(each.change.old, each.statement) for each in suspects]),
+        ask([(each.statement, each.change.new) for each in suspects]),
         strict=True,
     ):
-        each.features |= {
-            "contradicts_new": log_odds(to_new[2]),
+        suspect.features |= {
+            "said": max(to_old[0], from_old[0] * min(suspect.features["old_value"] * 2, 1)),
             "entails_old": log_odds(to_old[0]),
             "entailed_by_old": log_odds(from_old[0]),
             "contradicted_by_old": log_odds(from_old[2]),
-            "said": to_old[0],
+            # What says exactly the old fact is contradicted whenever that is.
+            "contradicts_new": log_odds(max(to_new[2], suspect.change.chance * to_old[0] * from_old[0])),
         }
-    return by_case
 
 
 def _evidence(suspect: _Suspect) -> Evidence:
     """A sum of weights cannot say "both", so the product of the two halves is a feature of its own."""
-    found = suspect.features
-    cued = max(found[cue] for cue in _CUES) * (1 - found["says_also"])
-    if "changed" in found:
-        changed = max(found["changed"], found["named_as_replaced"], cued / 2)
-    else:
-        changed = max(
-            cued, (1 - found["old_all_kept"]) * (1 - found["says_also"]) * (1 - found["only_a_wish"]) / 2
-        )
-    in_words = min(found["old_value"], found["old_words"] * 1.5, found["mostly_old"] * 1.5, 1) * (
-        1 - found["doubt"]
-    )
-    both = changed * max(found.get("said", 0), in_words)
-    return Evidence(found | {"changed_and_said": both}, suspect.statement.quote, tuple(suspect.sources))
+    found, changed = suspect.features, suspect.change.chance
+    in_words = min(found["old_value"], found["old_words"] * 1.5, found["mostly_old"] * 1.5, 1)
+    in_words *= 1 - found["doubt"]
+    both = {
+        "changed": changed,
+        "changed_and_said": changed * max(found.get("said", 0), in_words),
+        "changed_and_in_words": changed * in_words,
+    }
+    return Evidence(found | suspect.change.signs | both, suspect.statement.quote, suspect.sources)

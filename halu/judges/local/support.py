@@ -19,7 +19,6 @@ from halu.text.words import words
 SIGNS = matching.SIGNS | {"words_in_premise": 1, "only_assistant": -1, "assistant_nearer": -1}
 
 _EMBEDDED = 5  # a dialogue is long, and a memory keeps enough of its words to find the place
-_MOST_SENTENCES = 12
 _SHORT_REPLY = 8  # words; such a reply means little without the question
 _AGREES = re.compile(
     r"\W*(?:yes|yeah|yep|yup|correct|right|exactly|indeed|sure|that['’]s (?:right|correct|it))\b", re.I

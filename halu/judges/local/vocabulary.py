@@ -1,5 +1,7 @@
 """Everyday English that the judges need to know: near-synonyms, filler, and words that turn a claim."""
 
+import re
+
 from halu.text.words import NEGATIONS, stem
 
 _SYNONYMS = (
@@ -44,19 +46,23 @@ FILLER = _meanings("""
     acknowledge reveal tell told explain consider think feel find believe conversation dialogue
     now current currently recent recently still new include especially particularly due reason because
     status amount information sense way thing various lot get got make go went become became one
-    change update shift evolve develop
+    change update shift evolve develop value seek
 """)
+LIKE, DISLIKE = meaning("like"), meaning("dislike")
 DENIALS = NEGATIONS | _meanings("dislike avoid refuse against lack")
 ENDINGS = _meanings("""
     quit stop left leave sold sell cancel ditch drop abandon gave resign retire end finish close shut lost
     withdrew withdraw broke divorce graduate recover cure overcame overcome off anymore longer until died passed
+    replace away tired
 """)
 HEDGES = _meanings("""
     maybe perhaps possibly might if whether wonder unsure consider contemplate someday hypothetically
     plan want apply interview dream
 """)
 # By which a new fact says that it stands beside the old one, or in its place.
-ADDITIONS = frozenset(
-    {"also", "too", "another", "additionally", "besides", "alongside", "addition", "second"}
+ADDITIONS = re.compile(
+    r"\b(?:also|too|as well|another|additional(?:ly)?|besides|alongside|in addition|a second|added"
+    r"|(?:taken|took|picked) up|(?:started|began|begun) learning)\b",
+    re.IGNORECASE,
 )
 CHANGES = _meanings("now switch move relocate replace instead promote nowadays")
