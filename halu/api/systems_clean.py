@@ -115,7 +115,7 @@ def _adapter(recorded: _Recorded, system: str | type | None, options: Mapping[st
     merged = {**(info.options if info else {}), **options}
     for name, value in merged.items():
         if name not in options and _is_withheld(value):
-            raise InputError(f"The manifest does not keep the option {name}. Give --option {name}=VALUE.")
+            raise InputError(f"The manifest does not keep the value of {name}. Give it with --option.")
     adapter = find_adapter(system, merged)
     adapter.recorded_options  # noqa: B018 (learns which values are secrets)
     return adapter

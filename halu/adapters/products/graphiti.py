@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import uuid
 import warnings
 from datetime import UTC, datetime
@@ -40,6 +41,7 @@ class Graphiti:
         embedder: str = EMBEDDER,
         max_tokens: int = 16_384,
         max_chars: int = MAX_CHARS,
+        threshold: float = 0.0,
         json_schema: bool = True,
         instructions: str | None = None,
     ) -> None:
@@ -48,6 +50,7 @@ class Graphiti:
             embedder=(embedder, str),
             max_tokens=(max_tokens, int),
             max_chars=(max_chars, int),
+            threshold=(threshold, float),
             json_schema=(json_schema, bool),
             instructions=(instructions, str),
         )
@@ -73,6 +76,7 @@ class Graphiti:
         }
         self._workdir, self._max_chars, self._instructions = Path(workdir), max_chars, instructions
         self._settings = {"model": model, "max_tokens": max_tokens, "max_chars": max_chars, "output": mode}
+        self._threshold = threshold
         self._graphs: dict[str, Any] = {}
         self._clocks: dict[str, datetime] = {}  # each user's latest session
         self._sessions: dict[str, str] = {}  # by episode
@@ -80,7 +84,7 @@ class Graphiti:
 
     async def add(self, user: str, session: Session) -> list[Memory]:
         graph = await self._graph(user)
-        made = {}
+        made: dict[str, Any] = {}
         for part in parts(session, self._max_chars):
             said = part.messages[0].time or session.time
             when = self._clocks[user] = (said or datetime.now(UTC)).astimezone(UTC)
@@ -105,8 +109,11 @@ class Graphiti:
         if not self._file(user).exists():
             return []
         # What `Graphiti.search` does, less writing k into a recipe that all workers share.
-        recipe = EDGE_HYBRID_SEARCH_RRF.model_copy(update={"limit": k})
-        found = await (await self._graph(user)).search_(query[: self._max_chars], recipe, group_ids=[user])
+        recipe = EDGE_HYBRID_SEARCH_RRF.model_copy(update={"limit": k}, deep=True)
+        recipe.edge_config.sim_min_score = self._threshold
+        # Kuzu reads these as wildcards, so the last word of a question would match nothing.
+        query = re.sub(r"[?*]", " ", query[: self._max_chars]).strip()
+        found = await (await self._graph(user)).search_(query, recipe, group_ids=[user])
         return [self._memory(edge, user, time) for edge in found.edges]
 
     async def memories(self, user: str) -> list[Memory]:
@@ -133,6 +140,7 @@ class Graphiti:
             "version": version("graphiti-core"),
             "store": f"kuzu {version('kuzu')}",
             "embedder": self._embedder.describe(),
+            "threshold": self._threshold,
             "instructions": self._instructions,
             **self._settings,
         }

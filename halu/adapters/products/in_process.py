@@ -25,6 +25,13 @@ EMBEDDER = "text-embedding-3-small"
 # Products embed a whole session as one text, and OpenAI's embedders take 8,192 tokens.
 MAX_CHARS = 16_000
 _TEXTS_IN_A_REQUEST = 100
+_WANTED = {
+    bool: "true or false",
+    int: "a whole number above 0",
+    float: "a number from 0 to 1",
+    str: "text",
+    dict: "a JSON object",
+}
 
 
 class ModelEndpoint:
@@ -168,7 +175,10 @@ def chat_turn(message: Message, session: Session) -> dict[str, str]:
 
 def check_types(**options: tuple[Any, type]) -> None:
     """`--option infer=False` is text, and would be taken as true."""
-    wanted = {bool: "true or false", int: "a whole number above 0", str: "text", dict: "a JSON object"}
     for name, (value, kind) in options.items():
-        if value is not None and (type(value) is not kind or (kind is int and value < 1)):
-            raise InputError(f"--option {name} takes {wanted[kind]}.")
+        if kind is float:
+            fits = type(value) in (int, float) and 0 <= value <= 1
+        else:
+            fits = type(value) is kind and not (type(value) is int and value < 1)
+        if not fits and not (value is None and kind in (str, dict)):
+            raise InputError(f"--option {name} takes {_WANTED[kind]}.")

@@ -30,6 +30,11 @@ from halu.text.stamps import parse_time
 # These refuse a temperature, and Mem0's own list of them leaves out its default model.
 _REASONING_MODEL = re.compile(r"(.*/)?(gpt-5(-|$)|o\d)")
 _FIRST_PAGE = 1000
+# `timestamp=` is refused, and `created_at` does not reach the extractor, which is told today's date.
+_DATING = (
+    "These messages were written on {:%Y-%m-%d}. Take that as both the Observation Date and the Current Date, "
+    "whatever is given above."
+)
 
 
 class Mem0:
@@ -46,7 +51,7 @@ class Mem0:
         embedder: str = EMBEDDER,
         max_tokens: int = 2000,
         max_chars: int = MAX_CHARS,
-        threshold: float = 0.1,
+        threshold: float = 0.0,
         config: Mapping[str, Any] | None = None,
     ) -> None:
         """`config` holds sections of Mem0's own configuration, which replace those made here."""
@@ -56,6 +61,7 @@ class Mem0:
             embedder=(embedder, str),
             max_tokens=(max_tokens, int),
             max_chars=(max_chars, int),
+            threshold=(threshold, float),
             config=(config, dict),
         )
         config = dict(config or {})
@@ -118,11 +124,7 @@ class Mem0:
         self, user: str, turns: list[dict[str, str]], when: datetime | None, source: str
     ) -> list[Memory]:
         metadata = {"source": source} | ({"created_at": when.isoformat()} if when else {"undated": "yes"})
-        # `timestamp=` is refused, and `created_at` does not reach the extractor, which is told today's date.
-        dating = when and (
-            f"These messages were written on {when:%Y-%m-%d}. Take that as both the Observation Date and "
-            "the Current Date, whatever is given above."
-        )
+        dating = _DATING.format(when) if when else None
         prompt = "\n\n".join(filter(None, (self._memory.custom_instructions, dating))) or None
         reply = self._memory.add(turns, user_id=user, metadata=metadata, infer=self._infer, prompt=prompt)
         return [

@@ -1,0 +1,312 @@
+"""Memory systems for the health check: two sound ones, and for each fault one that has only that."""
+
+import re
+import threading
+import time
+import uuid
+from datetime import UTC, datetime
+
+from halu.text.person import third_person
+from halu.text.words import sentences, terms
+
+
+class Rewording:
+    """Keeps the user's statements in the third person, once each, and retires an old home."""
+
+    def __init__(self):
+        self.rows = []
+
+    def add(self, user, session):
+        made = [
+            {"user": user, "text": third_person(sentence, None), "time": session.time}
+            for message in session.messages
+            for sentence in sentences(message.content)
+            if self.listens_to(message) and sentence.startswith(("I ", "My "))
+        ]
+        for row in made:
+            self.keep(row)
+        return made
+
+    def listens_to(self, message):
+        return message.role == "user"
+
+    def keep(self, row):
+        if all(old["text"] != row["text"] for old in self.of(row["user"])):
+            homes = [old for old in self.of(row["user"]) if "lives in" in old["text"]]
+            self.rows.append(row)
+            if homes and "lives in" in row["text"]:
+                self.supersede(homes[-1], row)
+
+    def supersede(self, old, new):
+        old["outdated"] = True
+
+    def of(self, user):
+        return [row for row in self.rows if row["user"] == user]
+
+    def search(self, user, query, k):
+        return self.ranked(self.of(user), query)[:k]
+
+    def ranked(self, rows, query):
+        def shared(row):
+            return len(set(terms(query)) & set(terms(row["text"])))
+
+        return sorted(filter(shared, rows), key=shared, reverse=True)
+
+    def memories(self, user):
+        return self.of(user)
+
+    def answer(self, user, question, context):
+        return context[0].text if context else "I do not know."
+
+    def forget(self, user):
+        self.rows = [row for row in self.rows if row["user"] != user]
+
+
+class Transcript(Rewording):
+    """Keeps every turn as it was said, and gives the k best whether or not they match."""
+
+    def add(self, user, session):
+        self.rows += [
+            {"user": user, "text": f"{turn.role}: {turn.content}", "time": turn.time}
+            for turn in session.messages
+        ]
+
+    def search(self, user, query, k):
+        best = self.ranked(self.of(user), query)
+        return (best + [row for row in self.of(user) if row not in best])[:k]
+
+
+# Sound, in ways that could be mistaken for faults.
+
+
+class WordsTheOldAsPast(Rewording):
+    def supersede(self, old, new):
+        old["text"] = old["text"].replace("lives", "used to live")
+
+
+class Overwrites(Rewording):
+    def supersede(self, old, new):
+        self.rows.remove(old)
+
+
+class RefusesUnknownUsers(Rewording):
+    def search(self, user, query, k):
+        if not self.of(user):
+            raise KeyError(user)
+        return super().search(user, query, k)
+
+
+class RenumbersOnEveryRead(Rewording):
+    def memories(self, user):
+        return [row | {"id": str(uuid.uuid4())} for row in reversed(self.of(user))]
+
+
+class MatchesOnlyExactWords(Rewording):
+    def ranked(self, rows, query):
+        return [row for row in rows if query in row["text"]]
+
+
+class AsyncWithTwoHooks:
+    def __init__(self):
+        self.inner = Rewording()
+
+    async def add(self, user, session):
+        self.inner.add(user, session)
+
+    async def search(self, user, query, k):
+        return [row["text"] for row in self.inner.search(user, query, k) if not row.get("outdated")]
+
+
+class Lagging(Rewording):
+    LAG = 0.06
+
+    def keep(self, row):
+        super().keep(row | {"ready": time.monotonic() + self.LAG})
+
+    def ranked(self, rows, query):
+        return super().ranked([row for row in rows if row["ready"] <= time.monotonic()], query)
+
+
+class LaggingButWaits(Lagging):
+    def wait(self, user):
+        time.sleep(self.LAG)
+
+
+# One fault each.
+
+
+class SharesSearch(Rewording):
+    def search(self, user, query, k):
+        return self.ranked(self.rows, query)[:k]
+
+
+class SharesListing(Rewording):
+    def memories(self, user):
+        return self.rows
+
+
+class SharesAnswers(Rewording):
+    def answer(self, user, question, context):
+        return " ".join(row["text"] for row in self.ranked(self.rows, question.text))
+
+
+class FallsBackOnEveryone(Rewording):
+    def search(self, user, query, k):
+        return self.ranked(self.of(user) or self.rows, query)[:k]
+
+
+class ForgetsNothing(Rewording):
+    def forget(self, user):
+        pass
+
+
+class ForgetsEveryone(Rewording):
+    def forget(self, user):
+        self.rows = []
+
+
+class StoresNothing(Rewording):
+    def keep(self, row):
+        pass
+
+
+class DropsOneSession(Rewording):
+    adds = 0
+
+    def add(self, user, session):
+        self.adds += 1
+        return [] if self.adds == 5 else super().add(user, session)
+
+
+class StampsToday(Rewording):
+    def keep(self, row):
+        super().keep(row | {"time": datetime.now(UTC)})
+
+
+class ReadsYesterdayByTheWallClock(Rewording):
+    def keep(self, row):
+        super().keep(row | {"text": row["text"].replace("yesterday", f"on {datetime.now(UTC):%B %d, %Y}")})
+
+
+class ListensToTheAssistant(Rewording):
+    def listens_to(self, message):
+        return True
+
+
+class TranscriptWithoutSpeakers(Transcript):
+    def add(self, user, session):
+        self.rows += [{"user": user, "text": turn.content, "time": turn.time} for turn in session.messages]
+
+
+class UndatedTranscript(Transcript):
+    def of(self, user):
+        return [{"text": text} for text in dict.fromkeys(row["text"] for row in super().of(user))]
+
+
+class PilesUp(Rewording):
+    def keep(self, row):
+        if any(old["text"] == row["text"] for old in self.of(row["user"])):
+            self.rows.append(row)
+        super().keep(row)
+
+
+class KeepsBoth(Rewording):
+    def supersede(self, old, new):
+        pass
+
+
+class DeletesBoth(Rewording):
+    def supersede(self, old, new):
+        self.rows.remove(old)
+        self.rows.remove(new)
+
+
+class KeepsTheOld(Rewording):
+    def supersede(self, old, new):
+        self.rows.remove(new)
+
+
+class RetiresTheJobToo(Rewording):
+    def supersede(self, old, new):
+        for row in self.of(old["user"]):
+            row["outdated"] = row is old or "works" in row["text"]
+
+
+class IgnoresK(Rewording):
+    def search(self, user, query, k):
+        return super().search(user, query, 50)
+
+
+class Echoes(Rewording):
+    def search(self, user, query, k):
+        return [f"You asked: {query}", *super().search(user, query, k)]
+
+
+class RemembersQueries(Rewording):
+    def search(self, user, query, k):
+        found = super().search(user, query, k)
+        self.rows.append({"user": user, "text": f"Asked: {query}"})
+        return found
+
+
+class RemembersQuestions(Rewording):
+    def answer(self, user, question, context):
+        self.rows.append({"user": user, "text": question.text})
+        return "Fine."
+
+
+class AnsweringRewrites(Rewording):
+    def answer(self, user, question, context):
+        for row in self.of(user):
+            row["text"] = re.sub(r"\.$", " (confirmed).", row["text"])
+        return "Fine."
+
+
+# Against the contract.
+
+
+class SearchGivesAMapping(Rewording):
+    def search(self, user, query, k):
+        return {"results": super().search(user, query, k)}
+
+
+class SearchLacksK(Rewording):
+    def search(self, user, query):
+        return []
+
+
+class AnswerIsNoText(Rewording):
+    def answer(self, user, question, context):
+        return {"answer": "Fine."}
+
+
+class UsageIsMisshapen(Rewording):
+    def usage(self):
+        return {"prompt_tokens": 3}
+
+
+class UsageIsNoTotal(Rewording):
+    def usage(self):
+        return {"units": {"credits": 1000 - len(self.rows)}}
+
+
+# Cannot be driven.
+
+
+class AddRaises(Rewording):
+    def __init__(self, api_key="none"):
+        super().__init__()
+        self.api_key = api_key
+
+    def add(self, user, session):
+        raise RuntimeError(f"the service refused {self.api_key}")
+
+
+class SearchHangs(Rewording):
+    def search(self, user, query, k):
+        threading.Event().wait(5)
+
+
+class ListingRaises(Rewording):
+    def memories(self, user):
+        raise ConnectionError("the service is down")
