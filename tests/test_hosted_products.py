@@ -266,6 +266,14 @@ def test_memobase_gives_the_profile_first_and_escapes_the_query(server, start):
 
 
 @only(memobase)
+def test_memobase_reads_the_day_that_an_event_line_notes(server, start):
+    system = start()
+    system.add(ADA, conversation("Ada sold a goat. [mention 2023/03/04, sold in 2023/02/01]"))
+    for [memory] in (system.memories(ADA), system.search(ADA, "goat")):
+        assert memory.time == datetime(2023, 3, 4, tzinfo=UTC)
+
+
+@only(memobase)
 def test_memobase_does_not_take_a_fault_for_a_missing_user(server, start):
     system = start()
     server.lookup_fault = "the database is down"

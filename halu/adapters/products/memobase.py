@@ -13,7 +13,15 @@ from halu.adapters.products.common import (
     own_user,
     split_text,
 )
-from halu.adapters.products.hosted import WAIT_TIMEOUT, Hosted, Options, passed_on, spoken, unless_missing
+from halu.adapters.products.hosted import (
+    WAIT_TIMEOUT,
+    Hosted,
+    Options,
+    passed_on,
+    spoken,
+    time_if_any,
+    unless_missing,
+)
 from halu.errors import InputError
 from halu.records.memory import Memory
 
@@ -23,6 +31,7 @@ _BLOB_BYTES = 15_000
 _HEADING_BYTES = 40  # the time and name that it puts before each message
 _FIRST_EVENTS = 200
 _WHOLE_PROFILE = 10**9
+_MENTIONED = re.compile(r"\[mention (?:in |at )?(\d{4}/\d\d?/\d\d?)")
 _MISSING = re.compile(r"\b404\b|not found", re.IGNORECASE)
 
 
@@ -92,7 +101,7 @@ class Memobase(Hosted):
         # The SDK pastes the query into the URL as it is.
         gists = account.search_event_gist(quote(query, safe=""), topk=k, **self._searching)
         self._requests["search_requests"] += 1
-        events = [Memory(text=_unlisted(gist.gist_data.content), id=str(gist.id)) for gist in gists]
+        events = [_event_line(gist.gist_data.content, str(gist.id)) for gist in gists]
         return (profile + events)[:k]
 
     def memories(self, user: str) -> list[Memory]:
@@ -103,7 +112,7 @@ class Memobase(Hosted):
         while len(events := account.event(topk=asked)) >= asked:  # there are no pages
             asked *= 4
         return [Memory(text=slot.describe, id=str(slot.id)) for slot in slots] + [
-            Memory(text=gist, id=f"{event.id}/{number}")
+            _event_line(gist, f"{event.id}/{number}")
             for event in events
             for number, gist in enumerate(_gists(event))
         ]
@@ -148,8 +157,10 @@ def _blobs(session: Session) -> Iterator[list[dict[str, str | None]]]:
 def _gists(event: Any) -> list[str]:
     """The lines that the server makes searchable: the list items of the event's summary."""
     summary = event.event_data.event_tip if event.event_data else None
-    return [_unlisted(line) for line in (summary or "").split("\n") if line.strip().startswith("-")]
+    return [line for line in (summary or "").split("\n") if line.strip().startswith("-")]
 
 
-def _unlisted(line: str) -> str:
-    return line.strip().removeprefix("-").strip()
+def _event_line(line: str, id: str) -> Memory:
+    """Rows are stamped with the server's clock. The day of the conversation is noted in the text."""
+    day = _MENTIONED.search(line)
+    return Memory(text=line.strip().removeprefix("-").strip(), id=id, time=time_if_any(day and day[1]))
