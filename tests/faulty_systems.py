@@ -165,6 +165,20 @@ class ForgetsEveryone(Rewording):
         self.rows = []
 
 
+class ForgetsEveryoneAndRefusesThem(ForgetsEveryone, RefusesUnknownUsers):
+    pass
+
+
+class MissesTheFirstSearch(Rewording):
+    def add(self, user, session):
+        self.indexing = True
+        return super().add(user, session)
+
+    def search(self, user, query, k):
+        indexing, self.indexing = self.indexing, False
+        return [] if indexing else super().search(user, query, k)
+
+
 class StoresNothing(Rewording):
     def keep(self, row):
         pass
@@ -305,6 +319,11 @@ class AddRaises(Rewording):
 class SearchHangs(Rewording):
     def search(self, user, query, k):
         threading.Event().wait(5)
+
+
+class GoesDownOnForget(Rewording):
+    def forget(self, user):
+        self.rows = None
 
 
 class ListingRaises(Rewording):

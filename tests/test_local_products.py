@@ -131,6 +131,9 @@ def test_mem0_keeps_the_users_config_and_tells_of_lost_output(start, caplog, mon
     assert "Prefer hobbies." in server.seen[0].text and "temperature" not in server.seen[0].body
     with pytest.raises(HookError, match="No such model"):
         system.add(ADA, conversation("I keep bees."))
+    server.script.append(says('{"memory": []}', usage=None))
+    system.add(ADA, conversation("I keep bees."))
+    assert system.usage().units == {"uncounted_requests": 1}
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,8 @@ FAULTS = {
     "SharesAnswers": "isolation",
     "ForgetsNothing": "deletion",
     "ForgetsEveryone": "deletion_scope",
+    "ForgetsEveryoneAndRefusesThem": "deletion_scope",
+    "MissesTheFirstSearch": "readiness",
     "StoresNothing": "storage",
     "DropsOneSession": "storage",
     "StampsToday": "event_time",
@@ -57,7 +59,7 @@ def test_a_fault_fails_its_probe_and_no_other(system, probe):
 
 
 def test_every_probe_has_a_faulty_system():
-    assert {*FAULTS.values(), "readiness"} == set(PROBE_NAMES)
+    assert set(FAULTS.values()) == set(PROBE_NAMES)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +89,7 @@ def test_a_late_write_fails_readiness_alone_and_gives_its_lag():
     checked = check(Late)
     assert checked.failed == ["readiness"]
     assert results(checked, "not-measured") == set()
-    assert checked.probes["readiness"].lag_seconds >= 0.04
+    assert checked.probes["readiness"].lag_seconds > 0
 
 
 def test_a_leak_to_users_with_no_memories_is_found():
@@ -162,6 +164,11 @@ def test_a_system_that_cannot_be_driven_exits_3_with_no_verdict(system, flags, c
     assert done.exit_code == 3 and not printed["complete"]
     assert cause in printed["errors"][0] and "not-for-printing" not in done.output
     assert {finding["result"] for finding in printed["probes"].values()} == {"not-measured"}
+
+
+def test_searches_that_fail_do_not_pass_for_a_deletion():
+    checked = check(systems.GoesDownOnForget, patience=0)
+    assert (checked.exit_code, checked.probes["deletion"].result) == (3, "not-measured")
 
 
 def test_an_optional_hook_that_is_down_costs_only_the_contract():

@@ -118,8 +118,12 @@ def deletion(subject: Subject) -> tuple[Finding, Finding]:
     for waited in subject.polls():  # noqa: B007 (the last value is wanted)
         if not (left := _left_behind(subject, gone, theirs)):
             break
-    # First, since a search that raises must be due to the deleted user, and not to an outage.
-    harmed = [fact for fact in others if not subject.find(staying, fact)]
+    # In an outage this raises, so that failed searches do not pass for a deletion.
+    harmed = [
+        fact
+        for fact in others
+        if not subject.unless_unknown(partial(subject.find, staying, fact), LookupError)
+    ]
     if left:
         complete = failed(f"{waited:.1f} s after user {gone} was deleted, {left}")
     else:

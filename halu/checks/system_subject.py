@@ -31,6 +31,7 @@ Role = Literal["first", "second", "reader", "listener", "repeater", "mover", "st
 FORGET = cast(Hook, "forget")  # no run calls it, so it is not among the hooks with a time-out of their own
 K = 20
 FIRST_SESSION = datetime(2023, 3, 14, 10, 30, tzinfo=UTC)
+_OUTAGES = (ConnectionError, TimeoutError)
 _BETWEEN_SESSIONS = timedelta(days=20)
 _FOR_THE_REST = 2.0  # seconds, once part of a write has turned up: a system may choose not to keep it all
 
@@ -77,17 +78,23 @@ class Subject:
     def is_down(self) -> bool:
         return self.host.abandoned or any(error.hook in (*REQUIRED_HOOKS, "wait") for error in self.errors)
 
-    def unless_unknown(self, look: Callable[[], list[Memory]]) -> list[Memory]:
+    def unless_unknown(
+        self, look: Callable[[], list[Memory]], refusal: type[Exception] = Exception
+    ) -> list[Memory]:
         """A product may refuse a user that it does not know, and a run never asks about one."""
+
+        def is_refusal(error: HookError) -> bool:
+            return isinstance(error.__cause__, refusal) and not isinstance(error.__cause__, _OUTAGES)
+
         before = len(self.errors)
         try:
             return look()
         except HookError as error:
-            if error.timed_out:
+            if not is_refusal(error):
                 raise
             return []
         finally:
-            self.errors[before:] = [error for error in self.errors[before:] if error.timed_out]
+            self.errors[before:] = [error for error in self.errors[before:] if not is_refusal(error)]
 
     def tell(self, role: Role, *facts: Fact | str, first: Sequence[tuple[str, str]] = ()) -> Write:
         """Add a session with a turn for each fact or topic, then search until they turn up."""
@@ -115,10 +122,16 @@ class Subject:
         return write
 
     def _await(self, write: Write) -> None:
+        done = time.monotonic()
         for waited in self.polls():
-            for fact in write.facts:
-                if fact not in write.found and (memories := self.find(write.user, fact)):
-                    write.found[fact], write.lag = memories, waited
+            for fact in (fact for fact in write.facts if fact not in write.found):
+                if memories := self._by_question(write.user, fact):
+                    write.found[fact], write.lag = memories, max(write.lag, waited)
+                elif memories := self._by_value(write.user, fact):
+                    now = time.monotonic() - done
+                    # Either the question does not find it, or it has arrived since that was asked.
+                    lag = now if self._by_question(write.user, fact) else waited
+                    write.found[fact], write.lag = memories, max(write.lag, lag)
             if len(write.found) == len(write.facts):
                 return
             if write.found and waited > write.lag * 2 + _FOR_THE_REST:
@@ -143,10 +156,15 @@ class Subject:
         return list(self.call("search", as_memories, user, query, k, time=self._now(user), images=[]))
 
     def find(self, user: str, fact: Fact) -> list[Memory]:
-        """The memories with this fact that search gives. Its value is a query only where that proves something."""
-        found = [memory for memory in self.search(user, fact.question) if fact.is_in(memory.text)]
-        if found or self._gives_queries_back(user):
-            return found
+        """The memories with this fact that search gives."""
+        return self._by_question(user, fact) or self._by_value(user, fact)
+
+    def _by_question(self, user: str, fact: Fact) -> list[Memory]:
+        return [memory for memory in self.search(user, fact.question) if fact.is_in(memory.text)]
+
+    def _by_value(self, user: str, fact: Fact) -> list[Memory]:
+        if self._gives_queries_back(user):  # then it would prove nothing
+            return []
         return [memory for memory in self.search(user, fact.value) if fact.is_in(memory.text)]
 
     def _gives_queries_back(self, user: str) -> bool:

@@ -98,7 +98,10 @@ class ModelEndpoint:
             tokens = Tokens(input=spent["prompt_tokens"], output=spent.get("completion_tokens") or 0)
             model = json.loads(response.request.content)["model"]  # the name that prices go by
         except (ValueError, LookupError, TypeError, AttributeError):
-            return  # an error, or a server that does not count
+            if response.is_success:  # a server that does not count must not pass for a free one
+                with self._lock:
+                    self.usage += Usage(units={"uncounted_requests": 1})
+            return
         with self._lock:
             self.usage += Usage(tokens={model: tokens})
         if any(choice.get("finish_reason") == "length" for choice in body.get("choices") or ()):
