@@ -49,7 +49,12 @@ def _line(line: str) -> str:
             if triple := pattern.fullmatch(line):
                 return _relate(_spaced(triple[1]), triple[2], triple[3].strip("\"' "))
     fields = [_FIELD.fullmatch(piece) for piece in _NEXT_FIELD.split(line)]
-    if all(field and len(field[1].split()) <= 4 and not _A_SENTENCE.search(field[1]) for field in fields):
+    if all(
+        field
+        and len(field[1].split()) <= 4 + 2 * bool(_OWNER.search(field[1]))
+        and not _A_SENTENCE.search(field[1])
+        for field in fields
+    ):
         return _record([_field(field[1], field[2]) for field in fields if field])
     return _spaced(line)
 

@@ -51,10 +51,10 @@ class Change:
         if "contradicts" in signs:
             votes = sum(vote * signs.get(name, 0) for name, vote in (_CUE_VOTES | _MODEL_VOTES).items())
             return 1 / (1 + math.exp(_VOTES_NEEDED - votes))
-        cued = max(
-            signs[name] for name in ("ended", "reversed", "taste_reversed", "value_changed", "says_change")
-        )
-        return max(cued, 0.7 * signs["terse"]) * (1 - signs["says_also"]) * (1 - signs["only_a_wish"] / 2)
+        # With words alone, a short fact that differs has probably changed, and a long one probably not.
+        weak = max(signs["reversed"], signs["value_changed"], signs["says_change"])
+        cued = max(signs["ended"], signs["taste_reversed"], signs["terse"] * (0.7 + 0.3 * weak), 0.4 * weak)
+        return cued * (1 - signs["says_also"]) * (1 - signs["only_a_wish"] / 2)
 
 
 def add_entailment(changes: Sequence[Change], models: LocalModels) -> None:
@@ -93,6 +93,7 @@ def _signs(old: Statement, new: Statement, whole: Statement) -> dict[str, float]
     gone = old.terms.keys() - new.terms.keys() - FILLER
     added = new.terms.keys() - old.terms.keys()
     topic = old.terms.keys() & new.terms.keys() - FILLER
+    past = weighted_terms(split_tenses(whole.text).past).keys()
     wish = added & HEDGES
     (attribute, is_, _), (new_attribute, _, _) = old.text.partition(" is "), new.text.partition(" is ")
     one_attribute = is_ and attribute.casefold() == new_attribute.casefold() and _is_attribute(attribute)
@@ -101,8 +102,8 @@ def _signs(old: Statement, new: Statement, whole: Statement) -> dict[str, float]
     signs = {
         "repeats": repeats and not gone and not flipped and not added & (ENDINGS | CHANGES),
         "old_all_kept": not gone,
-        "terse": gone and max(len(gone), len(added - FILLER)) <= 3,  # long texts that differ mostly elaborate
-        "named_as_replaced": gone & weighted_terms(split_tenses(whole.text).past).keys(),
+        "terse": gone and max(len(gone), len(added - FILLER)) <= 4,  # long texts that differ mostly elaborate
+        "named_as_replaced": gone & past or (added and not gone and topic & past),
         "same_attribute": one_attribute and gone and added and not ADDITIONS.search(whole.text),
         "value_changed": topic and compare(old.text, new.text).total.different and not wish,
         "reversed": topic and flipped,

@@ -18,7 +18,7 @@ from halu.text.words import word_set
 SIGNS = {
     **dict.fromkeys(("words_in_best", "words_anywhere", "best_in_claim", "similarity", "entailment"), 1),
     **dict.fromkeys(
-        ("words_missing", "contradiction", "swapped", "negated", "past", "hedged", "someone_else"), -1
+        ("words_missing", "contradiction", "variant", "negated", "past", "hedged", "someone_else"), -1
     ),
     **dict.fromkeys(("different_value", "absent_value", "absent_date", "absent_name"), -1),
 }
@@ -200,6 +200,7 @@ def _by_words(found: Match) -> dict[str, float]:
         "best_in_claim": best.share_in(claim.terms),
         "in_order": in_order / max(len(ours), 1),
         "swapped": float(swapped),
+        "variant": float(swapped) * in_order / max(len(ours), len(theirs), 1),
     }
 
 

@@ -24,11 +24,13 @@ from halu.judges.local.statements import (
     user_of,
     weighted_terms,
 )
-from halu.judges.local.vocabulary import ENDINGS, FILLER, HEDGES
+from halu.judges.local.vocabulary import BEGINNINGS, ENDINGS, FILLER, HEDGES, meaning
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
-from halu.text.person import USER
+from halu.text.person import USER, others
 from halu.text.tense import clauses
+from halu.text.values import find_values
+from halu.text.words import words
 
 # The features that are weighed. A positive sign speaks for `clear`.
 SIGNS = {
@@ -44,7 +46,8 @@ _EMBEDDED = 8
 _MOST_SUSPECTS = 3
 _LONG_SENTENCE = 22  # words
 _SAME_TEXT = [0.995, 0.004, 0.001]  # what the entailment model says of a text and itself
-_EVENT = re.compile(rf"{USER} [a-z]+[^e\s]ed\b")
+_EVENT = re.compile(rf"{USER} ([a-z]+[^e\s]ed)\b")
+_DONE = re.compile(rf"{USER} (?:has )?([a-z]+ed|quit|sold|gave)\b")
 
 
 @dataclass
@@ -128,7 +131,11 @@ def _near(
             features["old_value"] = float(holds_value(sentence))
         related = features["old_words"] >= 0.2 or similarity >= 0.35 or holds_value(sentence)
         says_new = features["new_value"] > features["old_value"] + 0.5 and not change.signs["ended"]
-        if related and not says_new:
+        if not models:  # words alone cannot tell a paraphrase of the old fact from other talk on its topic
+            related = features["old_words"] >= 0.3 and (
+                features["old_value"] > 0 or change.signs["ended"] > 0
+            )
+        if related and not says_new and not _ruled_out(sentence, old):
             sources = tuple(source for source, each in statements if each.text == sentence.text)
             suspects.append(_Suspect(sources, statement, change, features))
     return suspects
@@ -142,6 +149,26 @@ def _narrowed(statement: Statement, old: Statement) -> Statement:
     return Statement(", ".join(touching), statement.quote)
 
 
+def _ruled_out(statement: Statement, old: Statement) -> bool:
+    """Whether it only presupposes the old fact, which the entailment model takes for stating it.
+
+    So do "reflected on her time at Acme", "has resigned from Acme" and "User's friend is at Acme".
+    """
+    clause = statement.clause_about(old)
+    event = _EVENT.match(clause)
+    if event and meaning(event[1]) not in BEGINNINGS | old.terms.keys() and not _EVENT.match(old.text):
+        return True
+    ending = _DONE.match(clause)
+    if ending and meaning(ending[1]) in ENDINGS - old.terms.keys():
+        return True
+    named = set(find_values(old.text).names) & set(words(statement.text)[:3])
+    return (
+        bool(others(" ".join(statement.text.split()[:2])))
+        and about_someone_else(old, statement)
+        and not named
+    )
+
+
 def _says_old(statement: Statement, change: Change) -> dict[str, float]:
     old, new = change.old, change.new
 
@@ -152,6 +179,7 @@ def _says_old(statement: Statement, change: Change) -> dict[str, float]:
 
     clause = statement.clause_about(old)
     extra = weighted_terms(clause).keys() - old.terms.keys()
+    new_value = share_of_own(new, old, 0.0)
     doubts = {
         "negated": float(denies(clause) != denies(old.clause_about(statement))),
         "says_ended": float(bool(extra & ENDINGS)),
@@ -162,8 +190,8 @@ def _says_old(statement: Statement, change: Change) -> dict[str, float]:
         "doubt": max(doubts.values()),
         "an_event": float(bool(_EVENT.match(statement.text)) and not _EVENT.match(old.text)),
         "old_words": old.share_in(statement.terms),
-        "old_value": share_of_own(old, new, old.share_in(statement.terms)),
-        "new_value": share_of_own(new, old, 0.0),
+        "old_value": share_of_own(old, new, old.share_in(statement.terms) * (1 - new_value)),
+        "new_value": new_value,
         "mostly_old": Statement(clause).share_in(old.terms),
     }
 

@@ -16,7 +16,7 @@ from halu.text.person import USER, split_speaker
 from halu.text.stamps import split_stamp
 from halu.text.words import words
 
-SIGNS = matching.SIGNS | {"words_in_premise": 1, "only_assistant": -1, "assistant_nearer": -1}
+SIGNS = matching.SIGNS | {"words_in_premise": 1, "only_assistant": -1, "echoes_assistant": -1}
 
 _EMBEDDED = 5  # a dialogue is long, and a memory keeps enough of its words to find the place
 _SHORT_REPLY = 8  # words; such a reply means little without the question
@@ -61,24 +61,32 @@ def _examine(case: SupportCase, models: LocalModels | None) -> tuple[Ruling | li
     if any(same_words(case.memory, point) for point in case.points):
         return Ruling(label="full", confidence=1.0, quote=case.memory), True
     on_target = bool(claims) and all(_on_target(claim, session.points, models) for claim in claims)
-    if ruling := _copied(case, user):
+    if ruling := _copied(case, user, claims, session):
         return ruling, on_target
     if not claims:
         return Ruling(label="none", confidence=0.5), False
     return [_match(claim, session, models) for claim in claims], on_target
 
 
-def _copied(case: SupportCase, user: str | None) -> Ruling | None:
-    """The ruling on a memory that is one of the turns, as a verbatim store keeps them."""
+def _copied(case: SupportCase, user: str | None, claims: list[Statement], session: _Session) -> Ruling | None:
+    """The ruling on a memory that is a whole turn, as a verbatim store keeps them."""
     bare = split_speaker(split_stamp(case.memory)[1], user)[1]
-    turns = [
-        turn
+    roles = {
+        turn.role
         for turn in case.dialogue
         if same_words(turn.content, bare) or same_words(turn.content, case.memory)
-    ]
-    if any(turn.role != "assistant" for turn in turns):
+    }
+    if roles - {"assistant"}:
         return Ruling(label="full", confidence=1.0, quote=bare)
-    return None
+    if not roles or len(claims) < 2:
+        return None
+    # A reply of several sentences is advice and small talk. At best it repeats something that the user said.
+    repeats = [
+        claim for claim in claims if any(claim.share_in(each.terms) >= 0.7 for _, each in session.backing)
+    ]
+    if len(repeats) == len(claims):
+        return None
+    return Ruling(label="partial" if repeats else "none", confidence=0.9, quote=(repeats or claims)[0].quote)
 
 
 def _match(claim: Statement, session: _Session, models: LocalModels | None) -> Match:
@@ -90,9 +98,8 @@ def _match(claim: Statement, session: _Session, models: LocalModels | None) -> M
         backed = {term for _, each in session.backing for term in each.terms}
         only_theirs = sum(claim.terms[term] for term in (theirs & claim.terms.keys()) - backed)
         found.features["only_assistant"] = min(only_theirs / 2, 1.0)
-        found.features["assistant_nearer"] = max(
-            claim.share_in(theirs) - found.features["words_in_premise"], 0
-        )
+        echo = claim.share_in(theirs) >= 0.85 and found.features["words_in_premise"] < 0.7
+        found.features["echoes_assistant"] = float(echo)
     return found
 
 

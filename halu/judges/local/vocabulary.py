@@ -55,6 +55,13 @@ ENDINGS = _meanings("""
     withdrew withdraw broke divorce graduate recover cure overcame overcome off anymore longer until died passed
     replace away tired
 """)
+# In the past tense, these still speak of the present: who "moved to Oslo" lives there.
+BEGINNINGS = _meanings("""
+    move relocate settle join start adopt purchase marry engage enrol enroll subscribe sign switch change accept
+    hire promote employ base locate diagnose prescribe lease book schedule open found turn upgrade decide
+    mention say state report confirm explain note tell describe share express indicate reveal add request ask
+    interest stress worry excite scare concern
+""")
 HEDGES = _meanings("""
     maybe perhaps possibly might if whether wonder unsure consider contemplate someday hypothetically
     plan want apply interview dream
