@@ -53,14 +53,16 @@ class RunSettings(Section):
     options: dict[str, Any] = {}
     reader: str | None = None  # None: the system's own `answer` if it has one, else `extractive`
     reader_prompt: Path | None = None
-    k: PositiveInt = 20
-    context_chars: PositiveInt = 20_000
+    k: PositiveInt | None = None  # None: the data set's default, here and in the next
+    context_chars: PositiveInt | None = None
+    errata: Path | None = None
     stages: Annotated[tuple[Stage, ...], BeforeValidator(_stage_list), Field(min_length=1)] = STAGES
     users: PositiveInt | None = None
     sessions: PositiveInt | None = None
     sample: PositiveInt | None = None
     seed: int = 0
     jobs: PositiveInt = 1
+    repeats: PositiveInt = 1
     timeouts: dict[Hook, Annotated[PositiveFloat, Field(le=1e6)]] = {}
 
 
@@ -76,9 +78,31 @@ class JudgeSettings(Section):
     escalate_below: float = Field(0.8, ge=0, le=1)  # cascade: the confidence under which the LLM decides
 
 
+def _dotted(table: Any) -> Any:
+    """TOML reads an unquoted `update.accuracy = 0.8` as a table in a table."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        inner = _dotted(value)
+        flat |= (
+            {f"{key}.{rest}": limit for rest, limit in inner.items()}
+            if isinstance(inner, dict)
+            else {key: value}
+        )
+    return flat
+
+
+Limits = Annotated[dict[str, float | str], BeforeValidator(_dotted)]
+
+
 class GateSettings(Section):
-    min: dict[str, float | str] = {}
-    max: dict[str, float | str] = {}
+    min: Limits = {}
+    max: Limits = {}
+    baseline: Path | None = None
+    max_drop: Limits = {}
+    min_gain: Limits = {}
+    allow_inconclusive: bool = False
 
 
 class Price(Section):

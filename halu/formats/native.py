@@ -1,5 +1,7 @@
 """halu's own data set format: a header, then a line for each user, session, message, point and question."""
 
+import hashlib
+import io
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -206,6 +208,12 @@ def write(histories: Iterable[History], file: TextIO, description: str = "") -> 
                 put("point", point, "session")
             for question in session.questions:
                 put("question", question, "after")
+
+
+def digest(history: History) -> str:
+    """Changes with a user's content, and not with the format or encoding of the file it came from."""
+    write([history], text := io.StringIO())
+    return hashlib.sha256(text.getvalue().encode()).hexdigest()[:16]
 
 
 def schema() -> dict[str, Any]:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
+from halu.text.language import looks_english
 from halu.text.stamps import parse_time
 
 
@@ -110,6 +112,8 @@ class Question(Gold):
     """The time that it asks about, if that is not the present."""
     scorer: str | None = None
     """A benchmark's own scoring rule."""
+    faulty: str | None = None
+    """What is wrong with the reference or its evidence. A wrong answer then has the cause `dataset`."""
     images: Texts = ()
     metadata: dict[str, Any] = {}
 
@@ -146,6 +150,12 @@ class History:
     @cached_property
     def messages(self) -> dict[str, Message]:
         return {message.id: message for session in self.sessions for message in session.messages}
+
+    @property
+    def is_english(self) -> bool:
+        return looks_english(
+            " ".join(message.content[:500] for message in islice(self.messages.values(), 40))
+        )
 
     def text_of(self, evidence: str) -> str:
         return self.points[evidence].text if evidence in self.points else self.messages[evidence].content

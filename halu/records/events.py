@@ -53,6 +53,10 @@ class Searched(Call):
     memories: tuple[Memory, ...] = ()  # as cut to k and the context budget
     context: str | None = None  # an imported run's context, as its own reader saw it
 
+    @property
+    def current(self) -> tuple[Memory, ...]:
+        return tuple(memory for memory in self.memories if not memory.outdated)
+
 
 class Answered(Call):
     event: Literal["answered"] = "answered"

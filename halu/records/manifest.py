@@ -16,7 +16,7 @@ SYSTEM_READER = "system"
 class DataInfo(Record):
     name: str
     sha256: str
-    users: tuple[str, ...]  # the ids of those selected, in order
+    users: dict[str, str]  # those selected, in order, each with a hash of its whole history
     sessions: int | None = None  # at most this many of each
     english: bool = True
 
@@ -60,6 +60,7 @@ class Manifest(Record):
     system: SystemInfo
     setup: Setup
     jobs: int = 1  # the most users ever recorded side by side, which can inflate latency
+    repeats: int = 1  # this run is the first, and the rest are its children
     judges: dict[str, JudgeInfo] = {}
 
     def differences(self, other: "Manifest") -> list[str]:
@@ -76,7 +77,7 @@ class Manifest(Record):
     def _identity(self) -> dict[str, Any]:
         return {
             "the data": self.data.sha256,
-            "the choice of users": self.data.users,
+            "the choice of users": list(self.data.users),
             "--sessions": self.data.sessions,
             "the system": self.system.name,
             "the system's options": self.system.options,

@@ -1,10 +1,11 @@
 """One finished attempt's events, arranged for looking things up."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
-from halu.records.events import Added, Answered, Call, Event, Finished, Listed, Searched
+from halu.records.events import Added, Answered, Call, Event, Finished, Listed, Searched, Started
 from halu.records.memory import Memory
-from halu.records.store import Store
+from halu.records.store import Store, StoreHistory
 
 
 class Trace:
@@ -14,8 +15,11 @@ class Trace:
         self.searched: dict[tuple[str, int, int], Searched] = {}  # by purpose, session and position
         self.answered: dict[tuple[int, int], Answered] = {}
         self.end: Finished | None = None
+        self.imported = True  # recorded by another harness, which logged no start
         for event in events:
             match event:
+                case Started():
+                    self.imported = False
                 case Added():
                     self.added[event.session] = event
                 case Listed():
@@ -51,12 +55,6 @@ class Trace:
             last_seen = session
         return found
 
-    def store_after(self, session: int) -> list[Memory] | None:
-        """The whole store after a session, or None if it was not seen then."""
-        if session not in self.listed or self.listed[session].error:
-            return None
-        store = Store()
-        for listing in self.listed.values():
-            if listing.session <= session:
-                store.apply(listing)
-        return store.rows
+    @cached_property
+    def store(self) -> StoreHistory:
+        return StoreHistory(self.listed.values())

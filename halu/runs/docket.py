@@ -1,20 +1,20 @@
-"""Which verdicts a history's items need, and the case that a judge is shown for each."""
+"""The first round of verdicts that a history's items need, and the cases that a judge is shown."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 from halu.judges.cases import AnswerCase, Case, CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
 from halu.memory_points.history import Point
 from halu.records.memory import Memory
 from halu.records.verdicts import Ruling, Verdict, VerdictKey
-from halu.runs.items import Items, MemoryItem, PointItem, QuestionItem, UpdateItem
+from halu.runs.items import Items, MemoryItem, QuestionItem, UpdateItem
 from halu.text.keyword_index import KeywordIndex
 
 Verdicts = Mapping[VerdictKey, Verdict]
 
-_STORE_ROWS_SHOWN = 20
+_TURNS_FOR_GOLD = 4
 
 
 @dataclass(frozen=True)
@@ -25,15 +25,17 @@ class Entry:
 
 
 class Docket:
+    """A case's `session` groups it with others that share its text. With None, it shares none."""
+
     def __init__(self, items: Items) -> None:
         self.items = items
         self._dialogue = cache(self._turns)
 
-    def first_round(self) -> Iterator[Entry]:
-        for point in self.items.points:
-            if point.extracted is not None:
-                case = partial(self._coverage, point.session, point.point.id, point.extracted)
-                yield Entry((point.id, "coverage", "extracted"), case)
+    def entries(self) -> Iterator[Entry]:
+        for item in self.items.points:
+            if item.extracted is not None:
+                case = partial(self.coverage, item.session, item.point.id, item.point.text, item.extracted)
+                yield Entry((item.id, "coverage", "extracted"), case)
         for memory in self.items.memories:
             yield Entry((memory.id, "support", None), partial(self._support, memory))
         for update in self.items.updates:
@@ -43,59 +45,77 @@ class Docket:
             if not question.search.error:
                 yield from self._question_entries(question)
 
-    def second_round(self, verdicts: Verdicts) -> Iterator[Entry]:
-        """What is only worth asking once the first verdicts are in."""
-        for item, holders in self.once_stored(verdicts):
-            yield Entry((item.id, "coverage", "store"), partial(self._still_stored, item.point, holders))
-
-    def once_stored(self, verdicts: Verdicts) -> Iterator[tuple[PointItem | UpdateItem, list[Memory]]]:
-        """The points still valid at the end that the system once held, and the memories that held them."""
-        items = self.items
-        if self._final_store is None or not {"extraction", "update"} <= set(items.stages):
-            return
-        held: list[tuple[PointItem | UpdateItem, VerdictKey, Sequence[Memory]]] = []
-        held += [(item, (item.id, "coverage", "extracted"), item.extracted or ()) for item in items.points]
-        held += [(item, current_update_key(item), item.current) for item in items.updates]
-        for item, key, memories in held:
-            verdict = verdicts.get(key)
-            if verdict and verdict.score == 1 and items.timeline.is_valid(item.point, self._last_session):
-                yield item, [memories[source] for source in verdict.sources]
-
     def _update_entries(self, item: UpdateItem) -> Iterator[Entry]:
-        def case(
-            kind: type[UpdateCase | StaleCase], old: Sequence[Point], memories: Sequence[Memory]
-        ) -> Case:
-            return kind(
-                **self._about(item.session),
-                new=item.point.text,
-                old=tuple(dict.fromkeys(point.text for point in old)),
-                memories=_shown(memories),
-                values=item.point.values,
-                old_values=tuple(value for point in old for value in point.values),
-            )
-
-        yield Entry((item.id, "update", None), partial(case, UpdateCase, item.old, item.probe.memories))
+        update = partial(self._change, UpdateCase, item.session, item.point, item.old)
+        yield Entry((item.id, "update", None), partial(update, item.probe.memories))
         if item.has_flagged:
-            yield Entry(current_update_key(item), partial(case, UpdateCase, item.old, item.current))
+            yield Entry(current_update_key(item), partial(update, item.current))
         if item.ended:
-            yield Entry((item.id, "stale", None), partial(case, StaleCase, item.ended, item.current))
+            yield Entry(
+                (item.id, "stale", None),
+                partial(self.stale, item.session, item.point, item.ended, item.current),
+            )
 
     def _question_entries(self, item: QuestionItem) -> Iterator[Entry]:
         if "retrieval" in self.items.stages:
-            for id, gold in item.evidence.items():
-                case = partial(self._coverage, item.session, gold, item.search.memories)
-                yield Entry((id, "coverage", "context"), case)
+            for evidence in item.evidence:
+                case = partial(
+                    self.coverage, item.session, evidence.gold, evidence.text, item.search.memories
+                )
+                yield Entry((evidence.id, "coverage", "context"), case)
         if item.response is not None:
             yield Entry((item.id, "answer", None), partial(self._answer, item, item.response))
 
-    def _about(self, session: int) -> dict[str, Any]:
-        return {"user": self.items.history.name, "group": f"{self.items.history.id}/{session + 1}"}
-
-    def _coverage(self, session: int, gold: str, memories: Sequence[Memory]) -> Case:
-        history = self.items.history
+    def coverage(self, session: int | None, gold: str, text: str, memories: Sequence[Memory]) -> Case:
+        history, about = self.items.history, self._about(session)
+        if gold in history.messages:  # its "I" is whoever spoke
+            about["user"] = history.messages[gold].speaker or history.name
         values = history.points[gold].values if gold in history.points else ()
-        return CoverageCase(
-            **self._about(session), point=history.text_of(gold), memories=_shown(memories), values=values
+        return CoverageCase(**about, point=text, memories=_shown(memories), values=values)
+
+    def stale(
+        self, session: int | None, new: Point, old: Sequence[Point], memories: Sequence[Memory]
+    ) -> Case:
+        return self._change(StaleCase, session, new, old, memories)
+
+    def gold_support(self, point: Point) -> Case:
+        """Whether the user said a gold point at all, going by the user's turns that come nearest to it."""
+        turns = self._dialogue(self.items.timeline.said_in(point))
+        own = [position for position, turn in enumerate(turns) if turn.role == "user"]
+        if len(own) > _TURNS_FOR_GOLD:
+            nearest = KeywordIndex(turns[position].content for position in own).search(
+                point.text, _TURNS_FOR_GOLD
+            )
+            # A bare "yes" shares no word with the point, but the question before it does.
+            asked = KeywordIndex(turns[max(0, position - 1)].content for position in own).search(
+                point.text, 1
+            )
+            shown = {own[n] for n in nearest + asked} | {max(0, own[n] - 1) for n in asked}
+            turns = tuple(turns[position] for position in sorted(shown))
+        return SupportCase(**self._about(None), memory=point.text, dialogue=turns)
+
+    def _about(self, session: int | None) -> dict[str, Any]:
+        history = self.items.history
+        return {
+            "user": history.name,
+            "group": history.id if session is None else f"{history.id}/{session + 1}",
+        }
+
+    def _change(
+        self,
+        kind: type[UpdateCase | StaleCase],
+        session: int | None,
+        new: Point,
+        old: Sequence[Point],
+        memories: Sequence[Memory],
+    ) -> Case:
+        return kind(
+            **self._about(session),
+            new=new.text,
+            old=tuple(dict.fromkeys(point.text for point in old)),
+            memories=_shown(memories),
+            values=new.values,
+            old_values=tuple(value for point in old for value in point.values),
         )
 
     def _turns(self, session: int) -> tuple[Turn, ...]:
@@ -121,44 +141,9 @@ class Docket:
             reference=question.answer or "Unknown",
             response=response,
             unanswerable=question.unanswerable,
-            evidence=tuple(map(self.items.history.text_of, question.evidence)),
+            evidence=tuple(evidence.text for evidence in item.evidence),
             kind=question.type,
         )
-
-    @property
-    def _last_session(self) -> int:
-        return len(self.items.history.sessions) - 1
-
-    @cached_property
-    def _final_store(self) -> "_StoreView | None":
-        rows = self.items.trace.store_after(self._last_session)
-        return None if rows is None else _StoreView(rows)
-
-    def _still_stored(self, point: Point, holders: Sequence[Memory]) -> Case | Ruling:
-        store = self._final_store
-        assert store
-        # Judging the same text twice could only add the judge's noise to retention.
-        if holders and all(memory.text in store.texts for memory in holders):
-            return Ruling(label="full", confidence=1.0, quote=holders[0].text)
-        query = " ".join([point.text, *(memory.text for memory in holders)])
-        return self._coverage(self._last_session, point.id, store.nearest(query))
-
-
-class _StoreView:
-    """The rows of a store that are not flagged outdated. A judge is shown only the nearest."""
-
-    def __init__(self, rows: Iterable[Memory]) -> None:
-        self.rows = [row for row in rows if not row.outdated]
-        self.texts = {row.text for row in self.rows}
-
-    @cached_property
-    def _index(self) -> KeywordIndex:
-        return KeywordIndex(row.text for row in self.rows)
-
-    def nearest(self, query: str) -> list[Memory]:
-        if len(self.rows) <= _STORE_ROWS_SHOWN:
-            return self.rows
-        return [self.rows[position] for position in self._index.search(query, _STORE_ROWS_SHOWN)]
 
 
 def current_update_key(item: UpdateItem) -> VerdictKey:

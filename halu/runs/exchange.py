@@ -9,9 +9,9 @@ from typing import Any, TextIO
 
 from halu.errors import InputError
 from halu.files import sha256_of
-from halu.formats import halumem_results, halumem_scores
+from halu.formats import halumem_results, halumem_scores, native
 from halu.records.events import Finished
-from halu.records.manifest import IMPORTED, JudgeInfo
+from halu.records.manifest import IMPORTED, DataInfo, JudgeInfo
 from halu.records.verdicts import Verdict
 from halu.runs.folder import RunFolder
 from halu.runs.journal import Journal
@@ -19,20 +19,21 @@ from halu.runs.journal import Journal
 log = logging.getLogger("halu")
 
 
-def last_lines(results: Path) -> dict[str, int]:
-    """Checks a whole result file, and gives the place of each user's last line in it."""
-    places: dict[str, int] = {}
+def survey(results: Path) -> tuple[DataInfo, dict[str, int]]:
+    """Checks a whole result file. Gives what it is, and the place of each user's last line in it."""
+    places, digests, english = {}, {}, True
     for place, (history, _) in enumerate(halumem_results.read(results)):
         if history.id in places:
             log.warning("%s has the user %s more than once. The last one counts.", results, history.id)
-        places[history.id] = place
+        places[history.id], digests[history.id] = place, native.digest(history)
+        english = english and history.is_english
     if not places:
         raise InputError(f"{results}: the file is empty.")
-    return places
+    return DataInfo(name=results.name, sha256=sha256_of(results), users=digests, english=english), places
 
 
 def import_results(folder: RunFolder, results: Path, places: Mapping[str, int]) -> None:
-    users = {user.id: user for user in folder.users if not user.counted()}
+    users = {user.id: user for user in folder.unfinished}
     for place, (history, events) in enumerate(halumem_results.read(results) if users else ()):
         if history.id in users and places[history.id] == place:
             users[history.id].write_gold(history)

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -21,11 +21,13 @@ from halu.records.events import Event
 from halu.records.manifest import FORMAT_VERSION, JudgeInfo, Manifest
 from halu.records.trace import Trace
 from halu.records.verdicts import Verdict, VerdictKey
+from halu.runs.items import Items
 from halu.runs.journal import last_line, read_journal
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 _VERDICT = TypeAdapter(Verdict)
-_MANIFEST, _LOCK, _USERS, _WORK, _REPLACED = "manifest.json", "lock", "users", "work", "replaced"
+_MANIFEST, _LOCK = "manifest.json", "lock"
+_USERS, _WORK, _CACHE, _REPEATS, _REPLACED = "users", "work", "cache", "repeats", "replaced"
 _ATTEMPT = re.compile(r"attempt-(\d+)")
 
 
@@ -66,14 +68,18 @@ class UserFolder:
     id: str
     path: Path  # named by position: an id from a data set never becomes a path
 
+    @property
+    def gold(self) -> Path:
+        return self.path / "gold.jsonl"
+
     def write_gold(self, history: History) -> None:
-        with replacing(self.path / "gold.jsonl") as file:
+        with replacing(self.gold) as file:
             native.write([history], file)
 
     def read_gold(self) -> History:
-        for _, history in native.read(read_json_values(self.path / "gold.jsonl")):
+        for _, history in native.read(read_json_values(self.gold)):
             return history
-        raise InputError(f"{self.path / 'gold.jsonl'} is damaged: it has no user. Run again with --fresh.")
+        raise InputError(f"{self.gold} is damaged: it has no user. Run again with --fresh.")
 
     def attempts(self) -> list[Attempt]:
         numbered = {int(m[1]): path for path in self.path.glob("*") if (m := _ATTEMPT.fullmatch(path.name))}
@@ -145,10 +151,37 @@ class RunFolder:
             )
         return judges[name]
 
+    def judge_like(self, judge: JudgeInfo) -> JudgeInfo | None:
+        """This run's record of the very same judge: for a repeat, of its parent's."""
+        own = self.manifest.judges.get(judge.name)
+        return own if own and own.verdicts == judge.verdicts else None
+
+    @property
+    def unfinished(self) -> list[UserFolder]:
+        return [user for user in self.users if not user.counted()]
+
     @property
     def users(self) -> list[UserFolder]:
         ids = self.manifest.data.users
         return [UserFolder(id, self.path / _USERS / f"{number:04}") for number, id in enumerate(ids, 1)]
+
+    def recorded(self, users: Iterable[UserFolder] | None = None) -> Iterator[tuple[Attempt, Items]]:
+        """Each finished user in turn, so that only one is in memory."""
+        for user in self.users if users is None else users:
+            if attempt := user.counted():
+                yield attempt, Items(user.read_gold(), attempt.read_trace(), self.manifest.setup.stages)
+
+    def tables(self, judge: JudgeInfo | None) -> Path:
+        return self.path / _CACHE / f"tables-{judge.verdicts if judge else 'unjudged'}.zip"
+
+    def repeat(self, number: int) -> "RunFolder":
+        """Counting from 1. The first is this run itself."""
+        return self if number == 1 else RunFolder(self.path / _REPEATS / str(number))
+
+    @property
+    def repeats(self) -> list["RunFolder"]:
+        """Those that were started."""
+        return [each for each in map(self.repeat, range(1, self.manifest.repeats + 1)) if each.started]
 
     def workdir(self, instance: int) -> Path:
         return self.path / _WORK / str(instance)
@@ -179,12 +212,12 @@ class RunFolder:
             return
         names = {path.name for path in self.path.glob("[!.]*")}
         # Only a folder that has our lock file can hold the leavings of a start that was cut short.
-        if names - ({_LOCK, _WORK, _USERS, _REPLACED} if _LOCK in names else set()):
+        if names - ({_LOCK, _WORK, _USERS, _CACHE, _REPEATS, _REPLACED} if _LOCK in names else set()):
             raise InputError(f"{self.path} holds other files. Choose a new or empty folder for the run.")
 
     def set_aside(self, *, keep_workdirs: bool = False) -> Path | None:
         """Move the run out of the way. It was paid for, and it logs the user ids left in a product."""
-        parts = (_MANIFEST, _USERS) if keep_workdirs else (_MANIFEST, _USERS, _WORK)
+        parts = (_MANIFEST, _USERS, _REPEATS, *([] if keep_workdirs else [_WORK]))
         present = [name for name in parts if (self.path / name).exists()]
         if not present:
             return None

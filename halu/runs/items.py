@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from halu.config import Stage
 from halu.memory_points.history import History, Point, Question
@@ -10,6 +11,7 @@ from halu.records.events import Answered, Searched
 from halu.records.memory import Memory
 from halu.records.trace import Trace
 from halu.records.verdicts import item_id
+from halu.text.gist import needed_part
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class UpdateItem(Item):
 
     @property
     def current(self) -> tuple[Memory, ...]:
-        return tuple(memory for memory in self.probe.memories if not memory.outdated)
+        return self.probe.current
 
     @property
     def has_flagged(self) -> bool:
@@ -48,10 +50,20 @@ class UpdateItem(Item):
 
 
 @dataclass(frozen=True)
+class Evidence(Item):
+    """A point or a turn that should reach a question's context. Its session is the one it was said in."""
+
+    gold: str  # the id of that point or turn
+    text: str
+    point: Point | None
+
+
+@dataclass(frozen=True)
 class QuestionItem(Item):
     question: Question
     search: Searched
     answer: Answered | None
+    evidence: tuple[Evidence, ...]
 
     @property
     def system_error(self) -> str | None:
@@ -62,10 +74,8 @@ class QuestionItem(Item):
         return self.answer.text if self.answer else None
 
     @property
-    def evidence(self) -> dict[str, str]:
-        """The gold id of each piece of evidence that should reach the context, by its own item id."""
-        needed = () if self.question.unanswerable else self.question.evidence
-        return {f"{self.id}.{number}": gold for number, gold in enumerate(needed, 1)}
+    def current(self) -> tuple[Memory, ...]:
+        return self.search.current
 
 
 class Items:
@@ -85,12 +95,7 @@ class Items:
                 self._add_extraction(number)
             if not self.echoes:
                 self._add_updates(number)
-            for position, question in enumerate(session.questions):
-                if search := trace.searched.get(("question", number, position)):
-                    answer = trace.answered.get((number, position))
-                    self.questions.append(
-                        QuestionItem(*self._place("question", number, position), question, search, answer)
-                    )
+            self._add_questions(number)
 
     def _place(self, kind: str, session: int, position: int) -> tuple[str, int]:
         return item_id(self.history.id, kind, session, position), session
@@ -111,3 +116,26 @@ class Items:
                 self.updates.append(
                     UpdateItem(*self._place("update", session, position), point, old, ended, probe)
                 )
+
+    def _add_questions(self, session: int) -> None:
+        for position, question in enumerate(self.history.sessions[session].questions):
+            if search := self.trace.searched.get(("question", session, position)):
+                id, _ = self._place("question", session, position)
+                needed = () if question.unanswerable else question.evidence
+                evidence = tuple(
+                    self._evidence(f"{id}.{n}", gold, question) for n, gold in enumerate(needed, 1)
+                )
+                answer = self.trace.answered.get((session, position))
+                self.questions.append(QuestionItem(id, session, question, search, answer, evidence))
+
+    def _evidence(self, id: str, gold: str, question: Question) -> Evidence:
+        if point := self.history.points.get(gold):
+            return Evidence(id, self.timeline.said_in(point), gold, point.text, point)
+        text = needed_part(self.history.messages[gold].content, question.text, question.answer)
+        return Evidence(id, self._session_of_message[gold], gold, text, None)
+
+    @cached_property
+    def _session_of_message(self) -> dict[str, int]:
+        return {
+            m.id: number for number, session in enumerate(self.history.sessions) for m in session.messages
+        }

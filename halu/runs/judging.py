@@ -13,47 +13,42 @@ from halu.judges.local.weighing import measured_agreement
 from halu.records.manifest import JudgeInfo
 from halu.records.verdicts import Ruling, Task, Verdict, VerdictKey
 from halu.runs.docket import Docket, Entry, Verdicts
-from halu.runs.folder import Attempt, RunFolder
-from halu.runs.items import Items
+from halu.runs.folder import RunFolder
+from halu.runs.inquiry import Inquiry
 from halu.runs.journal import Journal
 from halu.runs.progress import Advance, Progress
-
-
-def recorded_items(folder: RunFolder) -> Iterator[tuple[Attempt, Items]]:
-    """Each finished user in turn, so that only one is in memory."""
-    for user in folder.users:
-        if attempt := user.counted():
-            yield attempt, Items(user.read_gold(), attempt.read_trace(), folder.manifest.setup.stages)
+from halu.runs.tables import load_tables
 
 
 def judge_run(folder: RunFolder, judge: Judge, settings: JudgeSettings, progress: Progress) -> int:
     """Returns how many verdicts were added. Unscored items are tried again."""
     info = _info(folder, judge).model_copy(update={"agreement": _kappas(settings)})
     folder.save_judge(info)
-    total = sum(len(_open(Docket(i).first_round(), a.read_verdicts(info))) for a, i in recorded_items(folder))
+    total = sum(len(_open(Docket(i).entries(), a.read_verdicts(info))) for a, i in folder.recorded())
     added, spent_before, finished = 0, judge.usage(), None
     try:
         with progress(f"Judging ({judge.name})", total) as advance:
-            for attempt, items in recorded_items(folder):
+            for attempt, items in folder.recorded():
                 docket, verdicts = Docket(items), attempt.read_verdicts(info)
                 with Journal(attempt.verdicts(info)) as journal:
-                    added += _judge_entries(docket.first_round(), verdicts, judge, journal, advance)
+                    added += _judge_entries(docket.entries(), verdicts, judge, journal, advance)
                     added += _judge_entries(
-                        docket.second_round(verdicts), verdicts, judge, journal, lambda _: None
+                        Inquiry(docket, verdicts).entries(), verdicts, judge, journal, lambda _: None
                     )
         finished = datetime.now(UTC)
     finally:
         usage = info.usage + (judge.usage() - spent_before)
         folder.save_judge(info.model_copy(update={"finished": finished or info.finished, "usage": usage}))
+    load_tables(folder, folder.judge(judge.name), keep=True)
     return added
 
 
 def open_cases(folder: RunFolder, judge: Judge) -> Iterator[list[Case]]:
     """The cases that `judge_run` would send, call by call, as far as can be known before it starts."""
     info = _info(folder, judge)
-    for attempt, items in recorded_items(folder):
+    for attempt, items in folder.recorded():
         docket, verdicts = Docket(items), attempt.read_verdicts(info)
-        for entries in (docket.first_round(), docket.second_round(verdicts)):
+        for entries in (docket.entries(), Inquiry(docket, verdicts).entries()):
             cases = (entry.case() for entry in _open(entries, verdicts))
             yield [case for case in cases if not isinstance(case, Ruling)]
 

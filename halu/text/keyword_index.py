@@ -22,14 +22,15 @@ class KeywordIndex:
         )
         self._size += 1
 
-    def search(self, query: str, k: int) -> list[int]:
+    def search(self, query: str, k: int, *, among_first: int | None = None) -> list[int]:
         """Positions, in order of arrival, of the best matches. Ties go to the later text."""
         # Terms hold only letters, digits and decimal marks, and are quoted, so none is read as an operator.
         wanted = " OR ".join(f'"{term}"' for term in dict.fromkeys(terms(query)))
         if not wanted:
             return []
         rows = self._database.execute(
-            "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY rank, rowid DESC LIMIT ?", (wanted, k)
+            "SELECT rowid FROM texts WHERE texts MATCH ? AND rowid < ? ORDER BY rank, rowid DESC LIMIT ?",
+            (wanted, self._size if among_first is None else among_first, k),
         )
         return [position for (position,) in rows]
 

@@ -1,0 +1,239 @@
+"""Follows a failed question's evidence through the trace, and says what kind of failure the answer is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from halu.memory_points.history import Point
+from halu.records.memory import Memory
+from halu.runs.causes import Lead, Trail
+from halu.runs.inquiry import Inquiry, new_is_dated_later
+from halu.runs.items import Evidence, QuestionItem, UpdateItem
+from halu.text.abstention import abstains
+from halu.text.conclusions import conclusion
+from halu.text.person import others
+from halu.text.values import find_values, is_negated
+from halu.text.words import terms
+
+_SURE = 0.9  # the confidence needed to blame the gold
+_YES = re.compile(r"\W*(yes|yeah|yep|correct|true|indeed)\b", re.IGNORECASE)
+_DENIES_PREMISE = re.compile(
+    r"\W*(no\b(?! \w)|no (he|she|they|it|the)\b)|.*\b(did|does|has|is|was) ?(not|n't)\b", re.IGNORECASE
+)
+
+
+class Tracker:
+    def __init__(self, inquiry: Inquiry) -> None:
+        self.inquiry, self.items = inquiry, inquiry.items
+
+    def trail(self, item: QuestionItem) -> Trail:
+        wrong = self.inquiry.label((item.id, "answer", None)) == "hallucination"
+        answer = _Answer(item, self.items.history.name)
+        return Trail(
+            leads=tuple(self.lead(item, evidence) for evidence in item.evidence),
+            unanswerable=item.question.unanswerable,
+            system_error=item.system_error,
+            faulty_gold=item.question.faulty,
+            repeats_stale=not answer.declines
+            and any(self._repeats_stale(item, e, answer) for e in item.evidence),
+            repeats_false=wrong and self._repeats_false(item, answer),
+        )
+
+    def kind(self, item: QuestionItem, trail: Trail) -> str:
+        answer = _Answer(item, self.items.history.name)
+        if item.system_error:
+            return "system error"
+        if self.inquiry.label((item.id, "answer", None)) == "omission":
+            return "abstained" if answer.declines else "incomplete"
+        old = (point for evidence in item.evidence for point in self.inquiry.superseded_by(item, evidence))
+        if trail.repeats_stale or any(map(answer.repeats, old)):
+            return "stale value"
+        if any(self._adopted(item, answer)):
+            return "distractor adopted"
+        if (
+            _DENIES_PREMISE.match(item.question.answer)
+            and not item.question.unanswerable
+            and not is_negated(answer.text)
+        ):
+            return "false premise accepted"
+        if item.question.as_of and any(map(answer.repeats, self._at_other_times(item))):
+            return "wrong time"
+        if find_values(item.question.answer).dates and find_values(answer.text).dates:
+            return "wrong time"
+        return "wrong person" if self._of_someone_else(item, answer) else "fabricated"
+
+    def lead(self, item: QuestionItem, evidence: Evidence) -> Lead:
+        inquiry = self.inquiry
+        capture = inquiry.captures.get(evidence.gold)
+        first = capture.verdict.label if capture else None
+        extracted = inquiry.label((evidence.id, "coverage", "extracted"))
+        captured: bool | None = None
+        if first in ("full", "correct") or extracted == "full":
+            captured = True
+        elif extracted or (
+            capture and (not isinstance(capture.item, UpdateItem) or self._probe_decides(capture.item))
+        ):
+            captured = False
+        in_store = inquiry.label((evidence.id, "coverage", "store"))
+        support = inquiry.verdicts.get((evidence.id, "support", "gold"))
+        return Lead(
+            is_update=bool(evidence.point and evidence.point.is_update),
+            said=not (support.label == "none" and (support.confidence or 1) >= _SURE)
+            if support and support.label
+            else None,
+            captured=captured,
+            distorted=first == "hallucination"
+            or (not isinstance(capture and capture.item, UpdateItem) and "partial" in (first, extracted)),
+            stored=in_store == "full" if in_store else self._stored_unseen(item, evidence, captured),
+            delivered=inquiry.delivered(item, evidence),
+        )
+
+    def _probe_decides(self, update: UpdateItem) -> bool:
+        """A probe that misses could be search's fault, unless it finds the old or a wrong value instead.
+
+        An imported run has nothing else to go by, and HaluMem itself reads a missed probe so.
+        """
+        labels = (self.inquiry.label((update.id, task, None)) for task in ("update", "stale"))
+        return self.items.trace.imported or not {"hallucination", "stale"}.isdisjoint(labels)
+
+    def _stored_unseen(self, item: QuestionItem, evidence: Evidence, captured: bool | None) -> bool | None:
+        """With no listing: no write came in between, or a search from then on still found it."""
+        if captured and evidence.session == item.session:
+            return True
+        holders = self.inquiry.holders(evidence.gold)
+        sightings = [min(self._last_found[m.text] for m in holders)] if holders else []
+        return max([self._last_delivered[evidence.gold], *sightings]) >= item.session or None
+
+    @cached_property
+    def _last_found(self) -> dict[str, int]:
+        last: dict[str, int] = defaultdict(lambda: -1)
+        for search in self.items.trace.searched.values():
+            last.update((memory.text, search.session) for memory in search.memories if not memory.outdated)
+        return last
+
+    @cached_property
+    def _last_delivered(self) -> dict[str, int]:
+        last: dict[str, int] = defaultdict(lambda: -1)
+        for item in self.items.questions:
+            last.update((e.gold, item.session) for e in item.evidence if self.inquiry.delivered(item, e))
+        return last
+
+    def _repeats_stale(self, item: QuestionItem, evidence: Evidence, answer: "_Answer") -> bool:
+        verdict = self.inquiry.verdicts.get((evidence.id, "stale", "context"))
+        if not verdict or verdict.label != "stale":
+            return False
+        served = [item.current[source] for source in verdict.sources]
+        new = self.inquiry.verdicts.get((evidence.id, "coverage", "context"))
+        fresh = (
+            [item.search.memories[source] for source in new.sources] if new and new.label == "full" else []
+        )
+        if new_is_dated_later(fresh, served):
+            return False
+        return any(map(answer.repeats, self.inquiry.superseded_by(item, evidence))) or any(
+            map(answer.quotes, served)
+        )
+
+    def _repeats_false(self, item: QuestionItem, answer: "_Answer") -> bool:
+        context = item.search.memories
+        if any(
+            _holds_most_of(memory, point, self.items.history.name)
+            for point in self._adopted(item, answer)
+            for memory in context
+        ):
+            return True
+        sources = [memory for memory in context if answer.repeats_text(memory.text) and answer.quotes(memory)]
+        return bool(sources) and all(memory.text in self._unsupported for memory in sources)
+
+    @cached_property
+    def _unsupported(self) -> set[str]:
+        return {
+            m.memory.text
+            for m in self.items.memories
+            if self.inquiry.label((m.id, "support", None)) == "none"
+        }
+
+    def _adopted(self, item: QuestionItem, answer: "_Answer") -> Iterable[Point]:
+        """The distractors so far whose false part the answer gives."""
+        for session in self.items.history.sessions[: item.session + 1]:
+            for point in session.points:
+                if point.distractor and answer.is_about(point):
+                    true = (term for other in session.points if other.is_true for term in terms(other.text))
+                    if answer.repeats(point, ignoring=true):
+                        yield point
+
+    def _at_other_times(self, item: QuestionItem) -> Iterable[Point]:
+        history, timeline = self.items.history, self.items.timeline
+        waiting = [evidence.point for evidence in item.evidence if evidence.point]
+        seen = {point.id for point in waiting}
+        while waiting:
+            point = waiting.pop()
+            for other in [
+                *timeline.successors(point, item.session),
+                *(history.points[n] for n in point.supersedes),
+            ]:
+                if other.id not in seen:
+                    seen.add(other.id)
+                    waiting.append(other)
+                    yield other
+
+    def _of_someone_else(self, item: QuestionItem, answer: "_Answer") -> bool:
+        asked_about = others(" ".join([item.question.text, *(evidence.text for evidence in item.evidence)]))
+        subjects = {e.point.subject for e in item.evidence if e.point and e.point.subject}
+        for point in self.items.timeline.valid(item.session) if answer.own else ():
+            elsewhere = (
+                point.subject not in subjects
+                if subjects and point.subject
+                else others(point.text) != asked_about
+            )
+            if elsewhere and answer.is_about(point) and answer.repeats(point):
+                return True
+        return False
+
+
+class _Answer:
+    """Repeating is a matter of words, so it is decided by words, and the same under every judge."""
+
+    def __init__(self, item: QuestionItem, user: str | None) -> None:
+        self.text = " ".join(conclusion(item.response or ""))
+        self.declines = abstains(item.response or "")
+        self._name = set(terms(user or "")) | {"user"}
+        self._asked = set(terms(item.question.text)) - self._name
+        self._topic = (
+            self._asked | {term for evidence in item.evidence for term in terms(evidence.text)} - self._name
+        )
+        self._right = self._name.union(*(terms(evidence.text) for evidence in item.evidence))
+        # A bare "yes" asserts what the question says.
+        self._said = set(terms(self.text)) | (self._asked if _YES.match(self.text) else set())
+        self.own = set(terms(self.text)) - self._asked - self._name - {"yes"}
+
+    def repeats(self, point: Point, ignoring: Iterable[str] = ()) -> bool:
+        """Whether it gives what sets this point apart from the right answer."""
+        if point.values:
+            spellings = (set(terms(value)) for value in point.values)
+            return any(value <= self._said and not value <= self._right for value in spellings)
+        return self.repeats_text(point.text, ignoring)
+
+    def repeats_text(self, text: str, ignoring: Iterable[str] = ()) -> bool:
+        apart = set(terms(text)) - self._right - set(ignoring)
+        apart = apart - self._asked or apart
+        shared = len(apart & self._said)
+        return shared > 0 and 2 * shared >= min(len(apart), len(self.own - self._right) or len(apart))
+
+    def quotes(self, memory: Memory) -> bool:
+        said = self.own or self._said - self._name
+        return 3 * len(said.intersection(terms(memory.text))) >= 2 * len(said) > 0
+
+    def is_about(self, point: Point) -> bool:
+        """Whether the point is on the question's topic, or the answer gives most of it anyway."""
+        own = set(terms(point.text)) - self._name
+        return not self._topic.isdisjoint(own) or 2 * len(own & self._said) > len(own)
+
+
+def _holds_most_of(memory: Memory, point: Point, user: str | None) -> bool:
+    present = set(terms(memory.text))
+    wanted: Sequence[str] = [term for term in terms(point.text) if term not in terms(user or "")]
+    has_value = not point.values or any(present.issuperset(terms(value)) for value in point.values)
+    return has_value and sum(term in present for term in wanted) >= (0.5 if point.values else 0.75) * len(
+        wanted
+    )
