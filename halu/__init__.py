@@ -8,10 +8,12 @@ from halu.version import __version__
 
 if TYPE_CHECKING:
     from halu.adapters.contract import MemorySystem, Message, Question, Session
+    from halu.analysis.comparison import Comparison
+    from halu.analysis.diagnosis import Failure
     from halu.analysis.gate import GateResult
     from halu.analysis.metrics import Metric
     from halu.analysis.summary import Report
-    from halu.api.gating import gate
+    from halu.api.gating import assert_gate, compare, gate
     from halu.api.judging import judge
     from halu.api.results import Run, load, report
     from halu.api.runs import run
@@ -20,10 +22,12 @@ if TYPE_CHECKING:
 # Imported on first use, so that `halu --help`, or an adapter that wants one type, does not wait for polars.
 _HOMES = {
     "halu.adapters.contract": ("MemorySystem", "Message", "Question", "Session"),
+    "halu.analysis.comparison": ("Comparison",),
+    "halu.analysis.diagnosis": ("Failure",),
     "halu.analysis.gate": ("GateResult",),
     "halu.analysis.metrics": ("Metric",),
     "halu.analysis.summary": ("Report",),
-    "halu.api.gating": ("gate",),
+    "halu.api.gating": ("assert_gate", "compare", "gate"),
     "halu.api.judging": ("judge",),
     "halu.api.results": ("Run", "load", "report"),
     "halu.api.runs": ("run",),
@@ -31,6 +35,8 @@ _HOMES = {
 }
 
 __all__ = [
+    "Comparison",
+    "Failure",
     "GateResult",
     "HaluError",
     "IncompleteError",
@@ -44,6 +50,8 @@ __all__ = [
     "Run",
     "Session",
     "__version__",
+    "assert_gate",
+    "compare",
     "gate",
     "judge",
     "load",

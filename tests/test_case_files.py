@@ -35,7 +35,7 @@ def test_cases_are_read_as_people_write_them():
         ({"id": "a"}, "field id: 'a' is already on line 1"),
         ({"task": None}, "field task: is missing"),
         ({"task": "covrage"}, "field task: .*Did you mean coverage"),
-        ({"task": "cause"}, "field task: 'cause' cases cannot be audited"),
+        ({"task": "cause"}, "field question: is missing"),
         ({"label": "correct"}, "field label: 'correct' is not a coverage label"),
         ({"point": None}, "field point: is missing"),
         ({"memories": ["x", 5]}, r"field memories\[1\]"),

@@ -1,4 +1,4 @@
-"""Holds a run's figures to limits. It never passes on nothing."""
+"""Holds a run's figures to limits, and to a baseline. It never passes on nothing."""
 
 import math
 import re
@@ -8,14 +8,17 @@ from typing import Any, Literal
 from pydantic import computed_field
 
 from halu.analysis.metrics import Metric
+from halu.analysis.pairing import Difference, Pair
+from halu.analysis.planning import Plan, plan
 from halu.errors import InputError, suggest
 from halu.records.base import Record
 
-Outcome = Literal["pass", "fail", "inconclusive"]
-Kind = Literal["min", "max"]
+# Inconclusive: the figures are sound, and too noisy to tell. Invalid: there is nothing sound to test.
+Outcome = Literal["pass", "fail", "inconclusive", "invalid"]
+Kind = Literal["min", "max", "max_drop", "min_gain"]
 
 MOST_DOUBTFUL = 0.02
-EXIT_CODES: dict[Outcome, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
+_ROUNDING = 1e-12
 
 
 class Rule(Record):
@@ -24,27 +27,51 @@ class Rule(Record):
     limit: float
 
 
+class Regression(Record):
+    item: str
+    text: str | None = None
+    kind: str | None = None  # of failure
+
+
+class Change(Record):
+    """How much worse the run is than the baseline, with one-sided 95% bounds. An improvement is negative."""
+
+    worsening: float
+    low: float
+    high: float
+    baseline: Metric
+    regressions: tuple[Regression, ...] = ()  # the items that went from right to wrong
+    improvements: int = 0
+
+
 class Check(Record):
     rule: Rule
     outcome: Outcome
     figure: Metric
-    reason: str | None = None  # why it is inconclusive
+    reason: str | None = None  # why it is invalid
+    change: Change | None = None
+    plan: Plan | None = None  # if it is inconclusive: what this data could tell
 
 
 class GateResult(Record):
     version: int = 1
     checks: Sequence[Check]
+    notes: Sequence[str] = ()
+    allow_inconclusive: bool = False
     settings: dict[str, Any]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def outcome(self) -> Outcome:
-        outcomes = {check.outcome for check in self.checks}
-        return "fail" if "fail" in outcomes else "inconclusive" if "inconclusive" in outcomes else "pass"
+        worst_first: tuple[Outcome, ...] = ("fail", "invalid", "inconclusive", "pass")
+        return min((check.outcome for check in self.checks), key=worst_first.index)
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def exit_code(self) -> int:
-        return EXIT_CODES[self.outcome]
+        return {"pass": 0, "fail": 1, "inconclusive": 0 if self.allow_inconclusive else 3, "invalid": 3}[
+            self.outcome
+        ]
 
     def __bool__(self) -> bool:
         """So that `assert halu.gate(...)` cannot pass by being an object."""
@@ -91,7 +118,7 @@ def parse_rule(kind: Kind, name: str, limit: float | str, metrics: Mapping[str, 
 
 def why_untrustworthy(figure: Metric) -> str | None:
     if figure.value is None:
-        return f"not measured: {figure.reason}"
+        return f"it is not measured ({figure.reason})"
     items = figure.n + figure.unscored
     if figure.doubtful > MOST_DOUBTFUL * items:
         return (
@@ -103,7 +130,48 @@ def why_untrustworthy(figure: Metric) -> str | None:
 
 def check_limit(rule: Rule, figure: Metric, obstacle: str | None) -> Check:
     if reason := obstacle or why_untrustworthy(figure):
-        return Check(rule=rule, outcome="inconclusive", figure=figure, reason=reason)
+        return Check(rule=rule, outcome="invalid", figure=figure, reason=reason)
     assert figure.value is not None
     room = figure.value - rule.limit if rule.kind == "min" else rule.limit - figure.value
-    return Check(rule=rule, outcome="pass" if room >= -1e-12 else "fail", figure=figure)
+    return Check(rule=rule, outcome="pass" if room >= -_ROUNDING else "fail", figure=figure)
+
+
+def check_change(rule: Rule, pair: Pair, regressions: Sequence[Regression] = ()) -> Check:
+    reason = why_untrustworthy(pair.after)
+    if not reason and (doubt := why_untrustworthy(pair.before)):
+        reason = f"in the baseline, {doubt}"
+    if reason or not pair.difference:
+        return Check(
+            rule=rule, outcome="invalid", figure=pair.after, reason=reason or "the two runs share too little"
+        )
+    worsening, low, high = worsening_with_bounds(pair.difference, pair.after.better)
+    outcome = decide(rule, worsening, low, high)
+    return Check(
+        rule=rule,
+        outcome=outcome,
+        figure=pair.after,
+        change=Change(
+            worsening=worsening,
+            low=low,
+            high=high,
+            baseline=pair.before,
+            regressions=tuple(regressions),
+            improvements=len(pair.better),
+        ),
+        plan=plan(rule.metric, pair, rule.limit) if outcome == "inconclusive" else None,
+    )
+
+
+def worsening_with_bounds(difference: Difference, better: str) -> tuple[float, float, float]:
+    worsening = 0.0 - difference.value if better == "higher" else difference.value
+    return worsening, worsening - difference.reach(0.95), worsening + difference.reach(0.95)
+
+
+def decide(rule: Rule, worsening: float, low: float, high: float) -> Outcome:
+    if rule.kind == "max_drop":
+        passes = high <= rule.limit + _ROUNDING
+        fails = worsening > rule.limit and low > 0
+    else:
+        passes = -high >= rule.limit - _ROUNDING and -high > _ROUNDING
+        fails = -low < rule.limit or -low <= _ROUNDING
+    return "pass" if passes else "fail" if fails else "inconclusive"

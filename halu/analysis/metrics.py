@@ -1,18 +1,24 @@
 """From a run's tables to its figures."""
 
 from collections.abc import Iterator, Mapping
-from math import isfinite
+from math import ceil, isfinite
 
 import polars as pl
 
 from halu.analysis import statistics
-from halu.analysis.definitions import DEFINITIONS, SLICES, Better, Definition, Need, Unit
+from halu.analysis.definitions import DEFINITIONS, Better, Definition, Unit
+from halu.analysis.observed import Observed, slices
 from halu.analysis.statistics import Interval, Sample
-from halu.config import STAGES, Price
+from halu.config import Price
 from halu.records.base import Record
-from halu.runs.tables import Tables
+from halu.records.manifest import IMPORTED
 
 PAID_HOOKS = ("add", "search", "answer", "judge")
+
+
+class Repeat(Record):
+    value: float | None
+    n: int
 
 
 class Metric(Record):
@@ -28,102 +34,88 @@ class Metric(Record):
     unit: Unit
     better: Better
     reason: str | None = None
+    repeats: tuple[Repeat, ...] = ()  # each repeat's own figure, if there were several
 
 
-def measure(tables: Tables, prices: Mapping[str, Price]) -> dict[str, Metric]:
+def measure(observed: Observed, prices: Mapping[str, Price]) -> dict[str, Metric]:
     """Every metric, each followed by its slices, which are named like `qa.correct[type=Dynamic Update]`."""
     metrics = {}
     for name, definition in DEFINITIONS.items():
-        if reason := why_unmeasured(definition, tables):
+        if reason := observed.why_unmeasured(definition):
             metrics[name] = Metric(unit=definition.unit, better=definition.better, reason=reason)
             continue
-        frame = definition.observe(tables.frames)
-        metrics[name] = estimate(definition, frame)
+        every = definition.observe(observed.frames)
+        frame = observed.averaged(definition, every)
+        copies = 1 if definition.paired else observed.repeats
+        metrics[name] = estimate(definition, frame, copies)
+        if observed.repeats > 1:
+            each = (estimate(definition, every.filter(repeat=n)) for n in range(observed.repeats))
+            repeats = tuple(Repeat(value=figure.value, n=figure.n) for figure in each)
+            metrics[name] = metrics[name].model_copy(update={"repeats": repeats})
         for slice, part in slices(definition, frame):
-            metrics[f"{name}[{slice}]"] = estimate(definition, part)
-    return metrics | dict(_costs(tables, prices))
+            metrics[f"{name}[{slice}]"] = estimate(definition, part, copies)
+    return metrics | dict(costs(observed, prices))
 
 
-def slices(definition: Definition, frame: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-    for column in SLICES if definition.sliced else ():
-        if column in frame.columns:
-            for (value,), part in frame.partition_by(column, as_dict=True).items():
-                yield f"{column}={str(value).lower() if isinstance(value, bool) else value}", part
-
-
-def why_unmeasured(definition: Definition, tables: Tables) -> str | None:
-    judge = tables.judge
-    obstacles: dict[Need, str] = {}
-    if not tables.sees_extraction:
-        obstacles["extraction"] = "the system shows neither what `add` extracted nor its `memories`"
-    if not tables.sees_store:
-        obstacles["store"] = "the store cannot be listed without a `memories` hook"
-    if judge and "stale" not in judge.tasks:
-        obstacles["stale"] = "imported verdicts do not say what is stale; `halu judge` does"
-    if tables.echoes:
-        obstacles["update"] = "search echoes its query, so a probe proves nothing"
-    for stage in set(STAGES) - set(tables.manifest.setup.stages):
-        obstacles[stage] = f"--stages left out {stage}"
-    if not tables.finished:
-        return "no user was recorded to the end"
-    return next((obstacles[need] for need in definition.needs if need in obstacles), None)
-
-
-def estimate(definition: Definition, frame: pl.DataFrame) -> Metric:
+def estimate(definition: Definition, frame: pl.DataFrame, copies: int = 1) -> Metric:
+    """`copies` is the number of repeats whose items the frame holds side by side."""
     unscored, errors = frame["value"].is_null(), frame["error"]
     scored = frame.filter(~unscored) if unscored.any() else frame
-    interval = interval_of(definition, scored)
+    interval = _interval(definition, scored, copies)
     reason = None
     if interval is None:
-        reason = "its items are unscored" if unscored.any() else "the run has no such items"
-    return Metric(
-        **(interval._asdict() if interval else {}),
-        n=len(scored),
-        unscored=int(unscored.sum()),
-        errors=int(errors.sum()),
+        reason = "its items are unscored" if unscored.any() else "the run has too few such items"
+    counts = {
+        "n": len(scored),
+        "unscored": unscored.sum(),
+        "errors": errors.sum(),
         # Counting the system's errors is not put in doubt by there being some.
-        doubtful=0 if definition.unit == "count" else int((unscored | errors).sum()),
-        unit=definition.unit,
-        better=definition.better,
-        reason=reason,
+        "doubtful": 0 if definition.unit == "count" else (unscored | errors).sum(),
+    }
+    return Metric.model_validate(
+        (interval._asdict() if interval else {})
+        | {name: ceil(int(count) / copies) for name, count in counts.items()}
+        | {"unit": definition.unit, "better": definition.better, "reason": reason}
     )
 
 
-def interval_of(definition: Definition, scored: pl.DataFrame) -> Interval | None:
-    if scored.is_empty() or not scored["weight"].sum():
+def _interval(definition: Definition, scored: pl.DataFrame, copies: int) -> Interval | None:
+    if scored.is_empty():
         return None
     sample = Sample.of(scored)
-    match definition.method:
-        case "sum":
-            return Interval(float(sample.values.sum()))
-        case "percentile":
-            return statistics.percentile(sample, definition.share)
-        case "f1":
-            interval = statistics.harmonic_mean(sample, scored["first"].to_numpy())
-            return interval if isfinite(interval.value) else None
-        case "rate":
-            return statistics.rate(sample)
-        case "score":
-            return statistics.score(sample)
-        case "ratio":
-            return statistics.ratio(sample)
+    if definition.statistic is None:
+        return statistics.rate(sample)
+    if definition.statistic is statistics.total:
+        return Interval(float(sample.values.sum()))  # a count of what happened, not an estimate
+    value, low, high = interval = statistics.bootstrap(definition.statistic(sample), sample.cluster_count)
+    if not isfinite(value):
+        return None
+    # Resampling items that all agree gives an interval of no width, which a few items cannot justify.
+    if definition.unit == "rate" and (low is None or high is None or high - low < 1e-12):
+        return statistics.wilson(min(value, 1.0), len(scored) / copies, sample.cluster_count)
+    return interval
 
 
-def _costs(tables: Tables, prices: Mapping[str, Price]) -> Iterator[tuple[str, Metric]]:
-    calls, spending = tables.frames["calls"], tables.frames["spending"]
+def costs(observed: Observed, prices: Mapping[str, Price]) -> Iterator[tuple[str, Metric]]:
+    """Of one pass: with repeats, their mean."""
+    calls, spending = observed.frames["calls"], observed.frames["spending"]
     for hook in PAID_HOOKS:
-        spent = spending.filter(hook=hook).group_by("name", maintain_order=True).agg(pl.exclude("hook").sum())
-        made = calls.filter(hook=hook)
+        amounts = pl.col("input", "output", "unsplit", "units").sum() / observed.repeats
+        spent = spending.filter(hook=hook).group_by("name", maintain_order=True).agg(amounts)
+        made = calls.filter(hook=hook, repeat=0)
         metered, unmetered = len(made.filter("metered")), len(made.filter(~pl.col("metered")))
         counts = {"n": metered, "unscored": unmetered, "doubtful": unmetered, "better": "lower"}
         if hook == "judge":
             silent = (
-                "the judge's spending is not known" if not tables.judge or tables.judge.imported else None
+                "the judge's spending is not known"
+                if observed.settings["judge"] in (None, IMPORTED)
+                else None
             )
         else:
-            silent = None if metered else "no usage was reported"
+            billed = len(spending.filter(pl.col("hook") != "judge"))
+            silent = None if metered and billed else "no usage was reported"
         tokens = spent.select(pl.sum_horizontal("input", "output", "unsplit").sum()).item()
-        only_units = not tokens and spent["units"].sum() > 0
+        only_units = not tokens and spent["units"].sum() != 0
         no_tokens = silent or ("only billed units were reported" if only_units else None)
         money, no_price = _money(spent, prices)
         for unit, value, reason in (("tokens", tokens, no_tokens), ("money", money, silent or no_price)):

@@ -1,6 +1,6 @@
-"""95% intervals that allow for items failing together. docs/metrics.md gives the method."""
+"""Intervals that allow for items failing together. docs/statistics.md gives the method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import sqrt
@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr, stdtr, stdtrit
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Statistic = Callable[[Floats], Floats]  # from rows of "times each cluster was drawn" to a value a row
 
 FEWEST_USERS_AS_CLUSTERS = 5
 _RESAMPLES = 1000
@@ -31,6 +33,8 @@ class Sample:
     values: Floats
     weights: Floats
     clusters: NDArray[np.intp]
+    cluster_count: int
+    first: Flags  # for F1: the item counts towards recall, and not precision
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Sample":
@@ -39,21 +43,39 @@ class Sample:
         keys = (
             users if users.max() >= FEWEST_USERS_AS_CLUSTERS else (users << 32) + frame["session"].to_numpy()
         )
-        return cls(
-            frame["value"].to_numpy(), frame["weight"].to_numpy(), np.unique(keys, return_inverse=True)[1]
-        )
+        names, clusters = np.unique(keys, return_inverse=True)
+        first = frame["first"].to_numpy() if "first" in frame.columns else np.ones(len(frame), bool)
+        return cls(frame["value"].to_numpy(), frame["weight"].to_numpy(), clusters, len(names), first)
 
-    @property
-    def cluster_count(self) -> int:
-        return int(self.clusters.max()) + 1
+    def part(self, chosen: Flags) -> "Sample":
+        """Some of the items, with the clusters still numbered alike, so that parts can be resampled together."""
+        return Sample(
+            self.values[chosen],
+            self.weights[chosen],
+            self.clusters[chosen],
+            self.cluster_count,
+            self.first[chosen],
+        )
 
     def totals(self, values: Floats) -> Floats:
         return np.bincount(self.clusters, values, self.cluster_count).astype(np.float64)
 
 
-def critical(clusters: int, chance: float = 0.975) -> float:
-    """Student's t on clusters - 1."""
-    return float(stdtrit(clusters - 1, chance))
+def critical(freedom: int, chance: float = 0.975) -> float:
+    """Student's t."""
+    return float(stdtrit(freedom, chance))
+
+
+def two_sided_p(value: float, error: float, freedom: int) -> float:
+    return float(2 * stdtr(freedom, -abs(value) / error)) if error > 0 else float(value == 0)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Corrected for having looked at them all."""
+    corrected, highest = [0.0] * len(p_values), 0.0
+    for rank, position in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = corrected[position] = max(highest, min(1.0, (len(p_values) - rank) * p_values[position]))
+    return corrected
 
 
 def standard_error(sample: Sample) -> float:
@@ -65,75 +87,89 @@ def standard_error(sample: Sample) -> float:
 
 
 def rate(sample: Sample) -> Interval:
-    """A Wilson interval on the effective count."""
-    share, error = float(sample.values.mean()), standard_error(sample)
-    count = share * (1 - share) / error**2 if error > 0 else len(sample.values)
-    return _wilson(share, count, sample.cluster_count)
+    """A Wilson interval on the effective count, which is never more than the real one."""
+    share, error, n = float(sample.values.mean()), standard_error(sample), len(sample.values)
+    return wilson(share, min(n, share * (1 - share) / error**2) if error > 0 else n, sample.cluster_count)
 
 
-def _wilson(share: float, count: float, clusters: int) -> Interval:
-    z = critical(clusters) if clusters > 1 else _Z
+def wilson(share: float, count: float, clusters: int) -> Interval:
+    z = critical(clusters - 1) if clusters > 1 else _Z
     centre = share + z * z / (2 * count)
     half = z * sqrt(share * (1 - share) / count + z * z / (4 * count**2))
     low, high = ((centre + sign * half) / (1 + z * z / count) for sign in (-1, 1))
     return Interval(share, max(0.0, min(low, share)), min(1.0, max(high, share)))
 
 
-def ratio(sample: Sample) -> Interval:
-    """A weighted mean."""
+def total(sample: Sample) -> Statistic:
+    sums = sample.totals(sample.values * sample.weights)
+    return lambda counts: counts @ sums
+
+
+def weighted_mean(sample: Sample) -> Statistic:
     top, bottom = sample.totals(sample.values * sample.weights), sample.totals(sample.weights)
-    return bootstrap(lambda counts: (counts @ top) / (counts @ bottom), sample.cluster_count)
+    return lambda counts: (counts @ top) / (counts @ bottom)
 
 
-def score(sample: Sample) -> Interval:
-    """A weighted mean of values between 0 and 1."""
-    return _never_certain(ratio(sample), sample)
-
-
-def harmonic_mean(sample: Sample, is_first: NDArray[np.bool_]) -> Interval:
-    """Of the means of two kinds of item that share clusters, as recall and precision do."""
-    sums = [
-        (sample.totals(sample.values * kind), sample.totals(kind.astype(np.float64)))
-        for kind in (is_first, ~is_first)
-    ]
+def f1(sample: Sample) -> Statistic:
+    recall, precision = weighted_mean(sample.part(sample.first)), weighted_mean(sample.part(~sample.first))
 
     def statistic(counts: Floats) -> Floats:
-        one, other = ((counts @ top) / (counts @ bottom) for top, bottom in sums)
+        one, other = recall(counts), precision(counts)
         return np.where((one == 0) | (other == 0), 0.0, 2 * one * other / (one + other))
 
-    return _never_certain(bootstrap(statistic, sample.cluster_count), sample)
+    return statistic
 
 
-def percentile(sample: Sample, share: float) -> Interval:
+def slope(sample: Sample) -> Statistic:
+    """Of the least-squares line of the values against the weights."""
+    x, y = sample.weights - sample.weights.mean(), sample.values
+    sums = [sample.totals(column) for column in (np.ones_like(x), x, y, x * x, x * y)]
+
+    def statistic(counts: Floats) -> Floats:
+        n, sx, sy, sxx, sxy = (counts @ column for column in sums)
+        spread = n * sxx - sx * sx
+        return np.where(spread > 1e-12, (n * sxy - sx * sy) / spread, np.nan)
+
+    return statistic
+
+
+def percentile(sample: Sample, share: float) -> Statistic:
     """The least value that this share of the items does not exceed."""
     order = np.argsort(sample.values, kind="stable")
     values, clusters = sample.values[order], sample.clusters[order]
-    # A resample's percentile lies near the sample's, so the items far below it can be counted in one step.
-    spread = 1 - share if share > 0.9 else 1.0
-    skip = int(len(values) * max(0.0, 1 - 10 * spread))
-    below, sizes = np.bincount(clusters[:skip], minlength=sample.cluster_count), np.bincount(clusters)
+    # Counting by blocks first keeps this linear: only one block a resample is then walked item by item.
+    size = max(1, int(sqrt(len(values))))
+    blocks = np.pad(clusters, (0, -len(values) % size), constant_values=sample.cluster_count).reshape(
+        -1, size
+    )
+    members = np.array([np.bincount(block, minlength=sample.cluster_count + 1)[:-1] for block in blocks])
 
     def statistic(counts: Floats) -> Floats:
-        wanted = share * (counts @ sizes) - counts @ below - 1e-9
-        running = counts.astype(np.float32)[:, clusters[skip:]].cumsum(axis=1)
-        found: Floats = values[skip + (running < wanted[:, None]).sum(axis=1)]
-        return found
+        rows, in_block = np.arange(len(counts)), counts @ members.T
+        upto = in_block.cumsum(axis=1)
+        wanted = share * upto[:, -1:] - 1e-9
+        block = (upto < wanted).sum(axis=1)
+        drawn = np.pad(counts, ((0, 0), (0, 1)))[rows[:, None], blocks[block]]
+        running = (upto - in_block)[rows, block][:, None] + drawn.cumsum(axis=1)
+        return np.where(upto[:, -1] > 0, values[block * size + (running < wanted).sum(axis=1)], np.nan)
 
-    return bootstrap(statistic, sample.cluster_count)
+    return statistic
 
 
-def bootstrap(statistic: Callable[[Floats], Floats], clusters: int) -> Interval:
-    """A seeded cluster bootstrap. `statistic` maps rows of "times each cluster was drawn" to values."""
+def resample(statistic: Statistic, clusters: int) -> tuple[float, Floats]:
+    """The value, and its values under a seeded cluster bootstrap: none if there is only one cluster."""
     with np.errstate(invalid="ignore", divide="ignore"):
         value = float(statistic(np.ones((1, clusters)))[0])
-        if clusters < 2:
-            return Interval(value)
-        draws = np.concatenate([statistic(part) for part in np.split(_resamples(clusters), 4)])
-    draws = draws[np.isfinite(draws)]
+        draws = statistic(_resamples(clusters)) if clusters > 1 else np.empty(0)
+    return value, draws[np.isfinite(draws)]
+
+
+def bootstrap(statistic: Statistic, clusters: int) -> Interval:
+    value, draws = resample(statistic, clusters)
     if not len(draws):
         return Interval(value)
     # Plain percentiles are too narrow with few clusters. This tail widens them as Student's t would.
-    tail = float(ndtr(-sqrt(clusters / (clusters - 1)) * critical(clusters)))
+    tail = float(ndtr(-sqrt(clusters / (clusters - 1)) * critical(clusters - 1)))
     low, high = np.quantile(draws, [tail, 1 - tail])
     return Interval(value, min(value, float(low)), max(value, float(high)))
 
@@ -142,10 +178,3 @@ def bootstrap(statistic: Callable[[Floats], Floats], clusters: int) -> Interval:
 def _resamples(clusters: int) -> Floats:
     drawn = np.random.default_rng(0).multinomial(clusters, np.full(clusters, 1 / clusters), _RESAMPLES)
     return drawn.astype(np.float64)
-
-
-def _never_certain(interval: Interval, sample: Sample) -> Interval:
-    """Resampling items that all agree gives an interval of no width, which a few items cannot justify."""
-    if interval.low is None or interval.high is None or interval.high - interval.low < 1e-12:
-        return _wilson(interval.value, len(sample.values), sample.cluster_count)
-    return interval

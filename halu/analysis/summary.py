@@ -1,10 +1,12 @@
 """A run's figures together with what a reader must know to trust them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from halu.analysis.diagnosis import Diagnosis, count_causes, diagnose
 from halu.analysis.metrics import Metric, measure
+from halu.analysis.observed import Observed
 from halu.config import Price
 from halu.records.base import Record
 from halu.runs.tables import Tables
@@ -18,77 +20,44 @@ class Report(Record):
     incomplete_because: str | None = None
     settings: dict[str, Any]
     metrics: dict[str, Metric]
-    causes: dict[str, int] = {}
+    causes: dict[str, int]
+    diagnosis: Diagnosis
     warnings: tuple[str, ...] = ()
 
     def __getitem__(self, metric: str) -> Metric:
         return self.metrics[metric]
 
 
-def summarise(tables: Tables, prices: Mapping[str, Price]) -> Report:
+def summarise(observed: Observed, prices: Mapping[str, Price], warnings: Sequence[str] = ()) -> Report:
     return Report(
-        complete=tables.complete,
-        incomplete_because=why_incomplete(tables),
-        settings=settings_of(tables),
-        metrics=measure(tables, prices),
-        warnings=tuple(_warnings(tables)),
+        complete=not observed.incomplete_because,
+        incomplete_because=observed.incomplete_because,
+        settings=observed.settings,
+        metrics=measure(observed, prices),
+        causes=count_causes(observed),
+        diagnosis=diagnose(observed),
+        warnings=tuple(warnings),
     )
 
 
-def why_incomplete(tables: Tables) -> str | None:
-    finished, users = len(tables.finished), len(tables.manifest.data.users)
-    if finished < users:
-        return f"only {finished} of {users} users were recorded to the end; the same `halu run` finishes them"
-    if tables.pending and not tables.judge:
-        return "the run has not been judged; `halu judge` does that"
-    if tables.pending:
-        return f"{tables.pending} answers or verdicts are missing; the command that was stopped finishes them"
-    return None
+def warnings_about(repeats: Sequence[Tables], *, redact: bool = False) -> Iterator[str]:
+    def example(messages: Counter[str]) -> str:
+        ((message, count),) = messages.most_common(1)
+        share = "" if count == messages.total() else f" ({count:,} times)"
+        return "." if redact else f": {message.rstrip('.')}{share}."
 
-
-def settings_of(tables: Tables) -> dict[str, Any]:
-    manifest, judge = tables.manifest, tables.judge
-    recorded = max(tables.finished.values(), default=None)
-    return {
-        "dataset": manifest.data.name,
-        "dataset_sha256": manifest.data.sha256,
-        "users": len(manifest.data.users),
-        "users_finished": len(tables.finished),
-        "sessions": manifest.data.sessions,
-        "system": manifest.system.name,
-        "options": manifest.system.options,
-        "system_version": manifest.system.version,
-        "system_description": manifest.system.description,
-        **manifest.setup.model_dump(mode="json"),
-        "jobs": manifest.jobs,
-        "judge": judge.name if judge else None,
-        "judge_description": judge.description if judge else {},
-        "judge_agreement": judge.agreement if judge else {},
-        "recorded": recorded.isoformat(timespec="seconds") if recorded else None,
-        "versions": manifest.versions,
-    }
-
-
-def _warnings(tables: Tables) -> Iterator[str]:
-    if tables.error_messages:
+    first = repeats[0]
+    if errors := sum((tables.facts.error_messages for tables in repeats), Counter[str]()):
         yield (
-            f"{_most_common(tables.error_messages, 'call to the system failed', 'calls to the system failed')} "
+            f"{errors.total():,} of the system's calls failed{example(errors)} "
             "Their items count as omissions. `halu run --retry-errors` records those users again."
         )
-    if tables.unscored_reasons:
-        yield _most_common(
-            tables.unscored_reasons, "verdict is unscored and left out", "verdicts are unscored and left out"
-        )
-    if tables.echoes:
+    if unscored := sum((tables.facts.unscored_reasons for tables in repeats), Counter[str]()):
+        yield f"Unscored items are left out of the figures. There are {unscored.total():,}{example(unscored)}"
+    if any(tables.facts.echoes for tables in repeats):
         yield "A search for a fact that was never said returned that fact, so update figures are not measured."
-    judge = tables.judge.name.partition(":")[0] if tables.judge else None
-    if not tables.manifest.data.english and judge in ("local", "lexical", "cascade"):
+    judge = first.judge.name.partition(":")[0] if first.judge else None
+    if not first.manifest.data.english and judge in ("local", "lexical", "cascade"):
         yield f"The data does not look like English, which is all that the {judge} judge reads. Use --judge llm:MODEL."
-    if tables.manifest.jobs > 1:
-        yield f"Up to {tables.manifest.jobs} users were recorded side by side, which may have inflated latency."
-
-
-def _most_common(messages: Counter[str], one: str, many: str) -> str:
-    total, ((message, count),) = messages.total(), messages.most_common(1)
-    share = "" if count == total else f", {count} of them so"
-    return f"{total} {one if total == 1 else many}{share}: {message.rstrip('.')}."
+    if first.manifest.jobs > 1:
+        yield f"Up to {first.manifest.jobs} users were recorded side by side, which may have inflated latency."

@@ -1,13 +1,37 @@
-"""Gating a release."""
+"""Gating a release, and comparing runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-from halu.analysis.gate import GateResult, check_limit, parse_rule
-from halu.api.results import RunLike, load
-from halu.config import ConfigLike
-from halu.errors import InputError
+from halu.analysis.baseline import read_baseline
+from halu.analysis.comparison import Comparison, compare_runs
+from halu.analysis.definitions import HEADLINES
+from halu.analysis.diagnosis import failures_of
+from halu.analysis.gate import (
+    Check,
+    GateResult,
+    Kind,
+    Regression,
+    Rule,
+    check_change,
+    check_limit,
+    parse_rule,
+    resolve,
+)
+from halu.analysis.metrics import costs
+from halu.analysis.observed import Observed
+from halu.analysis.pairing import Difference, Pair, other_data, other_setup, overlap_note, pair
+from halu.analysis.planning import Plan, plan
+from halu.analysis.summary import summarise
+from halu.api.results import Run, RunLike, load
+from halu.config import ConfigLike, load_config
+from halu.errors import IncompleteError, InputError
+from halu.reports import terminal
+from halu.reports.gate import gate_document
 
 Limits = Mapping[str, float | str]
+_KINDS: tuple[Kind, ...] = ("min", "max", "max_drop", "min_gain")
 
 
 def gate(
@@ -15,17 +39,149 @@ def gate(
     *,
     min: Limits | None = None,
     max: Limits | None = None,
+    baseline: RunLike | None = None,
+    max_drop: Limits | None = None,
+    min_gain: Limits | None = None,
+    allow_inconclusive: bool | None = None,
     judge: str | None = None,
     config: ConfigLike = None,
+    redact: bool = False,
 ) -> GateResult:
-    """Hold a run's figures to limits, such as `min={"update.accuracy": 0.8}`."""
-    opened = load(run, judge=judge, config=config)
-    settings, report = opened.config.gate.override(min=min, max=max), opened.report
+    """Hold a run to limits, as in `min={"update.accuracy": 0.8}`, or to a baseline run or file.
+
+    The rules add to those of `[gate]` in halu.toml. The result is true only if the exit code would be 0.
+    """
+    opened = load(run, judge=judge, config=config, redact=redact)
+    report = opened.report
+    settings = opened.config.gate.override(
+        min=min, max=max, max_drop=max_drop, min_gain=min_gain, allow_inconclusive=allow_inconclusive
+    )
     rules = [
-        *(parse_rule("min", name, limit, report.metrics) for name, limit in settings.min.items()),
-        *(parse_rule("max", name, limit, report.metrics) for name, limit in settings.max.items()),
+        parse_rule(kind, *given, report.metrics)
+        for kind in _KINDS
+        for given in getattr(settings, kind).items()
     ]
+    changes = [rule for rule in rules if rule.kind in ("max_drop", "min_gain")]
     if not rules:
         raise InputError("A gate needs a rule, such as --min update.accuracy=0.8, or [gate] in halu.toml.")
-    checks = [check_limit(rule, report[rule.metric], report.incomplete_because) for rule in rules]
-    return GateResult(checks=checks, settings=report.settings)
+    if baseline and not changes:
+        raise InputError("--baseline needs a rule that uses it, such as --max-drop update.accuracy=0.02.")
+    checks = [
+        check_limit(rule, report[rule.metric], report.incomplete_because)
+        for rule in rules
+        if rule not in changes
+    ]
+    notes = []
+    if changes:
+        if not (source := baseline or settings.baseline):
+            raise InputError("--max-drop and --min-gain need --baseline: a run folder or a baseline file.")
+        before = _baseline(source, opened)
+        obstacle = _why_not_comparable(before, opened.observed)
+        checks += [
+            check_limit(rule, report[rule.metric], obstacle)
+            if obstacle
+            else _check_change(rule, before, opened)
+            for rule in changes
+        ]
+        if not obstacle and (note := overlap_note(before, opened.observed)):
+            notes.append(note)
+    return GateResult(
+        checks=checks, notes=notes, allow_inconclusive=settings.allow_inconclusive, settings=report.settings
+    )
+
+
+def assert_gate(run: RunLike, **rules: Any) -> GateResult:
+    """`gate` for a test: raises an AssertionError that says which rule broke, and on which items."""
+    __tracebackhide__ = True
+    result = gate(run, **rules)
+    if not result:
+        raise AssertionError(f"halu gate: {result.outcome}\n{terminal.render(gate_document(result))}")
+    return result
+
+
+def plan_gate(first: Run, second: Run, max_drop: Limits | None = None) -> list[Plan]:
+    """From two runs of an unchanged system: its noise, and the margins that this data can hold."""
+    if first.path.resolve() == second.path.resolve():
+        raise InputError("--plan needs two separate runs: one run always agrees with itself.")
+    if obstacle := _why_not_comparable(first.observed, second.observed):
+        raise IncompleteError(f"The two runs cannot be paired: {obstacle}.")
+    given = second.config.gate.override(max_drop=max_drop).max_drop
+    rules = [parse_rule("max_drop", name, limit, second.report.metrics) for name, limit in given.items()]
+    wanted: dict[str, float | None] = {rule.metric: rule.limit for rule in rules} or dict.fromkeys(HEADLINES)
+    plans = [
+        found
+        for name, margin in wanted.items()
+        if (found := plan(name, _pair(first.observed, second, name), margin))
+    ]
+    if not plans:
+        raise IncompleteError(f"None of these is measured in both runs: {', '.join(wanted)}.")
+    return plans
+
+
+def compare(
+    baseline: RunLike,
+    *runs: RunLike,
+    metrics: Sequence[str] = (),
+    judge: str | None = None,
+    config: ConfigLike = None,
+    redact: bool = False,
+) -> Comparison:
+    """Runs side by side, each paired with the baseline, which may also be a baseline file."""
+    given = (baseline, *runs)
+    observed, reports = {}, {}
+    for name, source in zip(labels(given), given, strict=True):
+        if Path(source).is_file():
+            observed[name] = read_baseline(Path(source))
+            reports[name] = summarise(observed[name], load_config(config).prices)
+        else:
+            opened = load(source, judge=judge, config=config, redact=redact)
+            observed[name], reports[name] = opened.observed, opened.report
+    known = {name: figure for report in reports.values() for name, figure in report.metrics.items()}
+    names = [
+        resolve(name, {key: known[key] for key in known if not key.startswith("cost.")}) for name in metrics
+    ]
+    return compare_runs(observed, reports, names or HEADLINES)
+
+
+def labels(runs: Sequence[RunLike]) -> list[str]:
+    """A short name for each run that no other of them has."""
+    paths = [Path(run).resolve() for run in runs]
+    for depth in (1, 2):
+        if len(set(names := ["/".join(path.parts[-depth:]) for path in paths])) == len(paths):
+            return names
+    return [f"{path.name} ({number})" for number, path in enumerate(paths, 1)]
+
+
+def _baseline(source: RunLike, run: Run) -> Observed:
+    if Path(source).is_file():
+        return read_baseline(Path(source))
+    try:
+        return load(source, judge=run.observed.settings["judge"], config=run.config).observed
+    except (
+        InputError
+    ):  # it lacks that judge, which the gate then gives as its reason; or it is no run, which raises again
+        return load(source, config=run.config).observed
+
+
+def _why_not_comparable(baseline: Observed, run: Observed) -> str | None:
+    if baseline.incomplete_because:
+        return f"the baseline is incomplete: {baseline.incomplete_because}"
+    return run.incomplete_because or other_data(baseline, run) or next(other_setup(baseline, run), None)
+
+
+def _pair(baseline: Observed, run: Run, metric: str) -> Pair:
+    if not metric.startswith("cost."):
+        return pair(baseline, run.observed, metric)
+    # A cost is a total, with no items to pair, so it compares only over the very same data.
+    before, after = dict(costs(baseline, run.config.prices))[metric], run.report[metric]
+    if before.value is None or after.value is None or overlap_note(baseline, run.observed):
+        return Pair(before, after)
+    return Pair(before, after, Difference(after.value - before.value, 0.0, 1), len(baseline.gold))
+
+
+def _check_change(rule: Rule, baseline: Observed, run: Run) -> Check:
+    paired = _pair(baseline, run, rule.metric)
+    failed = {row["item"]: row for row in failures_of(run.observed).reverse().iter_rows(named=True)}
+    return check_change(
+        rule, paired, [Regression.model_validate(failed.get(item, {"item": item})) for item in paired.worse]
+    )

@@ -3,15 +3,17 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import polars as pl
+
+from halu.analysis.diagnosis import Failure, failures_of
+from halu.analysis.observed import Observed
+from halu.analysis.summary import Report, summarise, warnings_about
 from halu.config import Config, ConfigLike, load_config
-from halu.records.manifest import Manifest
+from halu.errors import InputError, suggest
+from halu.runs.causes import CAUSES
 from halu.runs.folder import RunFolder
-
-if TYPE_CHECKING:
-    from halu.analysis.summary import Report
-    from halu.runs.tables import Tables
+from halu.runs.tables import Tables, load_tables
 
 
 @dataclass(frozen=True)
@@ -22,43 +24,79 @@ class Run:
     judge: str | None = None  # None: the one that finished last
     config: Config = field(default_factory=Config, repr=False)
     recorded: tuple[str, ...] = ()  # the users that the call which returned this recorded
+    redact: bool = False  # keep the conversations' text out of everything shown
 
     def __fspath__(self) -> str:
         return str(self.path)
 
-    @property
-    def manifest(self) -> Manifest:
-        return RunFolder(self.path).manifest
+    @cached_property
+    def report(self) -> Report:
+        return summarise(
+            self.observed, self.config.prices, list(warnings_about(self.repeats, redact=self.redact))
+        )
+
+    def failures(
+        self,
+        *,
+        stage: str | None = None,
+        cause: str | None = None,
+        kind: str | None = None,
+        type: str | None = None,
+        user: str | None = None,
+    ) -> list[Failure]:
+        """The items that went wrong, wrong answers first. Each filter is a name in any letter case."""
+        every = chosen = failures_of(self.observed)
+        for column, wanted in {
+            "stage": stage,
+            "cause": cause,
+            "kind": kind,
+            "type": type,
+            "user": user,
+        }.items():
+            if wanted is None:
+                continue
+            known = {"stage": ("extraction", "update", "qa"), "cause": CAUSES}.get(column) or every[
+                column
+            ].drop_nulls().unique().sort().to_list()
+            if wanted.lower() not in {name.lower() for name in known}:
+                raise InputError(
+                    f"No failure has the {column} {wanted!r}.{suggest(wanted, known)} There are: {', '.join(known[:12]) or 'none'}."
+                )
+            chosen = chosen.filter(pl.col(column).str.to_lowercase() == wanted.lower())
+        order = pl.col("stage").replace_strict({"qa": 0, "update": 1, "extraction": 2})
+        return list(map(Failure.model_validate, chosen.sort(order, maintain_order=True).to_dicts()))
+
+    # The rest is for halu's own use.
 
     @cached_property
-    def tables(self) -> "Tables":
-        from halu.runs.tables import load_tables
-
+    def repeats(self) -> list[Tables]:
         folder = RunFolder(self.path)
-        return load_tables(folder, folder.judge(self.judge))
+        judge = folder.judge(self.judge)
+        return [load_tables(each, judge and each.judge_like(judge)) for each in folder.repeats]
 
     @cached_property
-    def report(self) -> "Report":
-        from halu.analysis.summary import summarise
-
-        return summarise(self.tables, self.config.prices)
+    def observed(self) -> Observed:
+        observed = Observed.of(self.repeats)
+        return observed.redacted() if self.redact else observed
 
 
 RunLike = Run | str | Path
 
 
-def load(run: RunLike, *, judge: str | None = None, config: ConfigLike = None) -> Run:
+def load(run: RunLike, *, judge: str | None = None, config: ConfigLike = None, redact: bool = False) -> Run:
     """Open a run folder. `judge` chooses among its verdicts."""
     if isinstance(run, Run):
-        return (
-            run
-            if judge is config is None
-            else load(run.path, judge=judge or run.judge, config=config or run.config)
+        if judge is config is None and redact <= run.redact:
+            return run
+        return load(
+            run.path, judge=judge or run.judge, config=config or run.config, redact=redact or run.redact
         )
     RunFolder(run).judge(judge)  # fails now, and not at the first use
-    return Run(Path(run), judge, load_config(config))
+    return Run(Path(run), judge, load_config(config), redact=redact)
 
 
-def report(run: RunLike, *, judge: str | None = None, config: ConfigLike = None) -> "Report":
-    """A run's metrics, with intervals and slices."""
-    return load(run, judge=judge, config=config).report
+def report(
+    run: RunLike, *, judge: str | None = None, config: ConfigLike = None, redact: bool = False
+) -> Report:
+    """A run's diagnosis and metrics, with intervals and slices."""
+    return load(run, judge=judge, config=config, redact=redact).report

@@ -2,34 +2,28 @@
 
 import logging
 import platform
-import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from halu.adapters.host import Host
 from halu.adapters.registry import find_adapter
+from halu.api.datasets import Selection, select
 from halu.api.results import Run
-from halu.config import ConfigLike, RunSettings, load_config
+from halu.config import Config, ConfigLike, RunSettings, load_config
 from halu.errors import InputError
-from halu.files import sha256_of
-from halu.formats.datasets import read_histories
 from halu.judges.registry import open_judge
-from halu.memory_points.history import History
 from halu.readers.contract import Reader
 from halu.readers.registry import open_reader
 from halu.records.manifest import SYSTEM_READER, DataInfo, Manifest, Setup, SystemInfo
-from halu.runs.folder import RunFolder, UserFolder
+from halu.runs.folder import RunFolder
 from halu.runs.judging import judge_run
 from halu.runs.progress import Progress, silent
 from halu.runs.reading import read_questions
 from halu.runs.recording import Hosts, Recorder
-from halu.text.language import looks_english
 from halu.version import __version__
 
 log = logging.getLogger("halu")
@@ -57,76 +51,107 @@ def run(
     raise: the run's report is then not `complete`.
     """
     config = load_config(config)
-    chosen = config.run.override(dataset=dataset, options=options, **settings)
-    system = system or chosen.system
-    if chosen.dataset is None or system is None:
-        missing = "--dataset FILE" if chosen.dataset is None else "--system NAME"
-        raise InputError(f"A run needs {missing}, as a flag or under [run] in halu.toml.")
-
-    # Whatever can be wrong is found here, before a call is paid for.
-    adapter = find_adapter(system, chosen.options)
-    judging = config.judge.override(name=judge)
-    the_judge = open_judge(judging)
-    selection = _select(chosen.dataset, chosen)
-    the_judge.prepare()
-
+    config = config.override(
+        run=config.run.override(dataset=dataset, options=options, **settings),
+        judge=config.judge.override(name=judge),
+    )
+    # Whatever can be wrong is found before a call is paid for.
+    job = _Job(config, system, retry_errors, progress)
     folder = RunFolder(out)
     with folder.writing():
         if fresh:
             start_afresh(folder)
-        with closing(Hosts(adapter, folder, chosen.timeouts)) as hosts:
+        recorded = job.fill(folder, config.run.repeats)
+        for number in range(2, folder.manifest.repeats + 1):
+            if folder.repeat(number - 1).unfinished:
+                break
+            log.info("Repeat %d of %d", number, folder.manifest.repeats)
+            with (child := folder.repeat(number)).writing():
+                recorded += job.fill(child)
+    if not job.tried_recording:
+        log.warning(
+            "Recorded nothing: %s was already finished, and its figures are those of the earlier recording. "
+            "Add --fresh to record again.",
+            folder.path,
+        )
+    return Run(folder.path, job.judge.name, config, tuple(dict.fromkeys(recorded)))
+
+
+class _Job:
+    """What one `run` command was asked to do."""
+
+    def __init__(
+        self, config: Config, system: str | type | None, retry_errors: bool, progress: Progress
+    ) -> None:
+        self.config, self.settings, self.retry_errors, self.progress = (
+            config,
+            config.run,
+            retry_errors,
+            progress,
+        )
+        if not (system := system or config.run.system):
+            raise InputError("A run needs --system NAME, as a flag or under [run] in halu.toml.")
+        self.adapter = find_adapter(system, config.run.options)
+        self.judge = open_judge(config.judge)
+        self.selection = select(config.run)
+        self.judge.prepare()
+        self.tried_recording = False
+
+    def fill(self, folder: RunFolder, repeats: int = 1) -> list[str]:
+        """Record, read and judge whatever the folder lacks. Gives the users that were recorded."""
+        settings = self.settings
+        with closing(Hosts(self.adapter, folder, settings.timeouts)) as hosts:
             host = hosts.take()
             hosts.give_back(host)
-            reader = open_reader(chosen.reader, chosen.reader_prompt, system_answers="answer" in host.hooks)
-            setup = _setup(chosen, reader)
-            start_or_resume(folder, new_manifest(selection.info, _system_info(host), setup))
-            waiting = _users_to_record(folder, retry_errors)
-            recorded = _record(folder, hosts, waiting, selection, chosen.jobs, progress) if waiting else []
-        if reader and "qa" in setup.stages:
-            read_questions(folder, reader, progress)
-        judge_run(folder, the_judge, judging, progress)
-    return Run(folder.path, judge=the_judge.name, config=config, recorded=tuple(recorded))
+            reader = open_reader(
+                settings.reader, settings.reader_prompt, system_answers="answer" in host.hooks
+            )
+            start_or_resume(
+                folder,
+                new_manifest(
+                    self.selection.info, _system_info(host), _setup(settings, self.selection, reader)
+                ),
+            )
+            if repeats > folder.manifest.repeats:
+                folder.save(folder.manifest.model_copy(update={"repeats": repeats}))
+            recorded = self._record(folder, hosts)
+        if reader and "qa" in settings.stages:
+            read_questions(folder, reader, self.progress)
+        judge_run(folder, self.judge, self.config.judge, self.progress)
+        return recorded
+
+    def _record(self, folder: RunFolder, hosts: Hosts) -> list[str]:
+        waiting = {
+            user.id: user
+            for user in folder.users
+            if not (attempt := user.counted()) or (self.retry_errors and attempt.read_trace().system_errors)
+        }
+        if not waiting:
+            return []
+        self.tried_recording = True
+        if kept := len(folder.users) - len(waiting):
+            log.info("Resuming: %d of %d users are finished and kept.", kept, len(folder.users))
+        for history in self.selection.histories(set(waiting)):
+            waiting[history.id].write_gold(history)
+        if self.adapter.shared and self.settings.jobs > 1:
+            log.info("%s asks for a single instance, so users are recorded one at a time.", self.adapter.name)
+        jobs = 1 if self.adapter.shared else min(self.settings.jobs, len(waiting))
+        if jobs > folder.manifest.jobs:
+            folder.save(folder.manifest.model_copy(update={"jobs": jobs}))
+        with self.progress(
+            "Recording sessions", sum(self.selection.session_counts[id] for id in waiting)
+        ) as advance:
+            recorder = Recorder(folder, hosts, advance)
+            recorder.record(list(waiting.values()), jobs)
+        return recorder.finished
 
 
-@dataclass(frozen=True)
-class _Selection:
-    path: Path
-    info: DataInfo
-    session_counts: dict[str, int]
-
-    def histories(self, ids: set[str]) -> Iterator[History]:
-        wanted = (history for history in read_histories(self.path) if history.id in ids)
-        return (history.first_sessions(self.info.sessions) for history in islice(wanted, len(ids)))
-
-
-def _select(path: Path, settings: RunSettings) -> _Selection:
-    """Reads, and so checks, all the data that the run may use."""
-    counts, english = {}, True
-    for history in islice(read_histories(path), settings.users):
-        counts[history.id] = len(history.sessions[: settings.sessions])
-        english = english and is_english(history)
-    ids = list(counts)
-    if settings.sample and settings.sample < len(ids):
-        drawn = set(random.Random(settings.seed).sample(ids, settings.sample))
-        ids = [id for id in ids if id in drawn]
-    elif settings.sample and settings.sample > len(ids):
-        log.warning("--sample draws users, and there are only %d. --sessions makes each shorter.", len(ids))
-    info = DataInfo(
-        name=path.name, sha256=sha256_of(path), users=tuple(ids), sessions=settings.sessions, english=english
-    )
-    return _Selection(path, info, counts)
-
-
-def is_english(history: History) -> bool:
-    return looks_english(" ".join(message.content[:500] for message in islice(history.messages.values(), 40)))
-
-
-def _setup(settings: RunSettings, reader: Reader | None) -> Setup:
+def _setup(settings: RunSettings, selection: Selection, reader: Reader | None) -> Setup:
     return Setup(
         reader=reader.name if reader else SYSTEM_READER,
         reader_description=reader.describe() if reader else {},
-        k=settings.k,
-        context_chars=settings.context_chars,
+        k=settings.k or selection.k,
+        context_chars=settings.context_chars or selection.context_chars,
         stages=settings.stages,
     )
 
@@ -173,42 +198,3 @@ def start_or_resume(folder: RunFolder, manifest: Manifest) -> None:
         # Nothing in it counts, so there is nothing to mix: mending a broken adapter needs no --fresh.
         folder.set_aside(keep_workdirs=True)
         folder.save(manifest)
-
-
-def _users_to_record(folder: RunFolder, retry_errors: bool) -> list[UserFolder]:
-    waiting = [
-        user
-        for user in folder.users
-        if not (attempt := user.counted()) or (retry_errors and attempt.read_trace().system_errors)
-    ]
-    if not waiting:
-        log.warning(
-            "Recorded nothing: %s was already finished, and its figures are those of the earlier recording. "
-            "Add --fresh to record again.",
-            folder.path,
-        )
-    elif kept := len(folder.users) - len(waiting):
-        log.info("Resuming: %d of %d users are finished and kept.", kept, len(folder.users))
-    return waiting
-
-
-def _record(
-    folder: RunFolder,
-    hosts: Hosts,
-    users: Sequence[UserFolder],
-    selection: _Selection,
-    jobs: int,
-    progress: Progress,
-) -> list[str]:
-    by_id = {user.id: user for user in users}
-    for history in selection.histories(set(by_id)):
-        by_id[history.id].write_gold(history)
-    if hosts.adapter.shared and jobs > 1:
-        log.info("%s asks for a single instance, so users are recorded one at a time.", hosts.adapter.name)
-    jobs = 1 if hosts.adapter.shared else min(jobs, len(users))
-    if jobs > folder.manifest.jobs:
-        folder.save(folder.manifest.model_copy(update={"jobs": jobs}))
-    with progress("Recording sessions", sum(selection.session_counts[id] for id in by_id)) as advance:
-        recorder = Recorder(folder, hosts, advance)
-        recorder.record(users, jobs)
-    return recorder.finished

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halu.checks.cases import WRONG, LabelledCase
+from halu.checks.causes import CauseCase
 from halu.judges.cascade import is_unsure
 from halu.records.base import Record
 from halu.records.verdicts import LABELS, Ruling, Task, Verdict
@@ -39,7 +40,7 @@ class Row:
 
 class Disagreement(Record):
     id: str
-    task: Task
+    task: str
     expected: str
     label: str
     confidence: float | None
@@ -76,10 +77,9 @@ def rows_of_cases(cases: Sequence[LabelledCase], rulings: Iterable[tuple[int, Ru
     """Rows in the order of the cases, from what `decide` yields for them."""
     ruled = dict(rulings)
     return [
-        Row(
-            each.id, each.case.task, each.label, ruled.get(at, Ruling(unscored="not judged")), each.case.group
-        )
+        Row(each.id, case.task, each.label, ruled.get(at, Ruling(unscored="not judged")), case.group)
         for at, each in enumerate(cases)
+        if not isinstance(case := each.case, CauseCase)
     ]
 
 

@@ -4,28 +4,31 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from halu.checks.causes import CauseCase
 from halu.errors import InputError, suggest
 from halu.files import Located, read_json_values
 from halu.judges.cases import AnswerCase, Case, CoverageCase, StaleCase, SupportCase, UpdateCase
 from halu.records.verdicts import LABELS
+from halu.runs.causes import CAUSES
 
 WRONG = "wrong"  # stands for any label of the task but the best
 
-_CASES: dict[str, type[Case]] = {
+_CASES: dict[str, type[Case | CauseCase]] = {
     "coverage": CoverageCase,
     "support": SupportCase,
     "update": UpdateCase,
     "stale": StaleCase,
     "answer": AnswerCase,
+    "cause": CauseCase,
 }
 _TEXTS = ("id", "group", "user", "kind", "point", "memory", "new", "question", "reference", "response")
-_LISTS = ("memories", "points", "old", "evidence", "values", "old_values")
+_LISTS = ("memories", "points", "old", "evidence", "values", "old_values", "extracted", "stored", "retrieved")
 
 
 @dataclass(frozen=True)
 class LabelledCase:
     id: str
-    case: Case
+    case: Case | CauseCase
     label: str | None  # one of the task's labels, or `wrong`
     source: str  # the name of the file
 
@@ -69,8 +72,6 @@ def _task(row: Located) -> str:
     if row.value.get("task") is None:
         raise row.error(f"field task: is missing; choose from {', '.join(_CASES)}")
     task = str(row.value["task"]).strip().lower()
-    if task == "cause":
-        raise row.error(f"field task: 'cause' cases cannot be audited; the tasks are {', '.join(_CASES)}")
     if task not in _CASES:
         raise row.error(
             f"field task: {task!r:.40} is not a task; choose from {', '.join(_CASES)}.{suggest(task, _CASES)}"
@@ -78,11 +79,11 @@ def _task(row: Located) -> str:
     return task
 
 
-def _label(row: Located, case: Case) -> str | None:
+def _label(row: Located, case: Case | CauseCase) -> str | None:
     given = row.value.get("label")
     if given is None or not (label := str(given).strip().lower()):
         return None
-    known = (*LABELS[case.task], WRONG)
+    known = CAUSES if isinstance(case, CauseCase) else (*LABELS[case.task], WRONG)
     if label not in known:
         raise row.error(
             f"field label: {given!r:.40} is not a {case.task} label; choose from {', '.join(known)}"

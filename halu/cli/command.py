@@ -44,6 +44,14 @@ def options(*decorators: Decorator) -> Decorator:
     return apply
 
 
+reading_options = options(
+    out_option,
+    click.option("--redact", is_flag=True, help="Keep the conversations' text out of the output."),
+    verdicts_option,
+    config_option,
+)
+
+
 def pairs(flag: str, given: Iterable[str], shape: str) -> dict[str, str] | None:
     """`NAME=VALUE` flags. The name may hold a `=`, as a slice does."""
     found: dict[str, str] = {}

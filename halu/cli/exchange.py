@@ -26,12 +26,12 @@ def import_(results: Path, verdicts: Path | None, out: Path, fresh: bool, config
 
 @command("export")
 @run_argument
-@click.option("--format", type=click.Choice(["halumem-results", "halumem-scores"]), required=True)
+@click.option("--format", type=click.Choice(["baseline", "halumem-results", "halumem-scores"]), required=True)
 @out_option
 @verdicts_option
 @config_option
 def export(run: Path, format: str, out: Path | None, judge: str | None, config: Path | None) -> None:
-    """Write a run in another tool's format."""
+    """Write a run as a baseline file to gate against, or in another tool's format."""
     from halu.api.exchange import export_run
     from halu.api.results import load
     from halu.cli.output import destination

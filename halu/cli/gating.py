@@ -1,39 +1,110 @@
-"""The release gate."""
+"""Commands that hold runs against limits and against each other."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import click
 
-from halu.cli.command import command, config_option, format_option, pairs, run_argument, verdicts_option
+from halu.cli.command import PATH, command, format_option, pairs, reading_options
+from halu.errors import InputError
 
 
 @command("gate")
-@run_argument
+@click.argument("runs", type=PATH, nargs=-1, required=True, metavar="RUN")
 @click.option("--min", multiple=True, metavar="METRIC=X", help="The figure must be at least X.")
 @click.option("--max", multiple=True, metavar="METRIC=X", help="The figure must be at most X.")
-@format_option("text", "json")
-@verdicts_option
-@config_option
-def gate(
-    run: Path, min: tuple[str, ...], max: tuple[str, ...], format: str, judge: str | None, config: Path | None
-) -> None:
+@click.option("--baseline", type=PATH, metavar="RUN", help="A run folder, or a file from `halu export`.")
+@click.option(
+    "--max-drop", multiple=True, metavar="METRIC=X", help="It may be at most X worse than the baseline."
+)
+@click.option(
+    "--min-gain", multiple=True, metavar="METRIC=X", help="It must be shown to be X better than the baseline."
+)
+@click.option(
+    "--allow-inconclusive", is_flag=True, default=None, help="Exit 0 when the data is too noisy to tell."
+)
+@click.option(
+    "--plan", is_flag=True, help="Given two runs of an unchanged system, say which margins this data holds."
+)
+@format_option("text", "json", "junit", "markdown")
+@reading_options
+def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **flags: Any) -> None:
     """Exit 0 if a run meets every rule, 1 if it breaks one, and 3 if that cannot be told."""
     from halu.api import gating
-    from halu.cli.output import show, show_json
-    from halu.reports.gate import gate_document
+    from halu.api.results import load
+    from halu.cli.output import show, show_json, write
+    from halu.reports.gate import gate_document, junit, plan_document
 
-    result = gating.gate(
-        run,
-        min=pairs("--min", min, "METRIC=X"),
-        max=pairs("--max", max, "METRIC=X"),
-        judge=judge,
-        config=config,
-    )
+    for name in ("min", "max", "max_drop", "min_gain"):
+        flags[name] = pairs(f"--{name.replace('_', '-')}", flags[name], "METRIC=X")
+    if len(runs) != 1 + plan or (plan and format == "junit"):
+        raise InputError("Give one run to gate, or two with --plan, which has no JUnit form.")
+    if plan:
+        first, second = (load(run, judge=flags["judge"], config=flags["config"]) for run in runs)
+        plans = gating.plan_gate(first, second, flags["max_drop"])
+        if format == "json":
+            write(
+                json.dumps({"version": 1, "metrics": {p.metric: p.model_dump() for p in plans}}, indent=2)
+                + "\n",
+                out,
+            )
+        else:
+            show(plan_document(plans), out, format)
+        return
+    result = gating.gate(runs[0], **flags)
     if format == "json":
-        show_json(result)
+        show_json(result, out)
+    elif format == "junit":
+        write(junit(result), out)
     else:
+        show(gate_document(result), out, format)
+    if out:  # so that a CI log still says why
         show(gate_document(result))
     click.get_current_context().exit(result.exit_code)
 
 
-COMMANDS = (gate,)
+@command("compare")
+@click.argument("baseline", type=PATH)
+@click.argument("runs", type=PATH, nargs=-1)
+@click.option(
+    "--metric", "metrics", multiple=True, metavar="METRIC", help="Compare these. [default: the headline ones]"
+)
+@click.option("--table", type=click.Choice(["halumem"]), help="Only a table with the columns of that paper.")
+@format_option("text", "json", "markdown", "csv", "latex", "html")
+@reading_options
+def compare(
+    baseline: Path, runs: tuple[Path, ...], table: str | None, format: str, out: Path | None, **flags: Any
+) -> None:
+    """Put runs side by side, each paired with the first."""
+    from halu.api import gating
+    from halu.cli.command import say
+    from halu.cli.output import show, show_json, write
+    from halu.reports import comparison as documents
+    from halu.reports import markup
+
+    if not runs and not table:
+        raise InputError("Give at least two runs to compare.")
+    if (format == "latex" and not table) or (table and format in ("json", "html")):
+        raise InputError("--table halumem comes as markdown, csv or latex, and latex needs --table.")
+    comparison = gating.compare(baseline, *runs, **flags)
+    for warning in comparison.warnings if table or format == "csv" else ():
+        say(f"Warning: {warning}")
+    if format == "json":
+        show_json(comparison, out)
+    elif format == "html":
+        from halu.api.pages import comparison_page
+
+        write(comparison_page(comparison), out)
+    elif format == "csv":
+        write(
+            markup.as_csv(*(documents.halumem_rows if table else documents.comparison_rows)(comparison)), out
+        )
+    elif table:
+        drawn = documents.halumem_table(comparison)
+        write(markup.latex(drawn) if format == "latex" else markup.markdown([drawn]), out)
+    else:
+        show(documents.comparison_document(comparison), out, format)
+
+
+COMMANDS = (gate, compare)

@@ -15,6 +15,7 @@ from halu.cli.command import say
 from halu.files import replacing
 from halu.reports import terminal
 from halu.reports.document import Block
+from halu.reports.markup import markdown
 from halu.runs.progress import Advance
 
 _SECONDS_BETWEEN_LINES = 15
@@ -32,14 +33,18 @@ def destination(out: Path | None) -> Iterator[TextIO]:
     sys.stdout.flush()
 
 
-def show(blocks: Iterable[Block], out: Path | None = None) -> None:
+def write(text: str, out: Path | None = None) -> None:
     with destination(out) as file:
-        file.write(terminal.render(blocks, colour=terminal.wants_colour(file)))
+        file.write(text)
+
+
+def show(blocks: Iterable[Block], out: Path | None = None, format: str = "text") -> None:
+    colour = not out and terminal.wants_colour(sys.stdout)
+    write(markdown(blocks) if format == "markdown" else terminal.render(blocks, colour=colour), out)
 
 
 def show_json(value: BaseModel, out: Path | None = None) -> None:
-    with destination(out) as file:
-        file.write(value.model_dump_json(indent=2, ensure_ascii=True) + "\n")
+    write(value.model_dump_json(indent=2, ensure_ascii=True) + "\n", out)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
-"""A report as headings, paragraphs and tables, so that each format has only to draw those three."""
+"""A report as headings, paragraphs and tables, so that each format has only to draw those."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -25,4 +26,15 @@ class Table:
     text_columns: int = 1  # the rest hold figures, and are aligned right
 
 
-Block = Heading | Paragraph | Table
+@dataclass(frozen=True)
+class Command:
+    """One to copy into a shell, so it is quoted and never wrapped."""
+
+    words: Sequence[str]
+
+    @property
+    def line(self) -> str:
+        return shlex.join(self.words)
+
+
+Block = Heading | Paragraph | Table | Command

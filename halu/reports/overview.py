@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from halu.analysis.definitions import PERCENTILES, TIMED_HOOKS
+from halu.analysis.definitions import HEADLINES, PERCENTILES, TIMED_HOOKS
 from halu.analysis.metrics import PAID_HOOKS, Metric
 from halu.analysis.statistics import FEWEST_USERS_AS_CLUSTERS
 from halu.analysis.summary import Report
+from halu.reports.diagnosis import diagnosis, kinds
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.wording import NOT_MEASURED, counted, interval, number, shortened
 
@@ -28,7 +29,10 @@ def overview(report: Report) -> Iterator[Block]:
     yield from preamble(report)
     if not report.settings["users_finished"]:
         return
+    yield from diagnosis(report)
     yield from stages(report)
+    yield from kinds(report)
+    yield from repeats(report)
     yield from breakdowns(report)
     yield from operations(report)
     yield from method(report)
@@ -103,6 +107,20 @@ def _hits(metric: Metric) -> int:
     return round((metric.value or 0) * metric.n)
 
 
+def repeats(report: Report) -> Iterator[Block]:
+    rows = []
+    for name in HEADLINES:
+        figure = report[name]
+        if measured := [(each.value, each.n) for each in figure.repeats if each.value is not None]:
+            span = " to ".join(number(end(measured)[0], figure.unit) for end in (min, max))
+            counts = ", ".join(f"{round(value * n, 1):g}/{n}" for value, n in measured)
+            rows.append((name, f"{number(figure.value, figure.unit)} ({span})", counts))
+    if rows:
+        yield Heading(f"Over {report.settings['repeats']} repeats")
+        yield Table(("metric", "mean (range)", "each repeat"), rows, text_columns=3)
+        yield Paragraph("The diagnosis and the kinds of failure are those of the first repeat.", "quiet")
+
+
 def breakdowns(report: Report) -> Iterator[Block]:
     yield from _breakdown(report, "By memory type", "type", _BY_MEMORY_TYPE)
     yield from _breakdown(report, "By question type", "type", _BY_QUESTION_TYPE)
@@ -144,6 +162,17 @@ def operations(report: Report) -> Iterator[Block]:
         yield Table(("call", *PERCENTILES, "total", "calls"), rows)
     else:
         yield Paragraph("Not measured: the run has no timings.", "quiet")
+    scaling = {
+        hook: [report[f"latency.{hook}.{name}"] for name in ("per_1k_tokens", "growth")]
+        for hook in TIMED_HOOKS
+    }
+    rows = [
+        (hook, *(number(figure.value, "seconds") for figure in (pace, growth)), interval(growth))
+        for hook, (pace, growth) in scaling.items()
+        if pace.value is not None
+    ]
+    if rows:
+        yield Table(("call", "per 1k tokens", "growth per 1k memories", "95% interval"), rows)
     if few := [hook for hook in TIMED_HOOKS if 0 < report[f"latency.{hook}.p99"].n < _FEWEST_CALLS_FOR_P99]:
         yield Paragraph(
             f"Too few calls for a p99, which is just the slowest call: {', '.join(few)}.", "quiet"

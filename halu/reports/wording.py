@@ -43,15 +43,21 @@ def number(value: float | None, unit: Unit) -> str:
     return f"{value * 1000:.3g} ms" if abs(value) >= 1e-3 else f"{value * 1000:.2f} ms"
 
 
+def amount(value: float, unit: Unit, *, signed: bool = False) -> str:
+    """A difference. One between rates is in percentage points, which a % sign would blur."""
+    text = f"{value * 100:.1f} points" if unit == "rate" else number(value, unit)
+    return f"+{text}" if signed and value > 0 else text
+
+
 def interval(metric: Metric) -> str:
     if metric.low is None or metric.high is None:
         return ""
     return f"{number(metric.low, metric.unit).removesuffix('%')} to {number(metric.high, metric.unit)}"
 
 
-def figure(metric: Metric) -> str:
+def figure(metric: Metric, *, count: bool = True) -> str:
     """Such as `71.0% (63.0 to 78.0%, n=145)`."""
     if metric.value is None:
         return NOT_MEASURED
-    details = ", ".join(filter(None, (interval(metric), f"n={metric.n:,}")))
+    details = ", ".join(filter(None, (interval(metric), f"n={metric.n:,}" * count)))
     return f"{number(metric.value, metric.unit)} ({details})"

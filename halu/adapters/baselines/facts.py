@@ -1,33 +1,26 @@
 """An extract-and-supersede memory that runs on the local models."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from halu.adapters.baselines.shelf import Shelf
-from halu.adapters.contract import Message, Session
+from halu.adapters.baselines.statements import statements_of
+from halu.adapters.contract import Session
 from halu.models.encoder import Floats
 from halu.models.local import LocalModels
 from halu.records.memory import Memory
 from halu.text.keyword_index import KeywordIndex
-from halu.text.words import sentences, terms
+from halu.text.words import terms
 
-_ABOUT_SELF = re.compile(r"\b(i|me|my|mine|we|our|us)\b", re.IGNORECASE)
-_CONTINUES = re.compile(r"(it|its|he|his|she|her|they|their|this|that|these|those)\b", re.IGNORECASE)
-_SMALL_TALK = re.compile(
-    r"^(thanks|thank you|hello|hi|good ?bye)\b(?!.*\b(i|my)\b.{20})|\bi(?:'d| would)? (like|want) to (share|ask|tell)\b"
-    r"|\bi (appreciate|like) (your|the (advice|help|suggestion))|^(can|could|would|please|tell|let)\b",
-    re.IGNORECASE,
-)
 _ANNOUNCES_CHANGE = re.compile(
     r"\b(now|no longer|any ?more|these days|instead|actually|moved|switched|changed|quit|stopped|gave up|left"
     r"|sold|retired|became|started|new|again)\b",
     re.IGNORECASE,
 )
-_FEWEST_TERMS = 2
 _PLAIN_FACT_TERMS = 6  # a short sentence is likely to be one attribute and its value
 _SAME_TOPIC, _SAME_TOPIC_IF_ANNOUNCED = 0.55, 0.4
 _CONTRADICTS = 0.9
@@ -57,12 +50,7 @@ class Facts:
 
     def add(self, user: str, session: Session) -> list[Memory]:
         store = self._users[user]
-        said = {
-            fact: message
-            for message in session.messages
-            if message.role == "user"
-            for fact in _facts(message)
-        }
+        said = statements_of(session)
         if not said:
             return []
         vectors = self._models.embed(list(said))
@@ -115,22 +103,3 @@ class Facts:
         retired += [row for (row, _), chance in zip(pairs, chances, strict=True) if chance[2] >= _CONTRADICTS]
         for row in retired:
             store.rows[row] = store.rows[row].model_copy(update={"outdated": True})
-
-
-def _facts(message: Message) -> Iterator[str]:
-    """The message's statements. One that opens with a pronoun stays with the sentence that explains it."""
-    statements: list[str] = []
-    joinable = False
-    for sentence in sentences(message.content.replace("’", "'")):
-        if sentence.endswith("?") or _SMALL_TALK.search(sentence):
-            joinable = False
-        elif joinable and _CONTINUES.match(sentence):
-            statements[-1] += f" {sentence}"
-            joinable = False
-        else:
-            statements.append(sentence)
-            joinable = True
-    for statement in statements:
-        names_something = any(word[0].isupper() or word[0].isdigit() for word in statement.split()[1:])
-        if len(terms(statement)) >= _FEWEST_TERMS and (_ABOUT_SELF.search(statement) or names_something):
-            yield statement

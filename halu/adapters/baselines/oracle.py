@@ -1,5 +1,7 @@
 """The ceiling: a control that is handed the gold."""
 
+from itertools import islice
+
 from halu.adapters.contract import Question, Session
 from halu.memory_points.history import History, Point
 from halu.memory_points.timeline import Timeline
@@ -21,11 +23,11 @@ class Oracle:
         self._said: list[Point] = []
         self._index = KeywordIndex()
         self._session = -1
-        self._answered = 0
+        self._searched = 0
 
     def add(self, user: str, session: Session) -> list[Memory]:
         self._session += 1
-        self._answered = 0
+        self._searched = 0
         points = [point for point in self._history.sessions[self._session].points if point.is_true]
         for point in points:
             self._said.append(point)
@@ -33,16 +35,24 @@ class Oracle:
         return [self._memory(point) for point in points]
 
     def search(self, user: str, query: str, k: int) -> list[Memory]:
+        questions = self._history.sessions[self._session].questions
+        self._searched += 1
+        asked = questions[self._searched - 1] if self._searched <= len(questions) else None
+        as_of = asked.as_of if asked and asked.text == query else None
         ranked = [self._said[position] for position in self._index.search(query, len(self._said))]
         ranked.sort(key=lambda point: point.text != query)
-        return [self._memory(point) for point in ranked if self._holds(point)][:k]
+        valid = (
+            p
+            for p in ranked
+            if (self._timeline.is_valid(p, self._session, as_of) if as_of else self._holds(p))
+        )
+        return list(map(self._memory, islice(valid, k)))
 
     def memories(self, user: str) -> list[Memory]:
         return [self._memory(point) for point in self._said]
 
     def answer(self, user: str, question: Question, context: list[Memory]) -> str:
-        self._answered += 1
-        return self._history.sessions[self._session].questions[self._answered - 1].answer or NO_ANSWER
+        return self._history.sessions[self._session].questions[self._searched - 1].answer or NO_ANSWER
 
     def _holds(self, point: Point) -> bool:
         """Valid now, or announced and still to come."""

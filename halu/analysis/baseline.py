@@ -1,0 +1,113 @@
+"""A run's labels in one small file, to commit and gate against. It holds no text from the conversations."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, TextIO
+
+import polars as pl
+
+from halu.analysis.observed import Observed
+from halu.errors import InputError
+from halu.files import read_json_values
+from halu.records.base import Record
+from halu.runs.rows import COLUMNS
+
+VERSION = 1
+_PLACE = ("item", "user", "session", "repeat")
+_PRIVATE_SETTINGS = ("options", "system_description")  # may quote prompts or hosts
+
+
+class PackedTable(Record):
+    """Most items share their labels with many others, so each distinct row is written once."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+    # By "repeat user/kind": a `session.position=row` for each item, space-separated.
+    items: dict[str, str]
+
+
+class BaselineFile(Record):
+    kind: Literal["halu-baseline"]
+    version: int
+    settings: dict[str, Any]
+    obstacles: dict[str, str]
+    gold: dict[str, str]
+    spending: list[dict[str, Any]]
+    tables: dict[str, PackedTable]
+
+
+def write_baseline(observed: Observed, file: TextIO) -> None:
+    baseline = BaselineFile(
+        kind="halu-baseline",
+        version=VERSION,
+        settings={key: value for key, value in observed.settings.items() if key not in _PRIVATE_SETTINGS},
+        obstacles=observed.obstacles,
+        gold=observed.gold,
+        spending=observed.frames["spending"]
+        .group_by("hook", "name", "repeat", maintain_order=True)
+        .sum()
+        .to_dicts(),
+        tables={
+            name: _pack(frame)
+            for name, frame in observed.frames.items()
+            if name not in ("failures", "spending")
+        },
+    )
+    # A line a table: small, and a diff still shows which stage moved.
+    head, tables = baseline.model_dump(exclude={"tables"}), baseline.tables.items()
+    lines = ",\n".join(f"{json.dumps(name)}:{table.model_dump_json()}" for name, table in tables)
+    file.write(f'{json.dumps(head)[:-1]},\n"tables": {{\n{lines}\n}}}}\n')
+
+
+def read_baseline(path: Path) -> Observed:
+    found = next(read_json_values(path), None)
+    if not found or not isinstance(found.value, dict) or found.value.get("kind") != "halu-baseline":
+        raise InputError(f"{path} is neither a run folder nor a file from `halu export --format baseline`.")
+    if isinstance(version := found.value.get("version"), int) and version > VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this halu reads up to {VERSION}. Upgrade halu."
+        )
+    baseline = found.parse(BaselineFile)
+    try:
+        rows = {name: list(_unpack(table)) for name, table in baseline.tables.items()} | {
+            "spending": baseline.spending
+        }
+        frames = {
+            name: pl.DataFrame(rows.get(name, []), schema=columns | {"repeat": int})
+            for name, columns in COLUMNS.items()
+        }
+    except (ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"{path} is damaged: {error}. Export the baseline again.") from error
+    return Observed(
+        baseline.settings | {key: {} for key in _PRIVATE_SETTINGS}, frames, baseline.obstacles, baseline.gold
+    )
+
+
+def _pack(frame: pl.DataFrame) -> PackedTable:
+    labels = frame.drop(_PLACE)
+    if "seconds" in labels.columns:
+        labels = labels.with_columns(pl.col("seconds").round(6))
+    distinct: dict[tuple[Any, ...], int] = {}
+    items = defaultdict(list)
+    for item, repeat, row in zip(frame["item"], frame["repeat"], labels.rows(), strict=True):
+        prefix, _, place = item.rpartition("/")
+        items[f"{repeat} {prefix}"].append(f"{place}={distinct.setdefault(row, len(distinct))}")
+    packed = {prefix: " ".join(entries) for prefix, entries in items.items()}
+    return PackedTable(columns=labels.columns, rows=list(map(list, distinct)), items=packed)
+
+
+def _unpack(table: PackedTable) -> Iterator[dict[str, Any]]:
+    rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
+    for key, entries in table.items.items():
+        repeat, prefix = key.split(" ", 1)
+        for entry in entries.split():
+            place, row = entry.split("=")
+            where = (
+                f"{prefix}/{place}",
+                prefix.rpartition("/")[0],
+                int(place.split(".")[0]) - 1,
+                int(repeat),
+            )
+            yield rows[int(row)] | dict(zip(_PLACE, where, strict=True))

@@ -1,0 +1,133 @@
+"""How a metric differs between two runs on the same data, item by item."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import isfinite, sqrt
+
+import numpy as np
+import polars as pl
+
+from halu.analysis import statistics
+from halu.analysis.definitions import DEFINITIONS, Definition
+from halu.analysis.metrics import Metric, estimate
+from halu.analysis.observed import Observed
+from halu.analysis.statistics import Sample
+
+_MUST_MATCH = {"judge": "judge", "reader": "reader", "k": "--k", "context_chars": "--context-chars"}
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The run's figure less the baseline's, on what they share."""
+
+    value: float
+    error: float  # standard error
+    freedom: int  # of Student's t
+
+    def reach(self, chance: float) -> float:
+        return statistics.critical(self.freedom, chance) * self.error
+
+    @property
+    def p(self) -> float:
+        return statistics.two_sided_p(self.value, self.error, self.freedom)
+
+
+@dataclass(frozen=True)
+class Pair:
+    before: Metric  # both on the shared items only
+    after: Metric
+    difference: Difference | None = None
+    users: int = 0
+    worse: tuple[str, ...] = ()  # the items that went from right to wrong
+    better: tuple[str, ...] = ()
+
+
+def other_data(baseline: Observed, run: Observed) -> str | None:
+    """Why the two cannot be paired at all."""
+    shared = baseline.gold.keys() & run.gold.keys()
+    if not shared:
+        return "they were run on other data, with no user in common"
+    changed = sorted(user for user in shared if baseline.gold[user] != run.gold[user])
+    return f"they were run on other data: the user {changed[0]} differs" if changed else None
+
+
+def other_setup(baseline: Observed, run: Observed) -> Iterator[str]:
+    """Each setting that moves the figures and is not the same."""
+    old, new = baseline.settings, run.settings
+    for key, name in _MUST_MATCH.items():
+        if old[key] != new[key]:
+            yield f"the {name} is {new[key]}, and the baseline's is {old[key]}"
+        elif old[key] != "imported" and old.get(f"{key}_description") != new.get(f"{key}_description"):
+            yield f"the {name} {new[key]} has changed its version, weights or prompts since the baseline"
+
+
+def overlap_note(baseline: Observed, run: Observed) -> str | None:
+    shared = len(baseline.gold.keys() & run.gold.keys())
+    limits = {side.settings["sessions"] for side in (baseline, run)}
+    if shared == len(baseline.gold) == len(run.gold) and len(limits) == 1:
+        return None
+    sessions = f", first {min(filter(None, limits))} sessions" if len(limits) > 1 else ""
+    return (
+        f"Paired on the shared items only: {shared} of the baseline's {len(baseline.gold)} users "
+        f"and of the run's {len(run.gold)}{sessions}."
+    )
+
+
+def pair(baseline: Observed, run: Observed, name: str) -> Pair:
+    definition = DEFINITIONS[name.partition("[")[0]]
+    old, new = _shared(definition, baseline, run, name)
+    before, after = (
+        Metric(unit=definition.unit, better=definition.better, reason=reason)
+        if (reason := side.why_unmeasured(definition))
+        else estimate(definition, frame, 1 if definition.paired else side.repeats)
+        for side, frame in ((baseline, old), (run, new))
+    )
+    if before.value is None or after.value is None:
+        return Pair(before, after)
+    if not definition.paired:
+        old, new = old.drop_nulls("value"), new.drop_nulls("value")
+        return Pair(before, after, _resampled(definition, old, new), new["user"].n_unique())
+    both = new.join(old.select("item", old="value"), on="item", maintain_order="left").drop_nulls(
+        ["value", "old"]
+    )
+    if both.is_empty():
+        return Pair(before, after)
+    change = both["value"] - both["old"]
+    if definition.statistic:
+        difference = _resampled(definition, both.with_columns(value="old"), both)
+    else:
+        difference = mean_difference(both.with_columns(value=change))
+    gain = change if definition.better == "higher" else -change
+    moved = (both["item"].filter(side) if definition.unit == "rate" else () for side in (gain < 0, gain > 0))
+    return Pair(before, after, difference, both["user"].n_unique(), *map(tuple, moved))
+
+
+def _shared(
+    definition: Definition, baseline: Observed, run: Observed, name: str
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    old, new = baseline.items(name), run.items(name)
+    if definition.paired:
+        return old.join(new, on="item", how="semi"), new.join(old, on="item", how="semi")
+    ran = baseline.frames["sessions"].join(run.frames["sessions"], on="item", how="semi")
+    return old.join(ran, on=["user", "session"], how="semi"), new.join(
+        ran, on=["user", "session"], how="semi"
+    )
+
+
+def mean_difference(changes: pl.DataFrame) -> Difference:
+    sample = Sample.of(changes)
+    units = sample.cluster_count if sample.cluster_count > 1 else len(sample.values)
+    return Difference(float(sample.values.mean()), statistics.standard_error(sample), max(1, units - 1))
+
+
+def _resampled(definition: Definition, old: pl.DataFrame, new: pl.DataFrame) -> Difference | None:
+    """For a figure that is no plain mean: both runs are resampled by the same clusters."""
+    assert definition.statistic
+    sample = Sample.of(pl.concat([old, new]))
+    is_new, clusters = np.arange(len(sample.values)) >= len(old), sample.cluster_count
+    before, after = definition.statistic(sample.part(~is_new)), definition.statistic(sample.part(is_new))
+    value, draws = statistics.resample(lambda counts: after(counts) - before(counts), clusters)
+    if not isfinite(value) or (value and not len(draws)):
+        return None  # one session says nothing about its own noise
+    error = float(draws.std()) * sqrt(clusters / (clusters - 1)) if len(draws) else 0.0
+    return Difference(value, error, max(1, clusters - 1))

@@ -1,0 +1,94 @@
+"""Measuring a judge, and fitting the local one to other labels."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from halu.checks.audit import Audit, audit_cases, audit_run, rule_on
+from halu.checks.cases import read_cases
+from halu.checks.causes import CauseCase
+from halu.config import JudgeSettings
+from halu.errors import InputError
+from halu.files import replacing
+from halu.judges.cases import Case
+from halu.judges.local.calibrate import TaskCalibration, calibrate
+from halu.judges.registry import open_judge
+from halu.models.local import LocalModels
+from halu.records.manifest import JudgeInfo
+from halu.records.verdicts import Ruling
+from halu.runs.docket import Docket
+from halu.runs.folder import RunFolder
+from halu.runs.progress import Progress
+
+
+def audit_files(
+    paths: Sequence[Path],
+    settings: JudgeSettings,
+    *,
+    predictions: Path | None,
+    worst: int,
+    progress: Progress,
+) -> Audit:
+    cases, judge = read_cases(paths), open_judge(settings)
+    judge.prepare()
+    with progress(f"Judging ({judge.name})", len(cases)) as advance:
+        rulings = rule_on(judge, cases, advance)
+    if predictions:
+        with replacing(predictions) as file:
+            for each, ruling in zip(cases, rulings, strict=True):
+                file.write(json.dumps({"id": each.id, **ruling.model_dump()}) + "\n")
+    return audit_cases(judge.name, cases, rulings, worst)
+
+
+def audit_judges(run: Path, judge: str | None, against: str | None, worst: int) -> Audit:
+    folder = RunFolder(run)
+    audited = _judge_of(folder, judge)
+    others = [name for name in folder.manifest.judges if name != audited.name]
+    if against == audited.name or (not against and len(others) != 1):
+        raise InputError(
+            f"Auditing a run takes two judges: --judge and --against. {run} has {', '.join(folder.manifest.judges)}."
+        )
+    return audit_run(folder, audited, _judge_of(folder, against or others[0]), worst)
+
+
+def calibrate_judge(
+    sources: Sequence[Path], judge: str, *, labels_from: str | None, out: Path, progress: Progress
+) -> list[TaskCalibration]:
+    """Sources are case files, or runs whose verdicts from `labels_from` serve as labels."""
+    labelled = [pair for source in sources for pair in _labelled(source, judge, labels_from)]
+    if not labelled:
+        raise InputError("There are no labelled cases to calibrate on.")
+    models = LocalModels() if judge == "local" else None
+    with progress(f"Examining cases ({judge})", len(labelled)) as advance:
+        return calibrate(
+            labelled, models, out, name=", ".join(source.name for source in sources), advance=advance
+        )
+
+
+def _labelled(source: Path, judge: str, labels_from: str | None) -> Iterator[tuple[Case, str]]:
+    if not source.is_dir():
+        for each in read_cases([source]):
+            if each.label and not isinstance(each.case, CauseCase):
+                yield each.case, each.label
+        return
+    folder = RunFolder(source)
+    teacher = _judge_of(folder, labels_from)
+    if teacher.name == judge:
+        raise InputError(
+            f"{judge} cannot learn from itself. Name another judge of {source} with --labels-from."
+        )
+    for attempt, items in folder.recorded():
+        verdicts = attempt.read_verdicts(teacher)
+        for entry in Docket(items).entries():
+            if (
+                (verdict := verdicts.get(entry.key))
+                and verdict.label
+                and not isinstance(case := entry.case(), Ruling)
+            ):
+                yield case, verdict.label
+
+
+def _judge_of(folder: RunFolder, name: str | None) -> JudgeInfo:
+    if judge := folder.judge(name):
+        return judge
+    raise InputError(f"{folder.path} has no verdicts. `halu judge {folder.path}` adds them.")

@@ -1,0 +1,193 @@
+"""Runs side by side."""
+
+from collections.abc import Iterator
+
+from halu.analysis.comparison import Comparison
+from halu.analysis.summary import Report
+from halu.reports.document import Block, Heading, Paragraph, Table
+from halu.reports.overview import judge_agreement
+from halu.reports.wording import NOT_MEASURED, amount, number
+from halu.runs.causes import CAUSES
+
+# The columns of the HaluMem paper's main table.
+_HALUMEM = {
+    "R": "extraction.recall",
+    "Weighted R": "extraction.weighted_recall",
+    "Target P": "extraction.target_precision",
+    "Acc.": "extraction.precision",
+    "FMR": "extraction.false_memory_resistance",
+    "F1": "extraction.f1",
+    "Update C": "update.correct",
+    "Update H": "update.hallucination",
+    "Update O": "update.omission",
+    "QA C": "qa.correct",
+    "QA H": "qa.hallucination",
+    "QA O": "qa.omission",
+}
+_OPERATIONS = (
+    "latency.add.p50",
+    "latency.ready.p95",
+    "latency.search.p50",
+    "latency.search.p95",
+    "retrieval.context_chars",
+    "system.errors",
+    "cost.add.tokens",
+    "cost.add.money",
+    "cost.search.tokens",
+    "cost.search.money",
+)
+
+
+def comparison_document(comparison: Comparison) -> Iterator[Block]:
+    reports = comparison.reports
+    yield Heading("Runs")
+    rows = [
+        (name, *(str(r.settings[key]) for key in ("system", "reader", "judge", "users")))
+        for name, r in reports.items()
+    ]
+    yield Table(("run", "system", "reader", "judge", "users"), rows, text_columns=4)
+    yield from (Paragraph(f"Warning: {warning}", "warning") for warning in comparison.warnings)
+    yield from _side_by_side("Quality", comparison, comparison.metrics)
+    yield from differences(comparison)
+    yield from causes(comparison)
+    yield from _side_by_side("Latency and cost", comparison, _OPERATIONS)
+    yield from blind_spots(comparison)
+    for agreement in dict.fromkeys(filter(None, (judge_agreement(r.settings) for r in reports.values()))):
+        yield Paragraph(agreement, "quiet")
+
+
+def _side_by_side(title: str, comparison: Comparison, metrics: tuple[str, ...]) -> Iterator[Block]:
+    def cell(report: Report, name: str) -> str:
+        figure = report.metrics.get(name)
+        return number(figure.value, figure.unit) if figure and figure.value is not None else "-"
+
+    rows = [(name, *(cell(report, name) for report in comparison.reports.values())) for name in metrics]
+    yield Heading(title)
+    yield Table(("metric", *comparison.reports), [row for row in rows if set(row[1:]) != {"-"}])
+
+
+def differences(comparison: Comparison) -> Iterator[Block]:
+    for name, report in comparison.reports.items():
+        rows = []
+        for delta in (delta for delta in comparison.deltas if delta.run == name):
+            figure = report[delta.metric]
+            gains = (delta.value > 0) == (figure.better == "higher")
+            value, low, high = (
+                amount(x, figure.unit, signed=True).removesuffix(" points")
+                for x in (delta.value, delta.low, delta.high)
+            )
+            verdict = "noise" if delta.within_noise else "better" if gains else "worse"
+            rows.append(
+                (
+                    delta.metric,
+                    value,
+                    f"{low} to {high}",
+                    "<0.001" if delta.p < 0.001 else f"{delta.p:.3f}",
+                    verdict,
+                )
+            )
+        if rows:
+            yield Heading(f"{name} against {comparison.baseline}")
+            yield Table(("metric", "change", "95% interval", "p", ""), rows)
+    if comparison.deltas:
+        yield Paragraph(
+            "Changes are paired item by item, and those of rates are in percentage points. p is Holm-corrected; "
+            '"noise" marks what is within noise (p of 0.05 or more).',
+            "quiet",
+        )
+
+
+def causes(comparison: Comparison) -> Iterator[Block]:
+    first = comparison.reports[comparison.baseline]
+
+    def cell(report: Report, cause: str) -> str:
+        if not report.causes:
+            return "-"
+        same_questions = (
+            first.causes and report is not first and report.diagnosis.answers == first.diagnosis.answers
+        )
+        shift = f" ({report.causes[cause] - first.causes[cause]:+,})" if same_questions else ""
+        return f"{report.causes[cause]:,}{shift}"
+
+    reports = comparison.reports.values()
+    rows = [
+        (cause, *(cell(r, cause) for r in reports))
+        for cause in CAUSES
+        if any(r.causes.get(cause) for r in reports)
+    ]
+    if rows:
+        yield Heading("Wrong answers by cause")
+        yield Table(
+            ("cause", *comparison.reports),
+            [*rows, ("answers judged", *(f"{r.diagnosis.answers:,}" for r in reports))],
+        )
+
+
+def blind_spots(comparison: Comparison) -> Iterator[Block]:
+    """What each system could not show, and why."""
+    rows = []
+    for name, report in comparison.reports.items():
+        missing: dict[str, list[str]] = {}
+        for metric in (*comparison.metrics, "update.retention", "cost.add.tokens"):
+            if (figure := report.metrics.get(metric)) and figure.value is None:
+                missing.setdefault(figure.reason or NOT_MEASURED, []).append(metric)
+        rows += [(name, f"{', '.join(metrics)}: {reason}") for reason, metrics in missing.items()]
+    if rows:
+        yield Heading("Not measured")
+        yield Table((), rows, text_columns=2)
+
+
+def halumem_rows(comparison: Comparison) -> tuple[list[str], list[list[str | float | None]]]:
+    """The paper's columns: percentages, and then total minutes of adding and of searching."""
+
+    def scaled(report: Report, name: str, factor: float) -> float | None:
+        value = report[name].value
+        return None if value is None else round(value * factor, 2)
+
+    rows: list[list[str | float | None]] = [
+        [
+            name,
+            *(scaled(report, metric, 100) for metric in _HALUMEM.values()),
+            *(scaled(report, f"latency.{hook}.total", 1 / 60) for hook in ("add", "search")),
+        ]
+        for name, report in comparison.reports.items()
+    ]
+    return ["System", *_HALUMEM, "Add (min)", "Search (min)"], rows
+
+
+def halumem_table(comparison: Comparison) -> Table:
+    header, rows = halumem_rows(comparison)
+    return Table(
+        header,
+        [
+            [cell if isinstance(cell, str) else "-" if cell is None else f"{cell:.2f}" for cell in row]
+            for row in rows
+        ],
+    )
+
+
+def comparison_rows(comparison: Comparison) -> tuple[list[str], list[list[object]]]:
+    """For CSV: a row for each run and metric."""
+    deltas = {(delta.run, delta.metric): delta for delta in comparison.deltas}
+    rows: list[list[object]] = []
+    for name, report in comparison.reports.items():
+        for metric in (*comparison.metrics, *_OPERATIONS):
+            if figure := report.metrics.get(metric):
+                delta = deltas.get((name, metric))
+                change = (
+                    [delta.value, delta.low, delta.high, delta.p, delta.within_noise] if delta else [None] * 5
+                )
+                rows.append([name, metric, figure.value, figure.low, figure.high, figure.n, *change])
+    return [
+        "run",
+        "metric",
+        "value",
+        "low",
+        "high",
+        "n",
+        "change",
+        "change_low",
+        "change_high",
+        "p",
+        "within_noise",
+    ], rows

@@ -1,0 +1,84 @@
+"""Draws a document as Markdown, and a table as CSV or LaTeX. In each, text stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+from halu.reports.document import Block, Command, Heading, Paragraph, Table
+from halu.reports.wording import inert
+
+# An underscore inside a word is no emphasis, and metric names are full of them.
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)](?= )")
+# As entities, these open no tag, and make no link or mention in a pull request.
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "&#64;&#8203;", "://": ":&#8203;//"}
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # at the start of a row it would be read as the line break's argument
+}
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    parts: list[str] = []
+    for block in blocks:
+        match block:
+            case Heading(text):
+                parts.append(f"{'###' if parts else '##'} {_escaped(text)}")
+            case Paragraph(text, tone):
+                parts.append(f"**{_escaped(text)}**" if tone in ("strong", "good", "bad") else _escaped(text))
+            case Command():
+                parts.append(f"    {inert(block.line)}")
+            case Table():
+                parts.append(_markdown_table(block))
+    return "\n\n".join(parts) + "\n"
+
+
+def _markdown_table(table: Table) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    width = max(map(len, [table.header, *table.rows]))
+    rule = line("---" if position < table.text_columns else "---:" for position in range(width))
+    header, *rows = (line(map(_escaped, row)) for row in (table.header or [""] * width, *table.rows))
+    return "\n".join([header, rule, *rows])
+
+
+def _escaped(text: str) -> str:
+    text = _MARKDOWN.sub(lambda match: f"\\{match.group()}", inert(text))
+    for plain, entity in _ENTITIES.items():
+        text = text.replace(plain, entity)
+    return text
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Give numbers as numbers: text that a spreadsheet would take for a formula gets a quote in front."""
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        text = inert(value)
+        return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+    output = io.StringIO()
+    csv.writer(output, lineterminator="\n").writerows(map(cell, row) for row in (header, *rows))
+    return output.getvalue()
+
+
+def latex(table: Table) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join("".join(_LATEX.get(char, char) for char in inert(cell)) for cell in cells) + r" \\"
+
+    columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
+    lines = [
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\hline",
+        line(table.header),
+        r"\hline",
+        *map(line, table.rows),
+    ]
+    return "\n".join([*lines, r"\hline", r"\end{tabular}"]) + "\n"
