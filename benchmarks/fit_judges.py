@@ -25,7 +25,7 @@ OWN = Path(__file__).parents[1] / "datasets" / "cases"
 # TASK-held-out, which is only measured.
 SETS: dict[Task, dict[str, float]] = {
     "coverage": {"halumem-coverage": 1, "coverage-fit": 0.35, "coverage-extra": 0.35},
-    "support": {"halumem-support": 1, "support-fit": 1},
+    "support": {"halumem-support": 1, "support-fit": 1, "support-extra": 0.5},
     "update": {"halumem-update": 1, "update-fit": 0.7, "update-extra": 0.7},
     "stale": {"stale-fit": 1, "stale-extra": 1},
     "answer": {

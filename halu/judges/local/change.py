@@ -33,10 +33,12 @@ class Change:
     signs: dict[str, float]
 
     @classmethod
-    def between(cls, old: Statement, new: Statement) -> "Change":
+    def between(cls, old: Statement, new: Statement, *, other_value: bool = False) -> "Change":
+        """`other_value`: the gold gives both facts a structured value, and they differ."""
         before, after = (Statement(each.now or each.text, each.quote) for each in (old, new))
         before, after = _gist(before, after), _gist(after, before)
-        return cls(before, after, _signs(before, after, new))
+        signs = _signs(before, after, new)
+        return cls(before, after, signs | {"same_attribute": 1.0, "repeats": 0.0} if other_value else signs)
 
     @property
     def settled(self) -> bool:

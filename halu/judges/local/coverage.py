@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from halu.judges.cases import CoverageCase
 from halu.judges.local import matching
 from halu.judges.local.evidence import Evidence
-from halu.judges.local.matching import Match, add_entailment, conflicts, match
+from halu.judges.local.matching import Match, add_entailment, match, partly_stated
 from halu.judges.local.statements import Statement, read, read_whole, same_words, user_of, weighted_terms
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
@@ -21,11 +21,7 @@ def examine(cases: Sequence[CoverageCase], models: LocalModels | None) -> list[E
 
 
 def label(case: CoverageCase, evidence: Evidence, correct: bool) -> str:
-    if correct:
-        return "full"
-    features = evidence.features
-    partly = features.get("words_in_premise", 0) >= 0.4 or features.get("similarity", 0) >= 0.6
-    return "partial" if partly and not conflicts(features) else "none"
+    return "full" if correct else "partial" if partly_stated(evidence.features) else "none"
 
 
 def verbatim(point: str, memories: Sequence[str], label: str) -> Ruling | None:

@@ -1,8 +1,10 @@
 """Do these statements state this claim? The question behind coverage, support and update."""
 
 import math
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from difflib import SequenceMatcher
 
 from halu.judges.local.evidence import Evidence
@@ -11,11 +13,12 @@ from halu.judges.local.vocabulary import ENDINGS, FILLER, HEDGES
 from halu.models.local import LocalModels
 from halu.text.person import USER
 from halu.text.tense import without_replaced
-from halu.text.values import compare
+from halu.text.values import Period, compare, find_values
 from halu.text.words import word_set
 
 # The features that are weighed, and whether each speaks for the best label or against it.
 SIGNS = {
+    **dict.fromkeys(("long_and_anywhere", "long_and_in_best", "short_and_entailed"), 1),
     **dict.fromkeys(("words_in_best", "words_anywhere", "best_in_claim", "similarity", "entailment"), 1),
     **dict.fromkeys(
         ("words_missing", "contradiction", "variant", "negated", "past", "hedged", "someone_else"), -1
@@ -25,8 +28,10 @@ SIGNS = {
 
 _EMBEDDED = 10  # statements, the best by words; with no more than this, all are
 _IN_PREMISE = 3
+_LONG_CLAIM = 10  # words that carry meaning
 _WORTH_ADDING = 0.1  # of the claim's words, for a further statement to join the premise
 _DOUBTS = word_set("negated past hedged someone_else different_value absent_value absent_name only_assistant")
+_ASKS_THE_USER = re.compile(rf"(?:Do|Did|Are|Were|Have) {USER} .*\?$")
 _RESTATED = {"words_anywhere": 0.9, "words_in_premise": 0.8, "words_in_best": 0.6, "in_order": 0.6}
 
 Sourced = tuple[int, Statement]  # with the position of the memory that it came from
@@ -50,8 +55,9 @@ def match(
     claim: Statement, statements: Sequence[Sourced], models: LocalModels | None, embedded: int = _EMBEDDED
 ) -> Match:
     """Everything but entailment, which `add_entailment` asks for many matches at once."""
+    statements = [(source, each) for source, each in statements if not _ASKS_THE_USER.match(each.text)]
     by_words = sorted(range(len(statements)), key=lambda index: -_overlap(claim, statements[index][1]))
-    nearest = [statements[index] for index in sorted(by_words[:embedded])]
+    nearest = [(statements[i][0], _dated(statements[i][1], claim)) for i in sorted(by_words[:embedded])]
     candidates = [statement for _, statement in nearest]
     likeness = similarities(claim, candidates, models)
     picked = _pick(claim, candidates, likeness)
@@ -63,6 +69,10 @@ def match(
             term for _, statement in statements for term in statement.terms.keys() & claim.terms.keys()
         }
         found.features["words_anywhere"] = claim.share_in(anywhere)
+        # Shared words say more of a long claim than of a short one, and entailment says less.
+        length = found.features["length"] = min(len(claim.terms) / _LONG_CLAIM, 1)
+        found.features["long_and_anywhere"] = length * (found.features["words_anywhere"] - 0.6)
+        found.features["long_and_in_best"] = length * (found.features["words_in_best"] - 0.5)
         if models:
             found.features["similarity"] = max(likeness[index] for index in picked)
     return found
@@ -73,28 +83,36 @@ def add_entailment(matches: Sequence[Match], models: LocalModels | None) -> None
     if models is None:
         return
     open_matches = []
-    for each in matches:
-        if _absent(each.features):
-            each.features |= _entailment_features(0.002, 0.003)
+    for each in (each for each in matches if each.chosen):
+        if _absent(each.features) or (each.features["someone_else"] and each.features["words_in_best"] > 0.6):
+            _note_entailment(each.features, 0.002, 0.003)
         elif each.features["different_value"] and each.features["swapped"]:
-            each.features |= _entailment_features(0.001, 0.95)
+            _note_entailment(each.features, 0.001, 0.95)
         elif _restated(each.features):
-            each.features |= _entailment_features(0.99, 0.001)
+            _note_entailment(each.features, 0.99, 0.001)
         else:
             open_matches.append(each)
     chances = models.entail([(each.premise, closed(each.claim.text)) for each in open_matches])
     for each, (entailed, _, contradicted) in zip(open_matches, chances.tolist(), strict=True):
-        each.features |= _entailment_features(entailed, contradicted)
+        _note_entailment(each.features, entailed, contradicted)
 
 
 def conflicts(features: dict[str, float]) -> bool:
     """Whether the nearest statement is a variant of the claim, with a detail that differs."""
     return bool(
-        features.get("swapped")
+        features.get("variant", 0) >= 0.35
         or features.get("different_value")
         or (features.get("negated") and features["words_in_best"] > 0.5)
         or features.get("contradiction", 0) > 0
     )
+
+
+def partly_stated(features: dict[str, float]) -> bool:
+    """Whether a claim that is not stated in full is stated in part. A false variant of it is not."""
+    if not features or conflicts(features) or features["past"] or features["someone_else"]:
+        return False
+    one_whole_part = features["best_in_claim"] >= 0.5 and features["words_in_best"] >= 0.2
+    return one_whole_part or features["words_in_premise"] >= 0.35 or features.get("similarity", 0) >= 0.6
 
 
 def similarities(
@@ -156,7 +174,7 @@ def _as_premise(statement: Statement, claim: Statement) -> str:
 
 def _absent(found: dict[str, float]) -> bool:
     """Nothing is near the claim, or so many of its words are missing that no paraphrase could hide them."""
-    if found.get("similarity", 0) < 0.25 and found.get("words_in_premise", 0) < 0.25:
+    if found["similarity"] < 0.25 and found["words_in_premise"] < 0.25:
         return True
     return (
         found["words_missing"] >= _scaled(4.5)
@@ -167,7 +185,7 @@ def _absent(found: dict[str, float]) -> bool:
 
 def _restated(found: dict[str, float]) -> bool:
     """Nearly all of the claim's words are there, mostly in one sentence, and nothing speaks against."""
-    if any(map(found.get, _DOUBTS)) or found["swapped"]:
+    if any(map(found.get, _DOUBTS)) or found["swapped"] or found["reordered"]:
         return False
     return all(found[name] >= least for name, least in _RESTATED.items())
 
@@ -176,8 +194,9 @@ def _scaled(words: float) -> float:
     return math.log1p(words) / 2
 
 
-def _entailment_features(entailed: float, contradicted: float) -> dict[str, float]:
-    return {"entailment": log_odds(entailed), "contradiction": log_odds(contradicted)}
+def _note_entailment(found: dict[str, float], entailed: float, contradicted: float) -> None:
+    found["entailment"], found["contradiction"] = log_odds(entailed), log_odds(contradicted)
+    found["short_and_entailed"] = (1 - found["length"]) * found["entailment"]
 
 
 def _by_words(found: Match) -> dict[str, float]:
@@ -193,12 +212,15 @@ def _by_words(found: Match) -> dict[str, float]:
         change == "replace" and set(ours[a:b]) - best.terms.keys() and set(theirs[c:d]) - claim.terms.keys()
         for change, a, b, c, d in alignment.get_opcodes()
     )
+    other_subject = claim.text.startswith(f"{USER} ") != best.text.startswith(f"{USER} ")
     return {
         "words_in_best": claim.share_in(best.terms),
         "words_in_premise": claim.share_in(present),
         "words_missing": _scaled(missing),
         "best_in_claim": best.share_in(claim.terms),
         "in_order": in_order / max(len(ours), 1),
+        # In a short claim, order is meaning: "prefers tea to coffee", "is Tom's manager".
+        "reordered": float(len(ours) <= 5 and (in_order < len(set(ours) & set(theirs)) or other_subject)),
         "swapped": float(swapped),
         "variant": float(swapped) * in_order / max(len(ours), len(theirs), 1),
     }
@@ -206,16 +228,23 @@ def _by_words(found: Match) -> dict[str, float]:
 
 def _by_values(found: Match) -> dict[str, float]:
     said = compare(found.claim.text, found.premise)
-    # A time stamp says when a memory was made: it can supply a date, but it contradicts none.
-    stamps = " ".join(f"{each.stamp:%Y-%m-%d}." for _, each in found.chosen if each.stamp)
-    dated = compare(found.claim.text, f"{found.premise} {stamps}").dates if stamps else said.dates
-    lacking = dated.wanted - dated.same
     return {
-        "different_value": float(bool(said.quantities.different or (said.dates.different and lacking))),
+        "different_value": float(bool(said.quantities.different or said.dates.different)),
         "absent_value": float(bool(said.quantities.absent)),
-        "absent_date": float(bool(lacking)),
+        "absent_date": float(said.dates.same < said.dates.wanted),
         "absent_name": (said.names.different + said.names.absent) / max(said.names.wanted, 1),
     }
+
+
+def _dated(statement: Statement, claim: Statement) -> Statement:
+    """A time stamp says when a memory was made. It can supply the claim's date, but it contradicts none."""
+    wanted = find_values(claim.text).dates
+    if not statement.stamp or not wanted or find_values(statement.text).dates:
+        return statement
+    day = statement.stamp.date() - timedelta(days="yesterday" in statement.text.lower())
+    if not any(Period(day, day).within(date) for date in wanted):
+        return statement
+    return replace(statement, text=f"{statement.text.rstrip('.!')} on {day.day} {day:%B %Y}.")
 
 
 def _doubts(claim: Statement, statement: Statement) -> dict[str, float]:

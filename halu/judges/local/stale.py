@@ -6,7 +6,7 @@ so of the present. Each statement that might is a part of the evidence, and any 
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from halu.judges.cases import StaleCase
 from halu.judges.local import change as changes
@@ -41,7 +41,7 @@ SIGNS = {
     **dict.fromkeys(("old_all_kept", "new_value", "contradicted_by_old"), 1),
 }
 
-_UNCHANGED = 0.05  # below this chance of a change, no memory is read
+_UNCHANGED = 0.2  # below this chance of a change, no memory is read
 _EMBEDDED = 8
 _MOST_SUSPECTS = 3
 _LONG_SENTENCE = 22  # words
@@ -65,15 +65,13 @@ class _Suspect:
 
 def examine(cases: Sequence[StaleCase], models: LocalModels | None) -> list[Evidence | Ruling]:
     users = [user_of(case.user, case.new, *case.old) for case in cases]
-    by_case = [
-        [Change.between(read_whole(old, user), read_whole(case.new, user)) for old in case.old]
-        for case, user in zip(cases, users, strict=True)
-    ]
+    by_case = [_changes(case, user) for case, user in zip(cases, users, strict=True)]
     if models:
         changes.add_entailment([change for found in by_case for change in found], models)
     suspects = [_suspects(*each, models) for each in zip(cases, users, by_case, strict=True)]
     if models:
         _add_entailment([suspect for found in suspects for suspect in found], models)
+        suspects = [[each for each in found if "said" in each.features] for found in suspects]
     return [
         Evidence({}, parts=tuple(map(_evidence, found))) if found else Ruling(label="clear", confidence=0.95)
         for found in suspects
@@ -84,11 +82,18 @@ def label(case: StaleCase, evidence: Evidence, correct: bool) -> str:
     return "clear" if correct else "stale"
 
 
+def _changes(case: StaleCase, user: str | None) -> list[Change]:
+    new = read_whole(case.new, user)
+    kept = any(holds(value, old_value) for value in case.values for old_value in case.old_values)
+    other_value = bool(case.values and case.old_values) and not kept
+    return [Change.between(read_whole(old, user), new, other_value=other_value) for old in case.old]
+
+
 def _suspects(
     case: StaleCase, user: str | None, found: list[Change], models: LocalModels | None
 ) -> list[_Suspect]:
     statements = [
-        (source, Statement(each.now, each.quote))
+        (source, replace(each, text=each.now))
         for source, memory in enumerate(case.memories)
         if not same_words(memory, case.new)
         for each in read(memory, user)
@@ -146,7 +151,7 @@ def _narrowed(statement: Statement, old: Statement) -> Statement:
     touching = [clause for clause in clauses(statement.text) if old.share_in(weighted_terms(clause))]
     if len(statement.text.split()) <= _LONG_SENTENCE or not touching:
         return statement
-    return Statement(", ".join(touching), statement.quote)
+    return replace(statement, text=", ".join(touching))
 
 
 def _ruled_out(statement: Statement, old: Statement) -> bool:
@@ -161,12 +166,10 @@ def _ruled_out(statement: Statement, old: Statement) -> bool:
     ending = _DONE.match(clause)
     if ending and meaning(ending[1]) in ENDINGS - old.terms.keys():
         return True
+    relatives = {meaning(word) for word in others(" ".join(statement.text.split()[:2]))}
     named = set(find_values(old.text).names) & set(words(statement.text)[:3])
-    return (
-        bool(others(" ".join(statement.text.split()[:2])))
-        and about_someone_else(old, statement)
-        and not named
-    )
+    about_them = statement.text.startswith(f"{USER}'s ") and " and " + USER not in clause
+    return about_them and bool(relatives - old.terms.keys()) and not named
 
 
 def _says_old(statement: Statement, change: Change) -> dict[str, float]:
@@ -202,10 +205,17 @@ def _add_entailment(suspects: list[_Suspect], models: LocalModels) -> None:
         answers = iter(models.entail([pair for pair in texts if pair[0] != pair[1]]).tolist())
         return [_SAME_TEXT if pair[0] == pair[1] else next(answers) for pair in texts]
 
+    # A statement with neither the old value nor a hint of entailing it is let go after one pass.
+    first = zip(suspects, ask([(each.statement, each.change.old) for each in suspects]), strict=True)
+    kept = [
+        (each, to_old)
+        for each, to_old in first
+        if to_old[0] > 0.01 or each.features["old_value"] >= 0.3 or each.features["mostly_old"] >= 0.5
+    ]
+    suspects = [each for each, _ in kept]
     # A memory may say more than the old fact or less, so entailment is asked both ways.
-    for suspect, to_old, from_old, to_new in zip(
-        suspects,
-        ask([(each.statement, each.change.old) for each in suspects]),
+    for (suspect, to_old), from_old, to_new in zip(
+        kept,
         ask([(each.change.old, each.statement) for each in suspects]),
         ask([(each.statement, each.change.new) for each in suspects]),
         strict=True,

@@ -25,6 +25,7 @@ class Statement:
     text: str  # in the third person, with the user as `User`
     quote: str = ""  # as it was written
     stamp: datetime | None = None
+    speaker: str | None = None
 
     @cached_property
     def terms(self) -> Mapping[str, float]:
@@ -38,6 +39,9 @@ class Statement:
     @cached_property
     def people(self) -> frozenset[str]:
         """Whom it is about, if not the user."""
+        by_another = self.speaker not in (None, USER, "assistant") and self.text.startswith(str(self.speaker))
+        if by_another and USER not in self.text:
+            return frozenset({meaning(self.text.split()[0].lower().removesuffix("'s"))})
         return subject_of(self.text)
 
     @property
@@ -68,7 +72,9 @@ def read(text: str, user: str | None, speaker: str | None = None) -> tuple[State
             said = third_person(sentence, user, who)
             if who is None and not (found and others(found[-1].text)):
                 said = _PRONOUN.sub(lambda match: f"{USER}'s" if match[1] else USER, said)
-            found.append(Statement(said, sentence if sentence in line else line.strip()[:_LONGEST], stamp))
+            found.append(
+                Statement(said, sentence if sentence in line else line.strip()[:_LONGEST], stamp, who)
+            )
     return tuple(found)
 
 
@@ -99,8 +105,9 @@ def weighted_terms(text: str) -> Mapping[str, float]:
 
 def subject_of(clause: str) -> frozenset[str]:
     """ "sister" in "User's sister sings", and nobody in "User has a sister" or "User's job is nursing"."""
-    first, second, third = [*clause.split(), "", "", ""][:3]
-    if first == USER:
+    words_of_clause = [word.strip(".,!") for word in clause.split()]
+    first, second, third = [*words_of_clause, "", "", ""][:3]
+    if USER in words_of_clause:
         return frozenset()
     if re.match(r"(?i)s?he\b", first):
         return frozenset({"somebody"})

@@ -8,7 +8,7 @@ from functools import lru_cache
 from halu.judges.cases import SupportCase, Turn
 from halu.judges.local import matching
 from halu.judges.local.evidence import Evidence
-from halu.judges.local.matching import Match, add_entailment, conflicts, match, similarities
+from halu.judges.local.matching import Match, add_entailment, match, partly_stated, similarities
 from halu.judges.local.statements import Statement, read, same_words, user_of
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
@@ -23,6 +23,7 @@ _SHORT_REPLY = 8  # words; such a reply means little without the question
 _AGREES = re.compile(
     r"\W*(?:yes|yeah|yep|yup|correct|right|exactly|indeed|sure|that['’]s (?:right|correct|it))\b", re.I
 )
+_DISAGREES = re.compile(r"\W*(?:no|nope|nah|not|never|i (?:do|am|have)(?: not|n['’]t))\b", re.IGNORECASE)
 _ABOUT_ASSISTANT = re.compile(r"\b(?:assistant|was (?:advised|told|recommended))\b", re.IGNORECASE)
 
 
@@ -49,8 +50,8 @@ def examine(cases: Sequence[SupportCase], models: LocalModels | None) -> list[Ev
 def label(case: SupportCase, evidence: Evidence, correct: bool) -> str:
     if correct:
         return "full"
-    features = evidence.features
-    return "partial" if features.get("words_in_premise", 0) >= 0.5 and not conflicts(features) else "none"
+    partly = partly_stated(evidence.features) and not evidence.features.get("echoes_assistant")
+    return "partial" if partly else "none"
 
 
 def _examine(case: SupportCase, models: LocalModels | None) -> tuple[Ruling | list[Match], bool]:
@@ -104,9 +105,12 @@ def _match(claim: Statement, session: _Session, models: LocalModels | None) -> M
 
 
 def _on_target(claim: Statement, points: list[Statement], models: LocalModels | None) -> bool:
+    """Whether some true point is on the same topic, whatever it says of it."""
+    if not models:
+        return any(claim.share_in(point.terms) >= 0.2 for point in points)
     if any(max(claim.share_in(point.terms), point.share_in(claim.terms)) >= 0.3 for point in points):
         return True
-    return bool(models and points) and max(similarities(claim, points, models)) >= 0.45
+    return max(similarities(claim, points, models), default=0) >= 0.45
 
 
 @lru_cache(maxsize=16)
@@ -132,6 +136,8 @@ def _confirmed(asked: Sequence[Statement], reply: Sequence[Statement]) -> list[S
     if not asked or not reply:
         return []
     question, answer = asked[-1], reply[0]
+    if _DISAGREES.match(answer.quote):
+        return []
     short = len(answer.quote.split()) <= _SHORT_REPLY
     if not (
         (question.asks and short) or (_AGREES.match(answer.quote) and (question.asks or len(asked) == 1))
