@@ -57,9 +57,9 @@ def gate(
         min=min, max=max, max_drop=max_drop, min_gain=min_gain, allow_inconclusive=allow_inconclusive
     )
     rules = [
-        parse_rule(kind, *given, report.metrics)
+        parse_rule(kind, name, limit, report.metrics)
         for kind in _KINDS
-        for given in getattr(settings, kind).items()
+        for name, limit in getattr(settings, kind).items()
     ]
     changes = [rule for rule in rules if rule.kind in ("max_drop", "min_gain")]
     if not rules:

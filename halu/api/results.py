@@ -60,7 +60,8 @@ class Run:
             ].drop_nulls().unique().sort().to_list()
             if wanted.lower() not in {name.lower() for name in known}:
                 raise InputError(
-                    f"No failure has the {column} {wanted!r}.{suggest(wanted, known)} There are: {', '.join(known[:12]) or 'none'}."
+                    f"No failure has the {column} {wanted!r}.{suggest(wanted, known)} "
+                    f"There are: {', '.join(known[:12]) or 'none'}."
                 )
             chosen = chosen.filter(pl.col(column).str.to_lowercase() == wanted.lower())
         order = pl.col("stage").replace_strict({"qa": 0, "update": 1, "extraction": 2})

@@ -30,6 +30,7 @@ from halu.errors import IncompleteError
 @click.option(
     "--reader", metavar="READER", help="system, extractive or llm:MODEL. [default: system if it can answer]"
 )
+@click.option("--errata", type=PATH, metavar="FILE", help="Known faults in the data set's gold.")
 @click.option("--reader-prompt", type=PATH, metavar="FILE", help="Replace the LLM reader's prompt.")
 @click.option("--k", type=int, metavar="N", help="Memories in a question's context. [default: by data set]")
 @click.option(

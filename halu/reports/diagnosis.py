@@ -78,7 +78,8 @@ def _about_answers(report: Report) -> Iterator[str]:
         if parts:
             yield ". ".join(parts) + "."
     if stage != "reasoning" and causes["reasoning"] > causes.get(stage or "", 0):
-        yield f"The {causes['reasoning']:,} reasoning errors are those of the {report.settings['reader']} reader, not of the memory."
+        reader = report.settings["reader"]
+        yield f"The {causes['reasoning']:,} reasoning errors are those of the {reader} reader, not of the memory."
 
 
 def kinds(report: Report) -> Iterator[Block]:

@@ -30,7 +30,8 @@ def gate_document(result: GateResult, most_items: int = 15) -> Iterator[Block]:
             yield Paragraph(advice(check.plan))
         if check.outcome == "fail" and check.change and (worse := check.change.regressions):
             yield Paragraph(
-                f"{counted(len(worse), 'item')} went from right to wrong, and {check.change.improvements:,} the other way:"
+                f"{counted(len(worse), 'item')} went from right to wrong, "
+                f"and {check.change.improvements:,} the other way:"
             )
             rows = [(short_id(r.item), r.kind or "", shortened(r.text or "", 90)) for r in worse[:most_items]]
             yield Table((), rows, text_columns=3)
@@ -57,7 +58,8 @@ def sentence(check: Check) -> str:
         "no item changed"
         if change.low == change.high == 0
         else (
-            f"{amount(abs(change.worsening), unit)} {way} (bounds {amount(low, unit).removesuffix(' points')} to {amount(high, unit)})"
+            f"{amount(abs(change.worsening), unit)} {way} "
+            f"(bounds {amount(low, unit).removesuffix(' points')} to {amount(high, unit)})"
         )
     )
     asked = "It may get worse by" if rule.kind == "max_drop" else "It must be shown to gain"
@@ -65,7 +67,8 @@ def sentence(check: Check) -> str:
 
 
 def advice(plan: Plan) -> str:
-    holds = f"With this much noise, the smallest margin that this data can hold is {_margin(plan.smallest_margin, plan.unit)}."
+    smallest = _margin(plan.smallest_margin, plan.unit)
+    holds = f"With this much noise, the smallest margin that this data can hold is {smallest}."
     needs = (
         f" A margin of {need.margin:g} needs about {counted(need.users, 'user')}; this has {plan.users}."
         for need in plan.needs[-1:]
@@ -140,4 +143,5 @@ def junit(result: GateResult) -> str:
         )
         detail.text = "\n".join(map(inert, lines))
     ElementTree.indent(root)
-    return ElementTree.tostring(root, "us-ascii", xml_declaration=True).decode() + "\n"
+    document: bytes = ElementTree.tostring(root, "us-ascii", xml_declaration=True)
+    return document.decode() + "\n"

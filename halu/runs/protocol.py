@@ -159,7 +159,15 @@ class _Recording:
     def search(
         self, query: str, k: int | None, **offered: Any
     ) -> tuple[tuple[Memory, ...] | None, dict[str, Any]]:
-        return self.attempt("search", contract.as_memories, self.user, query, k, **offered)
+        return self.attempt(
+            "search",
+            contract.as_memories,
+            self.user,
+            query,
+            k,
+            context_chars=self.setup.context_chars,
+            **offered,
+        )
 
     def attempt(
         self, hook: Hook, read: Callable[[Any], T], *arguments: Any, **offered: Any

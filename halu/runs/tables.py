@@ -1,8 +1,7 @@
 """A run as tables. Analysis starts from these, and reads no text."""
 
-import io
+import json
 import logging
-import zipfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +11,7 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel
 
-from halu.files import short_hash
+from halu.files import replacing, short_hash
 from halu.records.manifest import JudgeInfo, Manifest
 from halu.runs.docket import Docket
 from halu.runs.folder import RunFolder
@@ -94,7 +93,7 @@ def _derive(folder: RunFolder, judge: JudgeInfo | None) -> Tables:
     )
 
 
-def _stamp(folder: RunFolder, judge: JudgeInfo | None) -> bytes:
+def _stamp(folder: RunFolder, judge: JudgeInfo | None) -> str:
     """Changes with any file that the tables come from, and with the code that derives them."""
     files = []
     for user in folder.users:
@@ -110,7 +109,7 @@ def _stamp(folder: RunFolder, judge: JudgeInfo | None) -> bytes:
     ]
     return short_hash(
         [states, judge and judge.usage.model_dump(), folder.manifest.setup.stages, _code_stamp()]
-    ).encode()
+    )
 
 
 @cache
@@ -118,25 +117,28 @@ def _code_stamp() -> list[int]:
     return [file.stat().st_mtime_ns for file in sorted(Path(__file__).parents[1].rglob("*.py"))]
 
 
-def _read_kept(folder: RunFolder, judge: JudgeInfo | None, path: Path, stamp: bytes) -> Tables | None:
+def _read_kept(folder: RunFolder, judge: JudgeInfo | None, path: Path, stamp: str) -> Tables | None:
     try:
-        with zipfile.ZipFile(path) as kept:
-            if kept.comment != stamp:
-                return None
-            frames = {table: pl.read_parquet(kept.read(table)) for table in COLUMNS}
-            return Tables(folder.manifest, judge, Facts.model_validate_json(kept.read("facts")), frames)
-    except (OSError, KeyError, ValueError, zipfile.BadZipFile):
-        return None  # absent, or cut short by a kill: it is only a cache
+        kept = json.loads(path.read_bytes())
+        if kept["stamp"] != stamp:
+            return None
+        frames = {
+            table: pl.DataFrame(kept["tables"][table], schema=columns) for table, columns in COLUMNS.items()
+        }
+        return Tables(folder.manifest, judge, Facts.model_validate(kept["facts"]), frames)
+    except (OSError, LookupError, TypeError, ValueError):
+        return None  # absent or damaged: it is only a cache
 
 
-def _keep(tables: Tables, path: Path, stamp: bytes) -> None:
+def _keep(tables: Tables, path: Path, stamp: str) -> None:
     try:
-        path.parent.mkdir(exist_ok=True)
-        with zipfile.ZipFile(path, "w") as kept:
-            kept.comment = stamp
-            kept.writestr("facts", tables.facts.model_dump_json())
-            for table, frame in tables.frames.items():
-                frame.write_parquet(buffer := io.BytesIO())
-                kept.writestr(table, buffer.getvalue())
+        with replacing(path) as file:
+            file.write(f'{{"stamp": "{stamp}", "facts": {tables.facts.model_dump_json()}, "tables": {{')
+            for number, (table, frame) in enumerate(tables.frames.items()):
+                # One row that holds each column as a list, which is small and quick to read.
+                file.write(
+                    f'{"," * bool(number)}"{table}": {frame.select(pl.all().implode()).write_ndjson()}'
+                )
+            file.write("}}\n")
     except OSError as error:
         log.debug("The tables were not kept: %s", error)
