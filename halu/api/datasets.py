@@ -12,6 +12,7 @@ from halu.config import RunSettings
 from halu.errors import InputError
 from halu.files import sha256_of
 from halu.formats import native
+from halu.formats.benchmarks import ANY_OTHER, benchmark_of
 from halu.formats.datasets import read_histories
 from halu.memory_points.history import History
 from halu.records.manifest import DataInfo
@@ -39,8 +40,8 @@ class Selection:
     limit: int | None
     info: DataInfo
     session_counts: dict[str, int]
-    k: int = 20  # the data set's defaults
-    context_chars: int = 20_000
+    k: int  # the data set's defaults
+    context_chars: int
 
     def histories(self, ids: set[str]) -> Iterator[History]:
         wanted = (history for history in histories_of(self.dataset, self.limit) if history.id in ids)
@@ -54,11 +55,12 @@ def select(settings: RunSettings) -> Selection:
     """Reads, and so checks, all the data that the run may use."""
     if not (dataset := settings.dataset):
         raise InputError("A run needs --dataset FILE, as a flag or under [run] in halu.toml.")
-    counts, digests, english = {}, {}, True
+    counts, digests, english, benchmark = {}, {}, True, ANY_OTHER
     for history in histories_of(dataset, settings.users):
         counts[history.id] = len(history.sessions[: settings.sessions])
         digests[history.id] = native.digest(history)
         english = english and history.is_english
+        benchmark = benchmark_of(history)
     whole = hashlib.sha256("".join(digests.values()).encode()).hexdigest()
     if settings.sample and settings.sample < len(digests):
         drawn = set(random.Random(settings.seed).sample(list(digests), settings.sample))
@@ -74,4 +76,4 @@ def select(settings: RunSettings) -> Selection:
         sessions=settings.sessions,
         english=english,
     )
-    return Selection(dataset, settings.users, info, counts)
+    return Selection(dataset, settings.users, info, counts, benchmark.k, benchmark.context_chars)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from halu.errors import InputError
 from halu.files import read_json_values
-from halu.formats import halumem, native
+from halu.formats import halumem, locomo, longmemeval, native
 from halu.memory_points.history import History
 
-_FORMATS = (native, halumem)
+_FORMATS = (native, longmemeval, locomo, halumem)
 
 
 def read_histories(path: Path) -> Iterator[History]:

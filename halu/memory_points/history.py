@@ -104,6 +104,8 @@ class Question(Gold):
     """The conversations do not say, so the right response is to decline."""
     evidence: Texts = ()
     """Ids of the points or messages that the answer rests on."""
+    traced: Texts = ()
+    """The ids to follow when the answer is wrong, if `evidence` lists too much or the wrong turns."""
     after: str = ""
     """The session after which it is asked. By default the one above."""
     time: Time | None = None
@@ -114,6 +116,8 @@ class Question(Gold):
     """A benchmark's own scoring rule."""
     faulty: str | None = None
     """What is wrong with the reference or its evidence. A wrong answer then has the cause `dataset`."""
+    corrected_answer: str | None = None
+    """What the reference should have been. The `corrected.*` metrics use it."""
     images: Texts = ()
     metadata: dict[str, Any] = {}
 
