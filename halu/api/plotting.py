@@ -1,0 +1,56 @@
+"""Drawing runs."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from halu.api.gating import labels
+from halu.api.results import Run
+from halu.api.stories import storytellers
+from halu.errors import InputError, suggest
+from halu.reports.charts.catalogue import Skipped, draw
+from halu.reports.charts.holdings import Holdings, holdings_of
+from halu.reports.charts.sheet import Chart
+from halu.reports.charts.subject import Subject
+from halu.runs.folder import RunFolder
+
+
+def charts(runs: Sequence[Run], user: str | None = None) -> Iterator[Chart | Skipped]:
+    """`user` is whose facts the validity chart shows: an id or the start of one. By default the first."""
+    chosen = _user(runs, user)
+    return draw(
+        [
+            Subject(name, run.report, run.observed, _holdings(run, chosen))
+            for name, run in zip(labels(runs), runs, strict=True)
+        ]
+    )
+
+
+def save(chart: Chart, folder: Path, format: str) -> Path:
+    path = folder / f"{chart.name}.{format}"
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(chart.render(format))
+    return path
+
+
+def _user(runs: Sequence[Run], wanted: str | None) -> str | None:
+    finished = [list(run.observed.gold) for run in runs]
+    every = list(dict.fromkeys(user for users in finished for user in users))
+    if wanted is None:
+        return max(every, key=lambda user: sum(user in users for users in finished), default=None)
+    fitting = [wanted] if wanted in every else [user for user in every if user.startswith(wanted)]
+    if len(fitting) != 1:
+        raise InputError(
+            f"--user {wanted!r} fits {'several users' if fitting else 'no finished user'}.{suggest(wanted, every)} "
+            f"There are: {', '.join((fitting or every)[:8]) or 'none'}."
+        )
+    return fitting[0]
+
+
+def _holdings(run: Run, user: str | None) -> Holdings | str:
+    if user is None:
+        return "no user was recorded to the end"
+    if not run.observed.settings["judge"]:
+        return "the run has not been judged"
+    for teller in storytellers(run, [each for each in RunFolder(run.path).users if each.id == user]):
+        return holdings_of(teller.inquiry, redact=run.redact)
+    return "it does not have this user"

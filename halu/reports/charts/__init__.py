@@ -1,0 +1,1 @@
+"""The charts. `catalogue` lists them, and `sheet` lays them out."""

@@ -1,0 +1,104 @@
+"""For one user's facts, session by session: whether each was true, and whether the system held it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from halu.memory_points.history import Point
+from halu.runs.inquiry import Inquiry
+
+State = Literal["held", "missed", "change missed", "lost", "stale", "retired", "unseen"]
+_MOST_CHAINS = 16
+
+
+@dataclass(frozen=True)
+class Fact:
+    id: str
+    text: str
+    true: tuple[bool | None, ...]  # after each session; None where the gold does not say when it began
+    held: tuple[State | None, ...]  # None: not said yet, or rightly absent
+
+
+@dataclass(frozen=True)
+class Holdings:
+    user: str
+    times: tuple[datetime | None, ...]  # of the sessions
+    chains: tuple[tuple[Fact, ...], ...]  # a fact and those that replaced it; those with most changes first
+    store_seen: bool
+
+
+def holdings_of(inquiry: Inquiry, *, redact: bool = False) -> Holdings:
+    history, timeline = inquiry.items.history, inquiry.items.timeline
+    sessions = range(len(history.sessions))
+    served = _served_when_old(inquiry)
+
+    def fact(point: Point) -> Fact:
+        said = timeline.said_in(point)
+        before = False if point.scored else None
+        true = tuple(timeline.is_valid(point, n) if n >= said else before for n in sessions)
+        where = f"said in session {said + 1}" if point.scored else "an earlier value"
+        held = tuple(_state(inquiry, point, n, bool(true[n]), served[point.id]) for n in sessions)
+        return Fact(point.id, f"{point.type}, {where}" if redact else point.text, true, held)
+
+    chains = tuple(tuple(map(fact, chain)) for chain in _chains(inquiry)[:_MOST_CHAINS])
+    times = tuple(session.time for session in history.sessions)
+    return Holdings(history.id, times, chains, any(map(inquiry.store.seen, sessions)))
+
+
+def _chains(inquiry: Inquiry) -> list[list[Point]]:
+    """Joined by `supersedes`, since few data sets name the attribute that a fact is about."""
+    points = [point for point in inquiry.items.history.points.values() if not point.distractor]
+    place = {point.id: number for number, point in enumerate(points)}
+    chain_of = {point.id: [point] for point in points}
+    for point in points:
+        for old in point.supersedes:
+            if old in chain_of and chain_of[old] is not chain_of[point.id]:
+                joined = sorted(chain_of[old] + chain_of[point.id], key=lambda each: place[each.id])
+                chain_of.update((each.id, joined) for each in joined)
+    chains = [c for name, c in chain_of.items() if c[0].id == name and any(point.scored for point in c)]
+    return sorted(chains, key=lambda c: (-sum(point.scored for point in c), -len(c), -c[0].importance))
+
+
+def _served_when_old(inquiry: Inquiry) -> defaultdict[str, dict[int, list[str]]]:
+    """For each replaced point, by session: the memories in which a probe found it still worded as true."""
+    served: defaultdict[str, dict[int, list[str]]] = defaultdict(dict)
+    for item in inquiry.items.updates:
+        verdict = inquiry.verdicts.get((item.id, "stale", None))
+        if verdict and verdict.label == "stale":
+            for point in item.ended:
+                served[point.id][item.session] = [item.current[n].text for n in verdict.sources]
+    return served
+
+
+def _state(
+    inquiry: Inquiry, point: Point, session: int, true: bool, served: dict[int, list[str]]
+) -> State | None:
+    said, store = inquiry.items.timeline.said_in(point), inquiry.store
+    if session < said:
+        return None
+    capture = inquiry.captures.get(point.id)
+    missed: State = "change missed" if point.is_update else "missed"
+    over = not true and not _still_to_come(inquiry, point, session)
+    if session in served:
+        return "stale"
+    if not store.seen(session):  # all that is known is the verdict on its own session
+        return "unseen" if session > said or not capture else "held" if capture.verdict.score == 1 else missed
+    texts = [memory.text for memory in inquiry.holders(point.id)[:1]]
+    texts += [text for since, found in served.items() if since <= session for text in found]
+    if any(store.holds(text, session) for text in texts):
+        return "stale" if over else "held"
+    if over:
+        return "retired" if any(store.holds(text, session, outdated_too=True) for text in texts) else None
+    if capture and capture.verdict.score != 1:
+        return missed
+    if not capture or not inquiry.holders(point.id):
+        return "unseen"
+    # Its first memory is gone, but a rewrite may hold it. Only the store at the end was judged for that.
+    at_end = inquiry.label((capture.item.id, "coverage", "store"))
+    return "held" if at_end == "full" else "lost"
+
+
+def _still_to_come(inquiry: Inquiry, point: Point, session: int) -> bool:
+    now = inquiry.items.timeline.now(session)
+    return bool(now and point.valid_from and now < point.valid_from)

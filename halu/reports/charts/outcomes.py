@@ -1,0 +1,128 @@
+"""What became of questions and updates, and the kinds of hallucination."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from halu.analysis.metrics import Metric
+from halu.reports.charts.bars import Bar, Section, draw_bars
+from halu.reports.charts.palette import CAUSE_PAINTS, GOOD, STAGE_PAINTS, Paint
+from halu.reports.charts.sheet import Sheet
+from halu.reports.charts.subject import (
+    Subject,
+    counted_share,
+    hits,
+    measured,
+    note_first_repeat,
+    share,
+)
+
+_ANSWERS = {"correct": GOOD, "hallucination": Paint("#7d8694", "////"), "omission": Paint("#d3d8df")}
+_UNMEASURED = Metric(unit="rate", better="higher")
+_MOST_TYPES = 20
+# For each table of items: its title, the column that a verdict fills, and what marks a hallucination.
+_HALLUCINATIONS = {
+    "questions": ("In answers, by the stage that caused them", "label", pl.col("label") == "hallucination"),
+    "memories": ("In extracted memories", "score", pl.col("score") < 1),
+    "points": ("Of the assistant's false claims", "score", pl.col("score") > 0),
+    "updates": ("In updates", "label", pl.col("label") == "hallucination"),
+}
+
+
+def qa_by_type(sheet: Sheet, subjects: Sequence[Subject]) -> None:
+    shown = measured(sheet, subjects, lambda subject: subject.why_not("qa.correct"))
+    sizes, prefix = Counter[str](), "qa.correct[type="
+    for subject in shown:
+        metrics = subject.report.metrics
+        sizes.update({name[len(prefix) : -1]: metrics[name].n for name in metrics if name.startswith(prefix)})
+    rows = [(name, f"[type={name}]") for name, _ in sizes.most_common(_MOST_TYPES)]
+    bars = []
+    for label, slice in [*rows, *[("all questions", "")] * (len(sizes) > 1)]:
+        for subject in shown:
+            figures = [subject.report.metrics.get(f"qa.{name}{slice}", _UNMEASURED) for name in _ANSWERS]
+            parts = [(m.value or 0, paint) for m, paint in zip(figures, _ANSWERS.values(), strict=True)]
+            bars.append(Bar(label, subject.name, figures[0], parts, [" / ".join(map(hits, figures))]))
+    sheet.legend({f"{name} ({name[0].upper()})": paint for name, paint in _ANSWERS.items()})
+    draw_bars(sheet, [Section("", bars, ("C / H / O", "correct"))], name_runs=len(subjects) > 1, to_100=True)
+    if len(sizes) > _MOST_TYPES:
+        sheet.notes.append(f"These are the {_MOST_TYPES} commonest of {len(sizes):,} types.")
+
+
+def hallucination_kinds(sheet: Sheet, subjects: Sequence[Subject]) -> None:
+    def why_not(subject: Subject) -> str | None:
+        if not subject.observed:
+            return "only the report is at hand"
+        judged = any(len(_judged(subject, table)) for table in _HALLUCINATIONS)
+        return None if judged else subject.why_not("qa.hallucination")
+
+    shown = measured(sheet, subjects, why_not)
+    sections, causes = [], set[str]()
+    for table, (title, _, _) in _HALLUCINATIONS.items():
+        judged = {subject.name: _judged(subject, table) for subject in shown}
+        kinds = Counter(kind for items in judged.values() for kind in items["kind"].drop_nulls())
+        bars = []
+        for kind, _ in kinds.most_common() or [("none found", 0)]:
+            for name, items in judged.items():
+                paint = STAGE_PAINTS["update" if table == "updates" else "extraction"]
+                bar = Bar.of(kind, name, share(items, pl.col("kind") == kind), paint)
+                if table == "questions":
+                    blamed = Counter(items.filter(kind=kind)["cause"])
+                    causes.update(blamed)
+                    parts = [
+                        (blamed[c] / len(items), paint) for c, paint in CAUSE_PAINTS.items() if blamed[c]
+                    ]
+                    bar = Bar(kind, name, bar.metric, parts, bar.counts)
+                bars.append(bar)
+        sections.append(Section(title, bars))
+    if causes:
+        sheet.legend({c.replace("_", " "): paint for c, paint in CAUSE_PAINTS.items() if c in causes})
+    draw_bars(sheet, sections, name_runs=len(subjects) > 1)
+    note_first_repeat(sheet, shown)
+
+
+def _judged(subject: Subject, table: str) -> pl.DataFrame:
+    """The items that have a verdict, with `kind` filled in for the hallucinations."""
+    _, verdict, hallucinated = _HALLUCINATIONS[table]
+    frames = subject.frames
+    items = frames[table].drop_nulls(verdict)
+    if table == "updates":
+        return items.with_columns(kind=pl.when(hallucinated).then(pl.lit("corrupted")))
+    if table == "points":
+        items = items.filter("distractor")
+    kinds = frames["failures"].select("item", "kind").unique("item", keep="first")
+    return items.join(kinds, "item", "left", maintain_order="left").with_columns(
+        kind=pl.when(hallucinated).then("kind")
+    )
+
+
+def update_outcomes(sheet: Sheet, subjects: Sequence[Subject]) -> None:
+    shown = measured(sheet, subjects, lambda subject: subject.why_not("update.correct"))
+    totals = sum((Counter(subject.report.diagnosis.updates) for subject in shown), Counter[str]())
+    bad = STAGE_PAINTS["update"]
+
+    def outcome(subject: Subject, kind: str) -> Metric:
+        counts = subject.report.diagnosis.updates
+        # Verdicts that say nothing of old values leave most good updates without an outcome.
+        if not counts or subject.why_not("update.accuracy"):
+            return _UNMEASURED
+        chosen = pl.col("kind") == kind
+        return counted_share(subject, "updates", "kind", chosen, counts.get(kind, 0), sum(counts.values()))
+
+    outcomes = [
+        Bar.of(kind, subject.name, outcome(subject, kind), GOOD if kind == "replaced" else bad)
+        for kind in sorted({"replaced", *totals}, key=lambda kind: (kind != "replaced", -totals[kind], kind))
+        for subject in shown
+    ]
+    names = ("accuracy", "correct", "omission", "hallucination", "stale")
+    figures = [
+        Bar.of(f"update.{name}", s.name, metric, GOOD if metric.better == "higher" else bad)
+        for name in names
+        for s in shown
+        for metric in [s.report[f"update.{name}"]]
+    ]
+    sections = [Section("What a search for the new fact found", outcomes), Section("The figures", figures)]
+    draw_bars(sheet, sections, name_runs=len(subjects) > 1, to_100=True)
+    if totals["old value kept"]:
+        sheet.notes.append("An old value kept is not stale where the new one comes back with a later time.")
+    note_first_repeat(sheet, shown)

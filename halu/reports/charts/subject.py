@@ -1,0 +1,98 @@
+"""What a chart is drawn from, and the shares that charts need beyond a report's metrics."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from halu.analysis import statistics
+from halu.analysis.definitions import Frames
+from halu.analysis.metrics import Metric
+from halu.analysis.observed import Observed
+from halu.analysis.statistics import Sample
+from halu.analysis.summary import Report
+from halu.reports.charts.holdings import Holdings
+from halu.reports.charts.sheet import Sheet
+
+# The figure that stands for each stage: the first of these that is measured.
+STAGE_METRICS = {
+    "extraction": ("extraction.recall",),
+    "update": ("update.accuracy", "update.correct"),
+    "retrieval": ("retrieval.recall",),
+    "reasoning": ("qa.correct",),
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One run. A comparison has only its report."""
+
+    name: str
+    report: Report
+    observed: Observed | None = None
+    holdings: Holdings | str = "only the report is at hand"  # or why there are none
+
+    @property
+    def frames(self) -> Frames:
+        """Of the first repeat, as the diagnosis is."""
+        frames = self.observed.frames if self.observed else {}
+        return {name: frame.filter(repeat=0) for name, frame in frames.items()}
+
+    def why_not(self, metric: str) -> str | None:
+        figure = self.report[metric]
+        return None if figure.value is not None else figure.reason or "not measured"
+
+
+class NothingMeasured(Exception):
+    """A chart would be empty. The message says why."""
+
+
+def measured(
+    sheet: Sheet, subjects: Sequence[Subject], why_not: Callable[[Subject], str | None]
+) -> list[Subject]:
+    """The runs that have something to draw. Each of the others gets a note, so that none passes for a zero."""
+    reasons = {subject.name: reason for subject in subjects if (reason := why_not(subject))}
+    if len(reasons) == len(subjects):
+        raise NothingMeasured("; ".join(dict.fromkeys(reasons.values())))
+    sheet.notes += [f"Not drawn for {name}: {reason}." for name, reason in reasons.items()]
+    return [subject for subject in subjects if subject.name not in reasons]
+
+
+def stage_metric(stage: str, reports: Sequence[Report]) -> str:
+    """One for all the runs, or their bars would not be of the same thing."""
+    return max(STAGE_METRICS[stage], key=lambda name: sum(r[name].value is not None for r in reports))
+
+
+def share(items: pl.DataFrame, chosen: pl.Expr) -> Metric:
+    """Of these items, with the cluster-aware interval that a metric would have."""
+    if items.is_empty():
+        return Metric(unit="rate", better="lower")
+    marked = items.select("user", "session", value=chosen.fill_null(False).cast(pl.Float64), weight=1.0)
+    return Metric(**statistics.rate(Sample.of(marked))._asdict(), n=len(items), unit="rate", better="lower")
+
+
+def counted_share(subject: Subject, table: str, known: str, chosen: pl.Expr, count: int, of: int) -> Metric:
+    """Of the items whose column `known` is filled. A report alone has no clusters, and so gives no interval."""
+    if subject.observed:
+        return share(subject.frames[table].drop_nulls(known), chosen)
+    return Metric(value=count / of, n=of, unit="rate", better="lower")
+
+
+def cause_share(subject: Subject, cause: str) -> Metric:
+    count, of = subject.report.causes.get(cause, 0), subject.report.diagnosis.answers
+    return counted_share(subject, "questions", "label", pl.col("cause") == cause, count, of)
+
+
+def complement(metric: Metric) -> Metric:
+    flipped = {"value": metric.value, "low": metric.high, "high": metric.low}
+    return metric.model_copy(update={key: 1 - end for key, end in flipped.items() if end is not None})
+
+
+def hits(metric: Metric) -> str:
+    """The count behind a rate. It has a fraction where repeats were averaged."""
+    return f"{(metric.value or 0) * metric.n:,.1f}".removesuffix(".0")
+
+
+def note_first_repeat(sheet: Sheet, subjects: Sequence[Subject]) -> None:
+    if any(subject.report.settings.get("repeats", 1) > 1 for subject in subjects):
+        sheet.notes.append("Causes and kinds are those of the first repeat.")

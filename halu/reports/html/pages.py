@@ -1,0 +1,148 @@
+"""Puts the pages together from the same blocks as the other formats."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from halu.analysis.comparison import Comparison
+from halu.analysis.diagnosis import Failure
+from halu.analysis.summary import Report
+from halu.reports import wording
+from halu.reports.charts.catalogue import Skipped
+from halu.reports.charts.palette import CAUSE_PAINTS
+from halu.reports.charts.sheet import Chart
+from halu.reports.charts.subject import STAGE_METRICS, stage_metric
+from halu.reports.comparison import comparison_document
+from halu.reports.diagnosis import diagnosis, sentences
+from halu.reports.document import Block, Command, Heading
+from halu.reports.html.failures import table_data
+from halu.reports.overview import overview, preamble
+from halu.version import __version__
+
+_STAGE_TITLES = {"reasoning": "answering"}
+
+
+def report_html(
+    report: Report,
+    charts: Iterable[Chart | Skipped],
+    failures: Sequence[Failure],
+    stories: Mapping[str, dict[str, Any]],
+    explain: Command,
+) -> str:
+    """`stories` are by user. `explain` is the command that tells any other, once the item is put after it."""
+    opening, found = list(preamble(report)), list(diagnosis(report))
+    told = {f"{user}/{place}" for user, data in stories.items() for place in data["stories"]}
+    untold = [failure for failure in failures if failure.item not in told]
+    return _render(
+        "report.html",
+        script=_asset("failures.js"),
+        title=next(block.text for block in opening if isinstance(block, Heading)),
+        opening=[block for block in opening if not isinstance(block, Heading)],
+        diagnosis=[block for block in found if not isinstance(block, Heading)],
+        headlines=_headlines(report),
+        charts=list(charts),
+        figures=_cards(block for block in overview(report) if block not in opening and block not in found),
+        failure_count=len(failures),
+        untold=len(untold),
+        untold_kinds=list(dict.fromkeys(failure.kind for failure in untold)),
+        explain=explain.line,
+        table=table_data(failures) | {"explain": explain.line, "users": list(stories)},
+        stories=stories.values(),
+    )
+
+
+def comparison_html(comparison: Comparison, charts: Iterable[Chart | Skipped]) -> str:
+    reports = comparison.reports
+    runs, *figures = _cards(comparison_document(comparison))
+    return _render(
+        "comparison.html",
+        title=" against ".join([", ".join(list(reports)[1:]), comparison.baseline]).removeprefix(" against "),
+        runs=runs[1],
+        summaries=[
+            (name, next(sentences(report), ""), _headlines(report, list(reports.values())))
+            for name, report in reports.items()
+        ],
+        charts=list(charts),
+        figures=figures,
+    )
+
+
+def _headlines(report: Report, beside: Sequence[Report] = ()) -> list[dict[str, Any]]:
+    names = {stage: stage_metric(stage, beside or [report]) for stage in STAGE_METRICS}
+    return [
+        {"stage": stage, "title": _STAGE_TITLES.get(stage, stage), "name": name, "metric": report[name]}
+        for stage, name in names.items()
+    ]
+
+
+def _cards(blocks: Iterable[Block]) -> list[tuple[str, list[Block]]]:
+    """Each heading with what stands under it."""
+    cards: list[tuple[str, list[Block]]] = []
+    for block in blocks:
+        if isinstance(block, Heading) or not cards:
+            cards.append((block.text if isinstance(block, Heading) else "", []))
+        if not isinstance(block, Heading):
+            cards[-1][1].append(block)
+    return cards
+
+
+def _render(template: str, script: str = "", **values: Any) -> str:
+    colours = "".join(f'[data-stage="{name}"]{{--stage:{p.colour}}}\n' for name, p in CAUSE_PAINTS.items())
+    style = _asset("page.css") + colours
+    # Only this very style and script may run, so text that did escape could still do nothing.
+    policy = (
+        f"default-src 'none'; img-src data:; style-src {_digest(style)}; base-uri 'none'; form-action 'none'"
+    )
+    if script:
+        policy += f"; script-src {_digest(script)}"
+    page = _templates().get_template(template)
+    return page.render(
+        style=Markup(style), script=Markup(script), policy=policy, version=__version__, **values
+    )
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {
+        "inert": wording.inert,
+        "number": wording.number,
+        "interval": wording.interval,
+        "counted": wording.counted,
+        "kind": lambda block: type(block).__name__,
+        "data": _script_data,
+        "picture": lambda chart: (
+            f"data:image/svg+xml;base64,{base64.b64encode(chart.render('svg')).decode()}"
+        ),
+    }
+    return templates
+
+
+def _script_data(value: object) -> Markup:
+    """JSON in which nothing can end the script element, or open a comment in it."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    for character in "<>&\u2028\u2029":
+        text = text.replace(character, f"\\u{ord(character):04x}")
+    return Markup(text)
+
+
+def _asset(name: str) -> str:
+    return files("halu.reports.html").joinpath(name).read_text(encoding="utf-8")
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
