@@ -6,7 +6,6 @@ read from datasets/cases. Weights and agreement are written to halu/judges/local
 python benchmarks/fit_judges.py PUBLIC [--judge local] [--task stale]
 """
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -57,7 +56,7 @@ def main(public: Path, judges: tuple[str, ...], tasks: tuple[Task, ...]) -> None
 def refit(task: Task, models: LocalModels | None, public: Path) -> tuple[Agreement, ...]:
     sets = {name: examined(name, weight, models, public) for name, weight in SETS[task].items()}
     fitted = fit_examples([example for examples in sets.values() for example in examples])
-    rulings: Iterator = iter(fitted.rulings)
+    rulings = iter(fitted.rulings)
     measured = [agreement(name, each, [next(rulings) for _ in each]) for name, each in sets.items()]
 
     unseen = examined(f"{task}-held-out", 0, models, public)
@@ -76,7 +75,15 @@ def examined(name: str, weight: float, models: LocalModels | None, public: Path)
     paths = [*OWN.glob(f"{name}.jsonl*"), *public.glob(f"{name}.jsonl*")]
     if not paths:
         raise click.ClickException(f"There is no {name}.jsonl or {name}.jsonl.gz in {public}.")
-    labelled = [(each.case, each.label) for each in read_cases(paths[:1]) if each.label]
+    cases = read_cases(paths[:1])
+    # The LoCoMo sets give the same conversations different names, in the same order. Numbering the groups
+    # puts each conversation in one fold.
+    numbers = {group: f"{n:04}" for n, group in enumerate(dict.fromkeys(each.case.group for each in cases))}
+    labelled = [
+        (each.case.model_copy(update={"group": numbers[each.case.group]}), each.label)
+        for each in cases
+        if each.label
+    ]
     return examples_of(labelled, models, [weight] * len(labelled))
 
 

@@ -15,7 +15,7 @@ import click
 import numpy as np
 
 from halu.api.exchange import import_run
-from halu.judges.cases import AnswerCase, Case, CoverageCase, StaleCase, SupportCase
+from halu.judges.cases import AnswerCase, Case, CoverageCase, SupportCase
 from halu.judges.contract import decide
 from halu.judges.local.judge import LocalJudge
 from halu.models.local import LocalModels
@@ -48,17 +48,15 @@ def main(results: Path, every: int) -> None:
     cases = cases_of(results)
     groups = set(list(dict.fromkeys(case.group for case in cases))[::every])
     cases = [case for case in cases if case.group in groups]
-    # HaluMem's scorer has one item for an update, so the baseline is not charged for the stale verdict.
-    items = [case for case in cases if not isinstance(case, StaleCase)]
     warm = LocalModels()
     warm.embed(["Loading."])
     warm.entail([("Loading.", "Loaded.")])
 
-    print(f"{len(items)} items, and {len(cases) - len(items)} stale verdicts that only the judges give.\n")
+    print(f"{len(cases)} items. An update that ends a fact counts twice: it also gets a stale verdict.\n")
     print("| Judge | Wall s | CPU s | of it, entailment | Passes | Items/s |\n|---|---|---|---|---|---|")
-    local = row("local", len(items), lambda models: list(decide(LocalJudge(models), cases)))
-    baseline = row("one pass per item", len(items), lambda models: one_pass_each(items, models))
-    row("lexical (text already parsed)", len(items), lambda _: list(decide(LocalJudge(None), cases)))
+    local = row("local", len(cases), lambda models: list(decide(LocalJudge(models), cases)))
+    baseline = row("one pass per item", len(cases), lambda models: one_pass_each(cases, models))
+    row("lexical (text already parsed)", len(cases), lambda _: list(decide(LocalJudge(None), cases)))
     wall, cpu = baseline / local
     print(f"\nlocal is {wall:.1f} times as fast by the clock, and {cpu:.1f} times by CPU time.")
 

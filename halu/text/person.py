@@ -11,7 +11,7 @@ USER = "User"
 RELATIONS = word_set("""
     mother mum mom father dad parent parents sister brother sibling son daughter child kid wife husband spouse
     partner boyfriend girlfriend fiance fiancé fiancee fiancée friend colleague coworker neighbour neighbor boss
-    cousin aunt uncle grandmother grandma grandfather grandpa niece nephew roommate flatmate housemate
+    cousin aunt uncle grandmother grandma grandfather grandpa niece nephew roommate flatmate housemate pal
 """)
 _HEADINGS = word_set("""
     note notes memory fact summary update context profile event reminder
@@ -29,6 +29,10 @@ _AFTER_PRONOUN = (
 _I = re.compile(rf"(?<![\w.-])[Ii](?![\w.-]){_AFTER_PRONOUN}")
 _WE = re.compile(rf"\b[Ww]e\b{_AFTER_PRONOUN}")
 _YOU = re.compile(rf"\b[Yy]ou\b{_AFTER_PRONOUN}")
+_SOMEONE = re.compile(
+    rf"{USER}'s (?:(?:[a-z]+ )?(?:{'|'.join(sorted(RELATIONS))})\b(?: (?!{USER})[A-Z][a-z]+)?"
+    rf"|(?:(?!(?:in|at|to|on|of|for|from|with|is|was) )[a-z]+ ){{1,2}}(?!{USER})[A-Z][a-z]+)"
+)
 _SHORT_FORMS = {"m": "is", "re": "is", "ve": "has", "ll": "will", "d": "would"}
 _THIRD_PERSON = {
     "am": "is",
@@ -85,6 +89,11 @@ def likely_user(text: str) -> str | None:
         if verb is None or verb in VERBS or verb in ("now", "no", "and") or verb.endswith("ed")
         else None
     )
+
+
+def last_person(sentence: str) -> str | None:
+    """The last of the user's people that a third-person sentence mentions: "User's aunt Paloma"."""
+    return next(reversed(_SOMEONE.findall(sentence)), None)
 
 
 def others(sentence: str) -> frozenset[str]:

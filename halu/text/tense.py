@@ -22,7 +22,8 @@ _FROM_TO = re.compile(
     re.IGNORECASE,
 )
 _SET_TO = re.compile(
-    r"\b(?:(?:has|have|was) (?:been )?)?(?:changed|updated|(?:in|de)creased|risen|rose|improved|declined|grown|went (?:up|down)) to\b(?! include)"
+    r"\b(?:(?:has|have|was) (?:been )?)?(?:changed|updated|(?:in|de)creased|risen|rose|improved"
+    r"|declined|grown|went (?:up|down)) to\b(?! include)"
 )
 _SWAPPED = re.compile(
     r"\b(?:replaced|swapped|traded(?: in)?|exchanged) (?P<old>[^.;,]{1,50}?) (?:with|for)\b"
@@ -38,7 +39,8 @@ _CLAUSE_BREAK = re.compile(
 _PAST = re.compile(
     r"(?<!\bis )(?<!\bget )(?<!\bgot )(?<!\bgetting )(?<!\bbe )\bused to\b"
     r"|\b(?:formerly|former|previous(?:ly)?|prior|prev|originally|ex(?=[- ])|back (?:then|when|in \d)"
-    r"|(?:was|were|had) once|once [a-z]+ed|as an? (?:child|kid|teen(?:ager)?|student)|in the past|grew up|childhood"
+    r"|(?:was|were|had) once|once [a-z]+ed|as an? (?:child|kid|teen(?:ager)?|student)|in the past"
+    r"|grew up|(?:in|during) (?:\w+ )?childhood"
     r"|(?<!year )(?<!years )(?<!-)old (?!(?:and|enough)\b)(?=[a-z]+ (?:is|was)\b)|at the time)\b"
     r"|\b(?:19|20)\d\d ?(?:-|–|to|until) ?(?:19|20)\d\d\b",
     re.IGNORECASE,
@@ -47,13 +49,14 @@ _PAST = re.compile(
 _PAST_STATE = re.compile(
     r"\b(?:(?:was|were)\b(?! (?:[a-z]+ly )?(?:[a-z]+ed|born|given|made|sent|told|taken|chosen|laid)\b)"
     r"|(?:was|were) (?:married|engaged|employed|based|located|enrolled|subscribed|interested|stressed|worried)"
-    r"|had (?:been|planned|hoped|wanted|intended)|[a-z]+ed\b.* (?:for (?:\w+ )?(?:years?|months?)|until)"
-    r"|had(?! (?:[a-z]+ed|to|a baby)\b)|lived|worked|owned|liked|loved|hated|disliked|enjoyed|preferred|played|earned|rented"
-    r"|studied|taught|dated|ate|drank|smoked|weighed|drove|rode|wore|spent|resided|avoided|commuted|served)\b",
+    r"|had (?:been|planned|hoped|wanted|intended)|[a-z]+ed\b.{0,80} (?:for (?:\w+ )?(?:years?|months?)|until)"
+    r"|had(?! (?:[a-z]+ed|to|a baby)\b)|lived|worked|owned|liked|loved|hated|disliked|enjoyed|preferred"
+    r"|played|earned|rented|studied|taught|dated|ate|drank|smoked|weighed|drove|rode|wore|spent"
+    r"|resided|avoided|commuted|served)\b",
     re.IGNORECASE,
 )
 _STILL_SO = re.compile(
-    r"\b(?:has|have|is|are|am|'s been|being|get|gets|since|still|now|currently|always)\b", re.IGNORECASE
+    r"\b(?:has|have|is|are|am|being|get|gets|since|still|now|currently|always)\b", re.IGNORECASE
 )
 _PRESENT_VERBS = frozenset(verb for verb in VERBS if verb.endswith("s")) - {"is", "was"}
 
@@ -111,4 +114,7 @@ def clauses(sentence: str) -> list[str]:
 def _is_past(clause: str) -> bool:
     sign = _PAST.search(clause) or (not _STILL_SO.search(clause) and _PAST_STATE.search(clause))
     # In "lives with a former classmate" and "likes the house she lived in", the main verb is present.
-    return bool(sign) and _PRESENT_VERBS.isdisjoint(clause[: sign.start()].split()[:3])
+    if not sign:
+        return False
+    adjective = sign[0].lower() in ("former", "previous", "ex")
+    return _PRESENT_VERBS.isdisjoint(clause.split() if adjective else clause[: sign.start()].split()[:3])

@@ -7,17 +7,28 @@ from halu.judges.cases import CoverageCase
 from halu.judges.local import matching
 from halu.judges.local.evidence import Evidence
 from halu.judges.local.matching import Match, add_entailment, match, partly_stated
-from halu.judges.local.statements import Statement, read, read_whole, same_words, user_of, weighted_terms
+from halu.judges.local.statements import (
+    Statement,
+    denies,
+    read,
+    read_whole,
+    same_words,
+    user_of,
+    weighted_terms,
+)
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
 
 SIGNS = matching.SIGNS
 
+_NEAR_COPY = 0.6  # of both sentences' words, in order
+_LONGEST_VALUE = 4  # words; a longer "value" is a description, which can be reworded
+
 
 def examine(cases: Sequence[CoverageCase], models: LocalModels | None) -> list[Evidence | Ruling]:
     findings = [verbatim(case.point, case.memories, "full") or _match(case, models) for case in cases]
     add_entailment([each for each in findings if isinstance(each, Match)], models)
-    return [each.evidence() if isinstance(each, Match) else each for each in findings]
+    return [_concluded(each, models) if isinstance(each, Match) else each for each in findings]
 
 
 def label(case: CoverageCase, evidence: Evidence, correct: bool) -> str:
@@ -40,17 +51,26 @@ def match_memories(
     models: LocalModels | None,
 ) -> Match:
     """`values` are the claim's structured value and its aliases, any of which will do."""
+    values = [value for value in values if len(weighted_terms(value)) <= _LONGEST_VALUE and not denies(value)]
     statements = [(source, each) for source, memory in enumerate(memories) for each in read(memory, user)]
     holding = [(source, each) for source, each in statements if any(holds(each.text, v) for v in values)]
     found = match(_in_their_words(claim, values, holding), statements, models)
     if values and not any(holds(found.premise, value) for value in values):
         found.features["absent_value"] = 1.0
+        found.discount_frame()
     return found
 
 
 def holds(text: str, value: str) -> bool:
     wanted = weighted_terms(value)
     return wanted.keys() <= weighted_terms(text).keys() if wanted else value.casefold() in text.casefold()
+
+
+def _concluded(found: Match, models: LocalModels | None) -> Evidence | Ruling:
+    # With no model to tell a synonym from a rival, a near copy with other words in one slot is another fact.
+    if models is None and found.features["variant"] > _NEAR_COPY:
+        return Ruling(label="none", confidence=0.7, quote=found.evidence().quote)
+    return found.evidence()
 
 
 def _match(case: CoverageCase, models: LocalModels | None) -> Match:

@@ -27,6 +27,7 @@ SIGNS = {
 }
 
 _EMBEDDED = 10  # statements, the best by words; with no more than this, all are
+_WORD_SHARES = ("words_in_best", "words_anywhere", "best_in_claim", "long_and_in_best", "long_and_anywhere")
 _IN_PREMISE = 3
 _LONG_CLAIM = 10  # words that carry meaning
 _WORTH_ADDING = 0.1  # of the claim's words, for a further statement to join the premise
@@ -46,6 +47,12 @@ class Match:
     premise: str  # the same, in the order written
     features: dict[str, float] = field(default_factory=dict)
 
+    def discount_frame(self) -> None:
+        """The one thing that matters is missing, so the words around it prove nothing."""
+        self.features |= {name: min(self.features[name], 0.0) for name in _WORD_SHARES} | {
+            "only_the_frame": 1.0
+        }
+
     def evidence(self) -> Evidence:
         quote = " … ".join(dict.fromkeys(statement.quote for _, statement in self.chosen))
         return Evidence(self.features, quote, tuple(dict.fromkeys(source for source, _ in self.chosen)))
@@ -56,6 +63,7 @@ def match(
 ) -> Match:
     """Everything but entailment, which `add_entailment` asks for many matches at once."""
     statements = [(source, each) for source, each in statements if not _ASKS_THE_USER.match(each.text)]
+    statements = statements or [(0, Statement(""))]
     by_words = sorted(range(len(statements)), key=lambda index: -_overlap(claim, statements[index][1]))
     nearest = [(statements[i][0], _dated(statements[i][1], claim)) for i in sorted(by_words[:embedded])]
     candidates = [statement for _, statement in nearest]
@@ -63,18 +71,19 @@ def match(
     picked = _pick(claim, candidates, likeness)
     premise = " ".join(closed(_as_premise(candidates[index], claim)) for index in sorted(picked))
     found = Match(claim, [nearest[index] for index in picked], premise)
-    if picked:
-        found.features = _by_words(found) | _by_values(found) | _doubts(claim, candidates[picked[0]])
-        anywhere = {
-            term for _, statement in statements for term in statement.terms.keys() & claim.terms.keys()
-        }
-        found.features["words_anywhere"] = claim.share_in(anywhere)
-        # Shared words say more of a long claim than of a short one, and entailment says less.
-        length = found.features["length"] = min(len(claim.terms) / _LONG_CLAIM, 1)
-        found.features["long_and_anywhere"] = length * (found.features["words_anywhere"] - 0.6)
-        found.features["long_and_in_best"] = length * (found.features["words_in_best"] - 0.5)
-        if models:
-            found.features["similarity"] = max(likeness[index] for index in picked)
+    anywhere = claim.share_in(
+        {term for _, each in statements for term in each.terms.keys() & claim.terms.keys()}
+    )
+    features = _by_words(found) | _by_values(found) | _doubts(claim, candidates[picked[0]])
+    # Shared words say more of a long claim than of a short one, and entailment says less.
+    length = min(len(claim.terms) / _LONG_CLAIM, 1)
+    found.features = features | {
+        "length": length,
+        "words_anywhere": anywhere,
+        "long_and_anywhere": length * (anywhere - 0.6),
+        "long_and_in_best": length * (features["words_in_best"] - 0.5),
+        "similarity": max(likeness[index] for index in picked),
+    }
     return found
 
 
@@ -83,7 +92,7 @@ def add_entailment(matches: Sequence[Match], models: LocalModels | None) -> None
     if models is None:
         return
     open_matches = []
-    for each in (each for each in matches if each.chosen):
+    for each in matches:
         if _absent(each.features) or (each.features["someone_else"] and each.features["words_in_best"] > 0.6):
             _note_entailment(each.features, 0.002, 0.003)
         elif each.features["different_value"] and each.features["swapped"]:
@@ -109,7 +118,7 @@ def conflicts(features: dict[str, float]) -> bool:
 
 def partly_stated(features: dict[str, float]) -> bool:
     """Whether a claim that is not stated in full is stated in part. A false variant of it is not."""
-    if not features or conflicts(features) or features["past"] or features["someone_else"]:
+    if conflicts(features) or any(map(features.get, ("past", "someone_else", "only_the_frame"))):
         return False
     one_whole_part = features["best_in_claim"] >= 0.5 and features["words_in_best"] >= 0.2
     return one_whole_part or features["words_in_premise"] >= 0.35 or features.get("similarity", 0) >= 0.6
@@ -143,8 +152,6 @@ def _overlap(claim: Statement, statement: Statement) -> float:
 
 def _pick(claim: Statement, candidates: list[Statement], likeness: list[float]) -> list[int]:
     """The best statement, and then those that add most of what is still missing."""
-    if not candidates:
-        return []
     doubts = [_doubts(claim, each) for each in candidates]
     fits = [
         _overlap(claim, each) + alike - 0.15 * max(doubt.values()) - 0.5 * doubt["someone_else"]

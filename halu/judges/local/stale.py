@@ -138,9 +138,10 @@ def _near(
         says_new = features["new_value"] > features["old_value"] + 0.5 and not change.signs["ended"]
         if not models:  # words alone cannot tell a paraphrase of the old fact from other talk on its topic
             related = features["old_words"] >= 0.3 and (
-                features["old_value"] > 0 or change.signs["ended"] > 0
+                features["old_value"] > 0 or (change.signs["ended"] > 0 and not old_values)
             )
-        if related and not says_new and not _ruled_out(sentence, old):
+        denies_old = features["negated"] and min(features["old_words"], features["mostly_old"]) >= 0.5
+        if related and not says_new and not denies_old and not _ruled_out(sentence, old):
             sources = tuple(source for source, each in statements if each.text == sentence.text)
             suspects.append(_Suspect(sources, statement, change, features))
     return suspects

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from halu.judges.local.vocabulary import DENIALS, FILLER, meaning
 from halu.text.notation import VERBS, as_prose
-from halu.text.person import USER, likely_user, others, split_speaker, third_person
+from halu.text.person import USER, last_person, likely_user, others, split_speaker, third_person
 from halu.text.stamps import split_stamp
 from halu.text.tense import clauses, split_tenses
 from halu.text.values import find_values, is_negated
@@ -62,7 +62,7 @@ class Statement:
 def read(text: str, user: str | None, speaker: str | None = None) -> tuple[Statement, ...]:
     """The sentences of a memory or a turn."""
     found: list[Statement] = []
-    stamp, who = None, speaker
+    stamp, who, antecedent = None, speaker, None
     for line in [text] if text.lstrip().startswith("{") else text.splitlines():
         line_stamp, line = split_stamp(line)
         line_speaker, line = split_speaker(line, user)
@@ -70,8 +70,10 @@ def read(text: str, user: str | None, speaker: str | None = None) -> tuple[State
         prose = as_prose(line)
         for sentence in (piece for whole in sentences(prose) for piece in _PIECE.findall(whole)):
             said = third_person(sentence, user, who)
-            if who is None and not (found and others(found[-1].text)):
-                said = _PRONOUN.sub(lambda match: f"{USER}'s" if match[1] else USER, said)
+            # "He" is whoever was last brought up. A note about the user may open with it too.
+            if (antecedent or who is None) and (pronoun := _PRONOUN.match(said)):
+                said = (antecedent or USER) + ("'s" if pronoun[1] else "") + said[pronoun.end() :]
+            antecedent = last_person(said) or antecedent
             found.append(
                 Statement(said, sentence if sentence in line else line.strip()[:_LONGEST], stamp, who)
             )

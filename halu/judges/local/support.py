@@ -94,7 +94,7 @@ def _match(claim: Statement, session: _Session, models: LocalModels | None) -> M
     if _ABOUT_ASSISTANT.search(claim.text):
         return match(claim, [*session.backing, *((0, each) for each in session.assistant)], models, _EMBEDDED)
     found = match(claim, session.backing, models, _EMBEDDED)
-    if found.chosen and session.assistant:
+    if session.assistant:
         theirs = max(session.assistant, key=lambda each: claim.share_in(each.terms)).terms.keys()
         backed = {term for _, each in session.backing for term in each.terms}
         only_theirs = sum(claim.terms[term] for term in (theirs & claim.terms.keys()) - backed)

@@ -36,14 +36,10 @@ def _match(case: UpdateCase, models: LocalModels | None) -> Match:
     # A store need not remember what the value was changed from.
     claim = Statement(without_replaced(read_whole(case.new, user).text).now, case.new)
     found = match_memories(claim, case.values, case.memories, user, models)
-    if found.chosen:
-        old = {term for text in case.old for term in read_whole(text, user).terms}
-        news = {term: weight for term, weight in found.claim.terms.items() if term not in old}
-        present = weighted_terms(found.premise)
-        arrived = sum(weight for term, weight in news.items() if term in present)
-        found.features["news_in_premise"] = (
-            arrived / sum(news.values()) if news else found.features["words_in_premise"]
-        )
-        best = found.chosen[0][1].terms.keys() - FILLER
-        found.features["only_old"] = float(bool(best & (old - claim.terms.keys())) and not best & news.keys())
+    old = {term for text in case.old for term in read_whole(text, user).terms}
+    news = found.claim.terms.keys() - old or set(found.claim.terms)
+    arrived = found.claim.share_in(news & weighted_terms(found.premise).keys())
+    best = found.chosen[0][1].terms.keys() - FILLER
+    found.features["news_in_premise"] = arrived / found.claim.share_in(news) if news else 0.0
+    found.features["only_old"] = float(bool(best & (old - claim.terms.keys())) and not best & news)
     return found

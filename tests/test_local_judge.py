@@ -1,0 +1,266 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from halu.checks.cases import read_cases
+from halu.errors import InputError
+from halu.judges.cases import CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
+from halu.judges.local.calibrate import calibrate
+from halu.judges.local.fit import agreement, examples_of, fit
+from halu.judges.local.judge import LocalJudge
+from halu.judges.local.weighing import measured_agreement, shipped_path
+from halu.records.verdicts import LABELS
+
+CASES = Path(__file__).parents[1] / "datasets" / "cases"
+ANA = "Ana Reis"
+
+
+def covers(point, *memories, **more):
+    return CoverageCase(point=point, memories=memories, user=ANA, **more)
+
+
+def backs(memory, *turns, points=()):
+    dialogue = [Turn(role=("user", "assistant")[n % 2], content=text) for n, text in enumerate(turns)]
+    return SupportCase(memory=memory, dialogue=dialogue, points=points, user=ANA)
+
+
+def after_move(kind, *memories):
+    return kind(new="Ana lives in Oslo.", old=("Ana lives in Porto.",), memories=memories, user=ANA)
+
+
+def changed(old, new, *memories, **more):
+    return StaleCase(new=new, old=(old,), memories=memories, user=ANA, **more)
+
+
+def rulings(judge, cases):
+    found = list(judge.rule(cases))
+    assert sorted(position for position, _ in found) == list(range(len(cases)))
+    return [ruling for _, ruling in sorted(found, key=lambda pair: pair[0])]
+
+
+@pytest.fixture(params=["lexical", "local"])
+def judge(request):
+    return LocalJudge(request.getfixturevalue("local_models") if request.param == "local" else None)
+
+
+FOR_BOTH = [
+    ("full", covers("Ana keeps bees.", "[2025-03-04] Ana keeps bees.")),
+    ("full", covers("Ana is a nurse and has two dogs.", "Works as a nurse", "likes tea", "I have 2 dogs")),
+    ("partial", covers("Ana is a nurse and has two dogs.", "Works as a nurse", "likes tea")),
+    ("full", covers("Ana adopted a cat on 4 March 2025.", "[2025-03-04] I adopted a cat today!")),
+    ("full", covers("Ana was born on 12 May 1990.", "[2025-03-04] born 1990-05-12")),
+    ("none", covers("Ana was born on 12 May 1990.", "I was born on 13 May 1990.")),
+    ("none", covers("Ana earns 11,800 a month.", "I earn 12,800 a month.")),
+    ("full", covers("Ana lives in New York City.", "I live in NYC.", values=("New York City", "NYC"))),
+    ("none", covers("Ana lives in Porto.", "I live in Braga.", values=("Porto",))),
+    ("none", covers("Ana smokes.", "I used to smoke.")),
+    ("full", covers("Ana used to smoke.", "I used to smoke.")),
+    ("none", covers("Ana likes jazz.", "I don't like jazz.")),
+    ("none", covers("Ana likes jazz.", "Do you like jazz?")),
+    ("none", covers("Ana is allergic to nuts.", "My sister is allergic to nuts.")),
+    ("none", covers("Ana went to a support group.", "Bruno: I went to a support group.")),
+    (
+        "none",
+        covers(
+            "Ana hopes to share her love of cycling with young people in her town.",
+            "Ana hopes to share her love of rowing with young people in her town.",
+        ),
+    ),
+    ("full", backs("Ana keeps bees.", "Hello.", points=("Ana keeps bees.",))),
+    ("full", backs("Ana speaks Dutch.", "I like languages.", "Do you speak Dutch?", "Yes, I do.")),
+    ("none", backs("Ana speaks Dutch.", "I like languages.", "Do you speak Dutch?", "No.")),
+    ("none", backs("Ana speaks Dutch.", "I like languages.", "You speak Dutch, after all.", "Lunch ideas?")),
+    ("full", backs("Ana lives in Porto.", "Hi.", "Where do you live?", "Porto.")),
+    ("partial", backs("Ana is a nurse. Ana owns a boat.", "I am a nurse.")),
+    ("full", backs("user: What a week! Any tips?", "What a week! Any tips?", "Rest well. Drink water.")),
+    ("none", backs("Rest well. Drink water.", "What a week! Any tips?", "Rest well. Drink water.")),
+    ("correct", after_move(UpdateCase, "I live in Porto.", "I live in Oslo now.")),
+    ("omission", after_move(UpdateCase, "I live in Porto.")),
+    ("hallucination", after_move(UpdateCase, "I live in Bergen.")),
+    ("stale", after_move(StaleCase, "[2020-01-01] I live in Porto.", "Ana lives in Oslo.")),
+    ("stale", after_move(StaleCase, "(Ana, LIVES_IN, Porto)")),
+    ("clear", after_move(StaleCase, "I used to live in Porto.", "Ana lives in Oslo.")),
+    ("clear", after_move(StaleCase, "I moved from Porto to Oslo.")),
+    ("clear", after_move(StaleCase, "My sister lives in Porto.")),
+    ("clear", after_move(StaleCase, "I don't live in Porto any more.")),
+    ("clear", changed("Ana lives in Porto.", "Ana lives in Porto near the river.", "I live in Porto.")),
+    ("stale", changed("Ana's rent is 900.", "Ana's rent changed from 900 to 950.", "rent: 900")),
+    ("clear", changed("Ana's rent is 900.", "Ana's rent is 950.", "Rent rose from 900 to 950.")),
+    (
+        "stale",
+        changed(
+            "Ana has a rabbit.",
+            "Ana has a parrot.",
+            "I have a rabbit.",
+            values=("parrot",),
+            old_values=("rabbit",),
+        ),
+    ),
+]
+FOR_LOCAL = [
+    ("full", covers("Ana is a physician.", "I work as a doctor.")),
+    ("none", covers("Ana prefers tea to coffee.", "Ana prefers coffee to tea.")),
+    ("stale", changed("Ana is single.", "Ana married Tom in June.", "Ana is unmarried.")),
+    ("clear", changed("Ana likes chess.", "Ana also enjoys tennis.", "I like chess.")),
+    ("clear", changed("Ana works at Acme.", "Ana works at Beta.", "Ana reflected on her years at Acme.")),
+]
+
+
+@pytest.mark.parametrize(("label", "case"), FOR_BOTH)
+def test_both_judges(judge, label, case):
+    [ruling] = rulings(judge, [case])
+    assert ruling.label == label
+    assert 0.5 <= ruling.confidence <= 1
+
+
+@pytest.mark.parametrize(("label", "case"), FOR_LOCAL)
+def test_what_takes_the_models(local_models, label, case):
+    assert rulings(LocalJudge(local_models), [case])[0].label == label
+
+
+def test_a_ruling_quotes_the_memories_that_decided_it(judge):
+    spread, stale = rulings(
+        judge,
+        [
+            covers("Ana is a nurse and has two dogs.", "Works as a nurse", "likes tea", "I have 2 dogs"),
+            after_move(
+                StaleCase, "I live in Porto.", "Ana lives in Oslo.", "city: Porto", "I live in Porto."
+            ),
+        ],
+    )
+    assert set(spread.sources) == {0, 2}
+    assert "I have 2 dogs" in spread.quote
+    assert sorted(stale.sources) == [0, 2, 3]
+
+
+def test_a_memory_is_on_target_whatever_its_value(judge):
+    said, points = "I live in Porto. The bus was late.", ("Ana lives in Porto.",)
+    cases = [backs(memory, said, points=points) for memory in ("Ana lives in Braga.", "The bus was late.")]
+    assert [(each.label, each.on_target) for each in rulings(judge, cases)] == [
+        ("none", True),
+        ("full", False),
+    ]
+
+
+def test_a_ruling_does_not_depend_on_the_other_cases(judge):
+    cases = [case for _, case in FOR_BOTH]
+    assert rulings(judge, cases) == [rulings(judge, [case])[0] for case in cases]
+
+
+@given(st.text(max_size=30), st.text(max_size=30))
+def test_any_text_gets_a_label(one, other):
+    cases = [
+        covers(one, other, values=(one,)),
+        backs(one, other, one + other, points=(other,)),
+        UpdateCase(new=one, old=(), memories=(other,)),
+        changed(one, other, one, old_values=(one,)),
+    ]
+    for case, ruling in zip(cases, rulings(LocalJudge(None), cases), strict=True):
+        assert ruling.label in LABELS[case.task]
+
+
+def test_lexical_loads_no_model_library():
+    code = (
+        "import sys; from halu.judges.local.judge import LocalJudge; from halu.judges.cases import CoverageCase;"
+        "judge = LocalJudge(None); judge.prepare(); list(judge.rule([CoverageCase(point='a b', memories=['b'])]));"
+        "print({'onnxruntime', 'huggingface_hub', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("task", ["coverage", "support", "update", "stale"])
+def test_the_stored_agreement_is_what_the_shipped_weights_reach(task):
+    """It fails when features change and the weights are not refitted."""
+    name = f"{task}-held-out"
+    cases = read_cases([CASES / f"{name}.jsonl"])
+    examples = examples_of([(each.case, each.label) for each in cases], None)
+    reached = agreement(name, examples, rulings(LocalJudge(None), [each.case for each in cases]), "held out")
+    assert reached in measured_agreement("lexical")[task]
+
+
+def test_every_task_has_a_measured_agreement_for_the_local_judges_only():
+    assert all(measured_agreement(name)[task] for name in ("local", "lexical") for task in LABELS)
+    assert measured_agreement("llm:some-model") == {}
+
+
+def test_fitting_cross_validates_by_group():
+    cases = read_cases([CASES / "coverage-extra.jsonl"])
+    fitted = fit([(each.case, each.label) for each in cases], None)
+    right = [
+        (ruling.label == "full") == (each.label == "full")
+        for each, ruling in zip(cases, fitted.rulings, strict=True)
+    ]
+    assert 0.7 < sum(right) / len(right) < 1
+    assert fitted.weights.coefficients["negated"] < 0
+
+
+def lenient_labels(count):
+    """A team for whom the first half of a point is enough."""
+    jobs = [
+        "nurse",
+        "baker",
+        "pilot",
+        "judge",
+        "miner",
+        "tailor",
+        "farmer",
+        "welder",
+        "singer",
+        "dancer",
+        "clerk",
+        "chemist",
+    ]
+    return [
+        (covers(f"Ana is a {job} and has two dogs.", f"I am a {job}.", group=job), "full")
+        for job in jobs[:count]
+    ]
+
+
+def test_calibration_moves_a_judge_to_a_teams_labels_and_leaves_other_tasks(tmp_path):
+    out = tmp_path / "weights.json"
+    past = [
+        (covers(case.point, case.memories[0].replace("am", "used to be"), group=case.group), "none")
+        for case, _ in lenient_labels(12)
+    ]
+    labelled = [*lenient_labels(12) * 4, *past * 4, (after_move(StaleCase, "I live in Porto."), "stale")]
+    coverage, stale = calibrate(labelled, None, out)
+
+    assert (coverage.before.accuracy, coverage.after.accuracy, coverage.adopted) == (0.5, 1, True)
+    assert (stale.after, stale.adopted) == (None, False)
+    shipped, own = LocalJudge(None), LocalJudge(None, out)
+    unseen = [
+        covers("Ana is a vet and has two cats.", "I am a vet."),
+        covers("Ana is a vet and has two cats.", "I was a vet."),
+    ]
+    assert [each.label for each in rulings(own, unseen)] == ["full", "none"]
+    assert own.describe()["weights"] != shipped.describe()["weights"]
+    assert measured_agreement("lexical", out) == measured_agreement("lexical") | {
+        "coverage": (coverage.after,)
+    }
+
+
+def test_calibration_refuses_too_few_cases(tmp_path):
+    with pytest.raises(InputError, match="at least 5"):
+        calibrate(lenient_labels(2), None, tmp_path / "weights.json")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "the file is empty"),
+        ("{not json", "not valid JSON"),
+        (json.dumps({"judge": "lexical"}), "field tasks: is missing"),
+        (shipped_path("local", "stale").read_text(), "fitted for the local judge"),
+    ],
+    ids=["empty", "not-json", "no-tasks", "other-judge"],
+)
+def test_a_bad_weights_file_is_named(tmp_path, content, message):
+    path = tmp_path / "weights.json"
+    path.write_text(content)
+    with pytest.raises(InputError, match=rf"weights\.json.*{message}"):
+        LocalJudge(None, path)
