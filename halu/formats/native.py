@@ -4,15 +4,17 @@ import hashlib
 import io
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any, TextIO
 
+from pydantic import ValidationError
 from pydantic.json_schema import models_json_schema
 
 from halu.errors import suggest
 from halu.files import Located
+from halu.files.spelling import as_meant, field_name, keyword
+from halu.formats.drafts import UserDraft
+from halu.formats.problems import Problem, Report, refuse, report_fields
 from halu.memory_points.history import Gold, History, Message, Point, Question, Session, Text, Time
-from halu.memory_points.timeline import with_intervals
 
 VERSION = 1
 
@@ -56,137 +58,84 @@ KINDS: dict[str, type[Gold]] = {
 
 
 def recognises(first: Any) -> bool:
-    return isinstance(first, dict) and "kind" in first
+    return isinstance(first, dict) and "kind" in map(field_name, first)
 
 
 def read(lines: Iterable[Located]) -> Iterator[tuple[Located, History]]:
-    user: _UserDraft | None = None
+    return ((draft.line, draft.history) for draft in drafts(lines, refuse))
+
+
+def drafts(lines: Iterable[Located], report: Report) -> Iterator[UserDraft]:
+    user: UserDraft | None = None
     for position, line in enumerate(lines):
-        record = _parse(line)
-        if isinstance(record, Header):
-            continue  # also in mid-file, so that files can be joined with `cat`
+        record = _parse(line, report)
+        line = line._replace(value=None)  # the place is kept for long, and the text need not be
+        if record is None or isinstance(record, Header):
+            continue  # a header is also in mid-file, so that files can be joined with `cat`
         if position == 0:
-            raise line.error(f'the first line must be {{"kind": "halu", "version": {VERSION}}}')
+            header = f'{{"kind": "halu", "version": {VERSION}}}'
+            report(Problem.at(line, "invalid-line", f"the first line must be {header}"))
         if isinstance(record, UserLine):
             if user:
-                yield user.line, user.finish()
-            user = _UserDraft(line, record)
-        elif user is None:
-            raise line.error('a line such as {"kind": "user", "id": "u1"} must come before this one')
-        else:
+                yield user
+            user = UserDraft(line, History(record.id, record.name, (), record.metadata), report)
+            continue
+        if user is None:
+            message = 'a line such as {"kind": "user", "id": "u1"} must come before this one'
+            report(Problem.at(line, "invalid-line", message))
+            user = UserDraft(line, History("?"), report)
+        if isinstance(record, SessionLine):
+            user.add(line, Session(record.id, record.time, scored=record.scored, metadata=record.metadata))
+        elif isinstance(record, Message | Point | Question):
             user.add(line, record)
     if user:
-        yield user.line, user.finish()
+        yield user
 
 
-def _parse(line: Located) -> Gold:
+def _parse(line: Located, report: Report) -> Gold | None:
     if not isinstance(line.value, dict):
-        raise line.error(f"expected a JSON object, not {line.value!r:.40}")
-    fields = {name: value for name, value in line.value.items() if value is not None}
-    if "kind" not in fields:
-        raise line.error("field kind: is missing")
-    kind = str(fields.pop("kind")).strip().lower()
-    if kind not in KINDS:
-        raise line.error(f"field kind: {kind!r} is not one of {', '.join(KINDS)}")
-    if kind == "halu" and str(fields.get("version", VERSION)) != str(VERSION):
+        report(Problem.at(line, "invalid-line", f"expected a JSON object, not {line.value!r:.40}"))
+        return None
+    fields = dict(line.value)
+    given = fields.pop("kind" if "kind" in fields else _key_for("kind", fields), None)
+    if (kind := keyword(given)) not in KINDS:
+        fault = "is missing" if given is None else f"{kind!r:.40} is not one of {', '.join(KINDS)}"
+        report(Problem.at(line, "invalid-line", f"field kind: {fault}"))
+        return None
+    version = fields.get(_key_for("version", fields)) if kind == "halu" else None
+    if version is not None and keyword(version).removesuffix(".0") != str(VERSION):
         raise line.error(
-            f"field version: this halu reads version {VERSION}, not {fields['version']}. Upgrade halu."
+            f"field version: this halu reads version {VERSION}, not {version!s:.40}. Upgrade halu."
         )
-    known = KINDS[kind].model_fields
-    if unknown := next((name for name in fields if name not in known), None):
-        raise line.error(f"field {unknown}: a {kind} line has no such field.{suggest(unknown, known)}")
-    return line._replace(value=fields).parse(KINDS[kind])
+    return parse_record(line._replace(value=fields), kind, report)
 
 
-@dataclass
-class _SessionDraft:
-    head: SessionLine
-    messages: list[Message] = field(default_factory=list)
-    points: list[tuple[Located, Point]] = field(default_factory=list)
-    questions: list[tuple[Located, Question]] = field(default_factory=list)
+def _key_for(name: str, fields: Iterable[str]) -> str:
+    return next((key for key in fields if field_name(key) == name), name)
 
 
-class _UserDraft:
-    """Collects a user's lines, then checks every reference while it still knows which line made it."""
-
-    def __init__(self, line: Located, head: UserLine) -> None:
-        self.line, self._head = line, head
-        self._sessions: dict[str, _SessionDraft] = {}
-        self._first_line: dict[str, int] = {}  # points and messages share ids, as evidence cites both
-
-    def add(self, line: Located, record: Gold) -> None:
-        if isinstance(record, SessionLine):
-            name = record.id or f"s{len(self._sessions) + 1}"
-            if name in self._sessions:
-                raise line.error(f"field id: this user already has a session {name!r}")
-            self._sessions[name] = _SessionDraft(record)
-        elif isinstance(record, Message):
-            name, session = self._session(line, "session", "")
-            id = self._claim(line, record.id or f"{name}.m{len(session.messages) + 1}")
-            session.messages.append(record.model_copy(update={"id": id}))
-        elif isinstance(record, Point):
-            name, session = self._session(line, "session", record.session)
-            id = self._claim(line, record.id or f"{name}.p{len(session.points) + 1}")
-            session.points.append((line, record.model_copy(update={"id": id, "session": name})))
-        elif isinstance(record, Question):
-            name, session = self._session(line, "after", record.after)
-            if not record.answer.strip() and not record.unanswerable:
-                raise line.error('field answer: is missing; give one, or set "unanswerable": true')
-            session.questions.append((line, record.model_copy(update={"after": name})))
-
-    def _session(self, line: Located, field: str, name: str) -> tuple[str, _SessionDraft]:
-        if not self._sessions:
-            raise line.error(
-                'a line such as {"kind": "session", "time": "2025-03-04"} must come before this one'
-            )
-        name = name or next(reversed(self._sessions))
-        if name not in self._sessions:
-            raise line.error(f"field {field}: no session {name!r} is above.{suggest(name, self._sessions)}")
-        return name, self._sessions[name]
-
-    def _claim(self, line: Located, id: str) -> str:
-        if id in self._first_line:
-            raise line.error(f"field id: {id!r} is already used on line {self._first_line[id]}")
-        self._first_line[id] = line.line
-        return id
-
-    def finish(self) -> History:
-        messages: set[str] = set()
-        points: set[str] = set()
-        sessions = []
-        for name, draft in self._sessions.items():
-            time = draft.head.time or next((message.time for message in draft.messages if message.time), None)
-            messages.update(message.id for message in draft.messages)
-            for line, point in draft.points:
-                _check_references(line, "turns", point.turns, "message so far", messages)
-                _check_references(line, "supersedes", point.supersedes, "earlier point", points)
-                _check_references(line, "refines", point.refines, "earlier point", points)
-                if point.valid_from and point.valid_until and point.valid_until < point.valid_from:
-                    raise line.error("field valid_until: is before valid_from")
-                points.add(point.id)
-            for line, question in draft.questions:
-                _check_references(
-                    line, "evidence", question.evidence, "point or message so far", points, messages
-                )
-            questions = (q if q.time else q.model_copy(update={"time": time}) for _, q in draft.questions)
-            sessions.append(
-                Session(
-                    id=name,
-                    time=time,
-                    messages=tuple(draft.messages),
-                    points=tuple(point for _, point in draft.points),
-                    questions=tuple(questions),
-                    scored=draft.head.scored,
-                    metadata=draft.head.metadata,
-                )
-            )
-        return with_intervals(History(self._head.id, self._head.name, tuple(sessions), self._head.metadata))
-
-
-def _check_references(line: Located, field: str, ids: Iterable[str], what: str, *known: set[str]) -> None:
-    for id in ids:
-        if not any(id in group for group in known):
-            raise line.error(f"field {field}: no {what} has the id {id!r}.{suggest(id, set().union(*known))}")
+def parse_record(line: Located, kind: str, report: Report) -> Gold | None:
+    """A line less the fields at fault, so that one mistake does not break each line that cites this one."""
+    model = KINDS[kind]
+    fields = {name: value for name, value in as_meant(line.value, model).items() if value is not None}
+    try:
+        return model.model_validate(fields)
+    except ValidationError:
+        pass
+    for name in [name for name in fields if name not in model.model_fields]:
+        message = (
+            f"field {name:.60}: a {kind} line has no such field.{suggest(name[:60], model.model_fields)}"
+        )
+        report(Problem.at(line, "invalid-field", message))
+        del fields[name]
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        report_fields(line, error, report)
+        faulty = {str(detail["loc"][0]) for detail in error.errors()}
+    stand_ins = {name: "?" for name in faulty if model.model_fields[name].is_required() or name == "answer"}
+    sound = {name: value for name, value in fields.items() if name not in faulty}
+    return None if model is Header else model.model_validate(sound | stand_ins)
 
 
 def write(histories: Iterable[History], file: TextIO, description: str = "") -> None:

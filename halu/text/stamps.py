@@ -1,10 +1,15 @@
 """Times as data sets spell them, and the time stamps that stores put in front of a memory."""
 
 import re
-from datetime import UTC, date, datetime
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
+from typing import Literal
 
-from dateutil import parser, tz
+from dateutil import parser
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
@@ -18,14 +23,34 @@ _LEADING_STAMP = re.compile(
     rf"\s*(?:[-*•]\s+)?(?:[\[(]({_STAMP})[\])]\s*[:|–—-]?|({_STAMP})\s*(?::(?!\d)|[\]|\t–—]|-\s))\s*",
     re.IGNORECASE,
 )
-_DAY_AND_MONTH = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.]\d{2,4}\b")
-_WEEKDAY = re.compile(r"\(\w{3}\)")
+_DAY_AND_MONTH = re.compile(r"(?<![\w:./-])(\d\d?)([-/.]| ) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
+_EPOCH = re.compile(r"\d{10}(?:\d{3}|\.\d+)?")
+# A weekday or a zone's name in brackets, and the GMT of GMT+2, which dateutil would read as GMT-2.
+_ASIDE = re.compile(r"\(\w{3}\)|(?<=\d{4}) \([A-Za-z ]+ Time\)|(?:UTC|GMT)(?=[+-]\d)")
+_ADVICE = "write it as 2025-03-04 or 2025-03-04T09:30:00Z"
+
+DateOrder = Literal["dmy", "mdy"]
+_HABITS: ContextVar[tuple[DateOrder | None, tzinfo]] = ContextVar("habits", default=(None, UTC))
+
+
+@contextmanager
+def reading_times(order: DateOrder | None = None, zone: tzinfo = UTC) -> Iterator[None]:
+    """Meanwhile `parse_time` reads 03/04/2025 in this order, and a time with no zone in this zone."""
+    token = _HABITS.set((order, zone))
+    try:
+        yield
+    finally:
+        _HABITS.reset(token)
 
 
 def parse_time(value: object) -> datetime:
     """A zone-aware time. One with no zone is taken as UTC; one that could mean two days is refused."""
+    return _parse(value, *_HABITS.get())
+
+
+def _parse(value: object, order: DateOrder | None, zone: tzinfo) -> datetime:
     if isinstance(value, str):
-        time = _parse_text(value.strip())
+        time = _parse_text(value.strip(), order)
     elif isinstance(value, datetime):
         time = value
     elif isinstance(value, date):
@@ -33,41 +58,61 @@ def parse_time(value: object) -> datetime:
     elif isinstance(value, int | float) and 1e8 < value < 1e14:
         time = datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
     else:
-        raise ValueError(f"{value!r:.40} is not a time; write it as 2025-03-04 or 2025-03-04T09:30:00Z")
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+        raise ValueError(f"{value!r:.40} is not a time; {_ADVICE}")
+    if time.tzinfo:
+        return time
+    return time.replace(tzinfo=UTC if zone is UTC else timezone(zone.utcoffset(time) or timedelta()))
 
 
 @lru_cache(maxsize=4096)
-def _parse_text(text: str) -> datetime:
-    try:
+def _parse_text(text: str, order: DateOrder | None) -> datetime:
+    if _EPOCH.fullmatch(text):
+        return _parse(float(text), order, UTC)
+    with suppress(ValueError):
         return datetime.fromisoformat(text)
-    except ValueError:
-        pass
-    if (
-        (pair := _DAY_AND_MONTH.match(text))
-        and int(pair[1]) != int(pair[2])
-        and max(map(int, pair.groups())) <= 12
-    ):
-        raise ValueError(f"{text!r} could be day first or month first; write it as year-month-day")
+    if len(text) > 100:
+        raise ValueError(f"{text!r:.40} is not a time; {_ADVICE}")
+    plain = _ASIDE.sub(" ", unicodedata.normalize("NFKC", text))
+    day_first = False
+    if pair := _DAY_AND_MONTH.search(plain):
+        day_first = _is_day_first(text, int(pair[1]), int(pair[3]), order)
+        plain = plain.replace(pair[0], f"{pair[1]}/{pair[3]}/{pair[4]}")
     try:
         # dateutil fills what is missing from its default, so two defaults show whether anything was.
         one, other = (
-            parser.parse(_WEEKDAY.sub("", text), default=default, tzinfos=_zone)
+            parser.parse(plain, default=default, dayfirst=day_first, tzinfos=_zone)
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
         )
-    except (ValueError, OverflowError):
+    except _NamedZone as zone:
         raise ValueError(
-            f"{text!r:.40} is not a time; write it as 2025-03-04 or 2025-03-04T09:30:00Z"
+            f"{text!r:.40} has a zone, {zone}, that is ambiguous; write its offset, as +01:00"
         ) from None
+    except (ValueError, ArithmeticError):
+        raise ValueError(f"{text!r:.40} is not a time; {_ADVICE}") from None
     if one != other:
         raise ValueError(f"{text!r:.40} lacks a year, month or day; write it as 2025-03-04")
     return one
 
 
-def _zone(name: str | None, offset: int | None) -> tz.tzoffset | None:
+def _is_day_first(text: str, first: int, second: int, order: DateOrder | None) -> bool:
+    if order and (second if order == "dmy" else first) > 12:
+        raise ValueError(f"{text!r} does not fit --date-order {order}")
+    if not order and first != second and max(first, second) <= 12:
+        raise ValueError(
+            f"{text!r} could be day first or month first; write it as year-month-day, "
+            "or have `halu data convert` do that with --date-order dmy or --date-order mdy"
+        )
+    return order == "dmy" or first > 12
+
+
+class _NamedZone(Exception):
+    """Such as CST or IST, each of which names three zones."""
+
+
+def _zone(name: str | None, offset: int | None) -> timezone | None:
     if name and offset is None:
-        raise ValueError(f"the zone {name} is ambiguous")
-    return None if offset is None else tz.tzoffset(name, offset)
+        raise _NamedZone(name)
+    return None if offset is None else timezone(timedelta(seconds=offset))
 
 
 @lru_cache(maxsize=20_000)
@@ -77,7 +122,7 @@ def split_stamp(text: str) -> tuple[datetime | None, str]:
     if not match or match.end() == len(text):
         return None, text
     try:
-        return parse_time(match[1] or match[2]), text[match.end() :]
+        return _parse(match[1] or match[2], None, UTC), text[match.end() :]
     except ValueError:
         return None, text[match.end() :]
 
