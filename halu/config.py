@@ -1,5 +1,6 @@
 """Settings: their defaults, their limits, and `halu.toml`. A flag or an argument overrides the file."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -19,7 +20,7 @@ from halu.files import open_text
 
 Stage = Literal["extraction", "update", "retrieval", "qa"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
-Hook = Literal["init", "add", "wait", "search", "memories", "answer", "usage", "describe", "close"]
+Hook = Literal["init", "add", "wait", "search", "memories", "answer", "usage", "describe", "forget", "close"]
 
 
 def _stage_list(value: Any) -> Any:
@@ -30,6 +31,26 @@ def _stage_list(value: Any) -> Any:
     if unknown := chosen - set(STAGES):
         raise ValueError(f"{min(unknown)!r} is not a stage; choose from {', '.join(STAGES)}")
     return tuple(stage for stage in STAGES if stage in chosen)
+
+
+def _sweep_list(value: Any) -> tuple[str, ...]:
+    """`k=5,10` as its settings, `k=5` and `k=10`."""
+    settings = []
+    for group in [value] if isinstance(value, str) else value:
+        match = re.fullmatch(r"(k|context[_-]chars)=([1-9]\d*(?:,[1-9]\d*)*)", str(group).replace(" ", ""))
+        if not match:
+            raise ValueError(f"{group!r} is not a sweep; write k=5,10,20 or context_chars=2000,8000")
+        settings += [f"{match[1].replace('-', '_')}={number}" for number in match[2].split(",")]
+    return tuple(dict.fromkeys(settings))
+
+
+def _shard(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"(\d+)/(\d+)", value.replace(" ", ""))
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ValueError(f"{value!r} is not a shard; write I/N with I from 1 to N, as in 2/4")
+    return int(match[1]), int(match[2])
 
 
 class Section(BaseModel):
@@ -63,6 +84,10 @@ class RunSettings(Section):
     seed: int = 0
     jobs: PositiveInt = 1
     repeats: PositiveInt = 1
+    sweep: Annotated[tuple[str, ...], BeforeValidator(_sweep_list)] = ()
+    control: bool = False
+    shard: Annotated[tuple[int, int] | None, BeforeValidator(_shard)] = None
+    cluster: str | None = None
     timeouts: dict[Hook, Annotated[PositiveFloat, Field(le=1e6)]] = {}
 
 

@@ -70,7 +70,7 @@ def as_memories(returned: Any) -> tuple[Memory, ...]:
         returned = [returned]
     if isinstance(returned, Mapping | bytes) or not isinstance(returned, Iterable):
         raise ContractError(f"returned {_sketch(returned)}, and a list of memories is needed")
-    return tuple(memory for memory in map(_as_memory, returned) if memory.text.strip())
+    return tuple(memory for memory in map(_as_memory, returned) if memory.text and not memory.text.isspace())
 
 
 def as_memories_if_any(returned: Any) -> tuple[Memory, ...] | None:
@@ -96,6 +96,8 @@ def as_usage(returned: Any) -> Usage:
 
 
 def _as_memory(returned: Any) -> Memory:
+    if type(returned) is Memory and (returned.time is None or returned.time.tzinfo):
+        return returned  # immutable, and a listing repeats every row after every session
     text = returned if isinstance(returned, str) else _field(returned, "text")
     if not isinstance(text, str):
         raise ContractError(

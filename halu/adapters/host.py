@@ -32,6 +32,7 @@ DEFAULT_TIMEOUTS: dict[Hook, float] = {
     "answer": 300,
     "usage": 60,
     "describe": 60,
+    "forget": 900,
     "close": 60,
 }
 

@@ -6,7 +6,9 @@ import inspect
 import json
 import os
 import sys
+import sysconfig
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -20,6 +22,7 @@ from halu.files import sha256_of, short_hash
 from halu.redaction import keep_secret, scrub_settings
 
 ENTRY_POINTS = "halu.systems"
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,21 @@ class Adapter:
         return getattr(self.build, "shared", False) is True
 
     @property
-    def source_sha256(self) -> str | None:
-        try:
-            return sha256_of(Path(inspect.getfile(self.build)))
-        except (OSError, TypeError):  # defined in a notebook or at the prompt
-            return None
+    def durable(self) -> bool:
+        return getattr(self.build, "durable", False) is True
+
+    @property
+    def source_hash(self) -> str | None:
+        """Of the files that define the class and its bases."""
+        files = []
+        for each in self.build.__mro__:
+            with suppress(OSError, TypeError):  # built in, or defined in a notebook or at the prompt
+                if (
+                    not (file := inspect.getfile(each)).startswith(_STANDARD_LIBRARY)
+                    or "site-packages" in file
+                ):
+                    files.append(sha256_of(Path(file)))
+        return short_hash(list(dict.fromkeys(files))) if files else None
 
     @property
     def recorded_options(self) -> dict[str, Any]:
@@ -57,7 +70,7 @@ def registered_names() -> list[str]:
     return sorted(entry_points(group=ENTRY_POINTS).names)
 
 
-def find_adapter(system: str | type, options: Mapping[str, Any]) -> Adapter:
+def find_adapter(system: str | type, options: Mapping[str, Any], *, to_build: bool = True) -> Adapter:
     if not isinstance(system, str | type):
         raise InputError(
             f"Pass the class {type(system).__name__}, not an instance: each worker builds its own."
@@ -68,7 +81,9 @@ def find_adapter(system: str | type, options: Mapping[str, Any]) -> Adapter:
             raise InputError(
                 f"{adapter.name} has no `{hook}` method. A system needs add(user, session) and search(user, query, k)."
             )
-    _check_options(adapter)
+    scrub_settings(options)  # from now on, every message hides the secrets among them
+    if to_build:
+        _check_options(adapter)
     return adapter
 
 

@@ -12,6 +12,7 @@ from halu.analysis.definitions import DEFINITIONS, Definition
 from halu.analysis.metrics import Metric, estimate
 from halu.analysis.observed import Observed
 from halu.analysis.statistics import Sample
+from halu.errors import InputError
 
 _MUST_MATCH = {"judge": "judge", "reader": "reader", "k": "--k", "context_chars": "--context-chars"}
 
@@ -74,7 +75,8 @@ def overlap_note(baseline: Observed, run: Observed) -> str | None:
 
 
 def pair(baseline: Observed, run: Observed, name: str) -> Pair:
-    definition = DEFINITIONS[name.partition("[")[0]]
+    if not (definition := DEFINITIONS.get(name.partition("[")[0])):
+        raise InputError(f"{name} has no items to pair between two runs. --min and --max can test it.")
     old, new = _shared(definition, baseline, run, name)
     before, after = (
         Metric(unit=definition.unit, better=definition.better, reason=reason)

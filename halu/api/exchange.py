@@ -7,13 +7,13 @@ from typing import TextIO
 from halu.analysis.baseline import write_baseline
 from halu.analysis.gate import MOST_DOUBTFUL
 from halu.api.results import Run
-from halu.api.runs import new_manifest, start_afresh, start_or_resume
 from halu.config import STAGES, ConfigLike, load_config
 from halu.errors import IncompleteError, InputError
 from halu.formats.halumem_scores import Scores
 from halu.records.manifest import IMPORTED, Setup, SystemInfo
 from halu.runs import exchange
 from halu.runs.folder import RunFolder
+from halu.runs.starting import new_manifest, start_afresh, start_or_resume
 
 log = logging.getLogger("halu")
 

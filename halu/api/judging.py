@@ -28,7 +28,7 @@ def judge(
     the_judge.prepare()
     folder = RunFolder(opened.path)
     with folder.writing():
-        if not sum(judge_run(each, the_judge, chosen, progress) for each in folder.repeats):
+        if not sum(judge_run(each, the_judge, chosen, progress) for each in (folder, *folder.children)):
             log.info("Nothing to judge: %s already has every verdict from %s.", folder.path, the_judge.name)
     return Run(folder.path, the_judge.name, opened.config)
 
@@ -39,5 +39,6 @@ def estimate_judging(
     """What `judge` would send to an LLM, without sending it."""
     opened = load(run, config=config)
     the_judge = open_judge(opened.config.judge.override(name=judge, **settings))
-    calls = (cases for each in RunFolder(opened.path).repeats for cases in open_cases(each, the_judge))
+    folder = RunFolder(opened.path)
+    calls = (cases for each in (folder, *folder.children) for cases in open_cases(each, the_judge))
     return sum((estimate(the_judge, cases) for cases in calls), Estimate())

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from halu.analysis.children import control_metrics, sweep_metrics
 from halu.analysis.diagnosis import Failure, failures_of
 from halu.analysis.observed import Observed
 from halu.analysis.summary import Report, summarise, warnings_about
@@ -31,9 +32,23 @@ class Run:
 
     @cached_property
     def report(self) -> Report:
-        return summarise(
+        whole = summarise(
             self.observed, self.config.prices, list(warnings_about(self.repeats, redact=self.redact))
         )
+        folder, metrics, gaps = RunFolder(self.path), dict(whole.metrics), []
+        children = {setting: folder.sweep(setting) for setting in folder.manifest.setup.sweep}
+        for name, child in (
+            children | ({"control": folder.control} if folder.manifest.control else {})
+        ).items():
+            observed = Observed.of([self._tables(child)]) if child.started else None
+            if not observed or observed.incomplete_because:
+                gaps.append(f"its child run ({name}) is unfinished; the same `halu run` finishes it")
+            elif name == "control":
+                metrics.update(control_metrics(self.observed, observed))
+            else:
+                metrics.update(sweep_metrics(name, observed))
+        gap = whole.incomplete_because or next(iter(gaps), None)
+        return whole.model_copy(update={"metrics": metrics, "complete": not gap, "incomplete_because": gap})
 
     def failures(
         self,
@@ -71,9 +86,11 @@ class Run:
 
     @cached_property
     def repeats(self) -> list[Tables]:
-        folder = RunFolder(self.path)
-        judge = folder.judge(self.judge)
-        return [load_tables(each, judge and each.judge_like(judge)) for each in folder.repeats]
+        return list(map(self._tables, RunFolder(self.path).repeats))
+
+    def _tables(self, folder: RunFolder) -> Tables:
+        judge = RunFolder(self.path).judge(self.judge)
+        return load_tables(folder, judge and folder.judge_like(judge))
 
     @cached_property
     def observed(self) -> Observed:

@@ -14,11 +14,10 @@ from typing import Any
 from halu.adapters.baselines.oracle import Oracle
 from halu.adapters.contract import hooks_of
 from halu.adapters.failures import explain
-from halu.adapters.host import DEFAULT_TIMEOUTS, Host
+from halu.adapters.host import Host
 from halu.adapters.registry import ENTRY_POINTS, Adapter, find_adapter
 from halu.checks.system import PATIENCE, STEPS, check_system
 from halu.checks.system_findings import SystemCheck, SystemEntry, SystemList
-from halu.checks.system_subject import FORGET
 from halu.config import ConfigLike, Hook, load_config
 from halu.errors import InputError
 from halu.runs.progress import Progress, silent
@@ -43,7 +42,6 @@ def check(
     adapter = find_adapter(system, settings.options)
     if issubclass(adapter.build, Oracle):
         raise InputError("The oracle works from a data set's gold, and a check has none.")
-    adapter.recorded_options  # noqa: B018 (learns which values are secrets, to keep them out of the evidence)
     with hosted(adapter, None, settings.timeouts) as host, progress("Probing", STEPS) as advance:
         return check_system(host, patience=patience, delete=delete, advance=advance)
 
@@ -51,10 +49,9 @@ def check(
 @contextmanager
 def hosted(adapter: Adapter, workdir: Path | None, timeouts: Mapping[Hook, float]) -> Iterator[Host]:
     """An instance that may be asked to `forget`, in a passing folder unless one is given."""
-    limits = {FORGET: timeouts.get("add", DEFAULT_TIMEOUTS["add"]), **timeouts}  # a delete is a write
     with (
         TemporaryDirectory(prefix="halu-", ignore_cleanup_errors=True) as passing,
-        closing(Host(adapter, workdir or Path(passing), limits)) as host,
+        closing(Host(adapter, workdir or Path(passing), timeouts)) as host,
     ):
         yield host
 

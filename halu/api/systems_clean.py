@@ -10,7 +10,6 @@ from halu.adapters.failures import HookError
 from halu.adapters.products.common import own_user
 from halu.adapters.registry import Adapter, find_adapter, registered_names
 from halu.api.systems import hosted
-from halu.checks.system_subject import FORGET
 from halu.config import Hook, RunSettings
 from halu.errors import HaluError, InputError
 from halu.records.events import Started
@@ -72,7 +71,8 @@ def clean(
 def _runs(top: Path) -> Iterator[_Recorded]:
     """The newest first."""
     workdirs: list[Path] = []
-    for path in (top, *sorted(top.glob("replaced/*/"), reverse=True)):
+    runs = (top, *sorted(top.glob("replaced/*/"), reverse=True))
+    for path in (each for run in runs for each in (run, *sorted(run.glob("repeats/*/")))):
         # A run that was set aside without its work folder shares that of the next.
         workdirs = sorted(found for found in path.glob("work/*/") if found.name.isdigit()) or workdirs
         folder = RunFolder(path)
@@ -116,9 +116,7 @@ def _adapter(recorded: _Recorded, system: str | type | None, options: Mapping[st
     for name, value in merged.items():
         if name not in options and _is_withheld(value):
             raise InputError(f"The manifest does not keep the value of {name}. Give it with --option.")
-    adapter = find_adapter(system, merged)
-    adapter.recorded_options  # noqa: B018 (learns which values are secrets)
-    return adapter
+    return find_adapter(system, merged)
 
 
 def _is_withheld(value: Any) -> bool:
@@ -137,13 +135,13 @@ def _forget(
     workdirs: list[Path | None] = [*recorded.workdirs] or [None]
     for workdir in workdirs:
         with hosted(adapter, workdir, timeouts) as host:
-            if FORGET not in host.hooks:
+            if "forget" not in host.hooks:
                 raise InputError(f"{adapter.name} has no `forget`, so halu cannot delete its users.")
             for user in recorded.users:
                 try:
                     if host.abandoned:
-                        raise HookError(FORGET, "was not called, since an earlier call timed out")
-                    host.call(FORGET, lambda _: None, user)
+                        raise HookError("forget", "was not called, since an earlier call timed out")
+                    host.call("forget", lambda _: None, user)
                 except HookError as error:
                     errors[user].append(error)
     for user, raised in errors.items():

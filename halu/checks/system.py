@@ -11,7 +11,7 @@ from halu.adapters.host import Host
 from halu.checks import system_reads as reads
 from halu.checks import system_writes as writes
 from halu.checks.system_findings import NOTHING_FOUND, Finding, SystemCheck, failed, not_measured, passed
-from halu.checks.system_subject import FORGET, Subject, breaks_contract
+from halu.checks.system_subject import Subject, breaks_contract
 from halu.records.usage import Usage
 from halu.redaction import scrub_settings
 from halu.runs.progress import Advance
@@ -128,11 +128,11 @@ def _clean_up(subject: Subject, findings: dict[str, Finding]) -> set[str]:
     """Deletes the users that the check made, and gives those that are gone."""
     if any(name in findings and findings[name].result == "fail" for name in _DELETION):
         return set()  # a `forget` that harms others must not be called again, and one that fails is no use
-    deleted = {subject.users["first"]} if FORGET in subject.called else set()
+    deleted = {subject.users["first"]} if "forget" in subject.called else set()
     for user in subject.written_to:
-        if user not in deleted and subject.has(FORGET) and not subject.host.abandoned:
+        if user not in deleted and subject.has("forget") and not subject.host.abandoned:
             with suppress(HookError):
-                subject.call(FORGET, lambda _: None, user)
+                subject.call("forget", lambda _: None, user)
                 deleted.add(user)
     return deleted
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from halu.checks.system_facts import Fact, quote
 from halu.checks.system_findings import NOTHING_FOUND, Finding, failed, not_measured, passed
-from halu.checks.system_subject import FORGET, Subject
+from halu.checks.system_subject import Subject
 from halu.records.memory import Memory
 
 _Snapshot = Counter[Memory]
@@ -108,13 +108,13 @@ def _snapshot(subject: Subject, user: str, facts: list[Fact]) -> _Snapshot:
 
 def deletion(subject: Subject) -> tuple[Finding, Finding]:
     """Deletes one user. Gives whether all of theirs went, and whether all of another's stayed."""
-    if not subject.has(FORGET):
+    if not subject.has("forget"):
         return (not_measured("It has no `forget`."),) * 2
     gone, staying = subject.users["first"], subject.users["second"]
     theirs, others = subject.findable(gone), subject.findable(staying)
     if not theirs:
         return NOTHING_FOUND, NOTHING_FOUND
-    subject.call(FORGET, lambda _: None, gone)
+    subject.call("forget", lambda _: None, gone)
     for waited in subject.polls():  # noqa: B007 (the last value is wanted)
         if not (left := _left_behind(subject, gone, theirs)):
             break

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal, TypeVar, cast, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from halu.adapters.contract import (
     REQUIRED_HOOKS,
@@ -28,7 +28,6 @@ T = TypeVar("T")
 # Probes that could disturb each other have a user each.
 Role = Literal["first", "second", "reader", "listener", "repeater", "mover", "stranger"]
 
-FORGET = cast(Hook, "forget")  # no run calls it, so it is not among the hooks with a time-out of their own
 K = 20
 FIRST_SESSION = datetime(2023, 3, 14, 10, 30, tzinfo=UTC)
 _OUTAGES = (ConnectionError, TimeoutError)

@@ -1,13 +1,16 @@
 """Commands that record a run."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from halu.cli.command import PATH, command, format_option, pairs
+from halu.cli.command import PATH, command, config_option, format_option, pairs
 from halu.cli.judging import judge_options, take_config
-from halu.errors import IncompleteError
+from halu.errors import IncompleteError, InputError
+
+if TYPE_CHECKING:
+    from halu.config import RunSettings
 
 
 @command("run")
@@ -20,7 +23,7 @@ from halu.errors import IncompleteError
 @click.option(
     "--system", metavar="SYSTEM", help="A name from `halu systems list`, file.py:Class or module:Class."
 )
-@click.option("--out", type=PATH, metavar="RUN", required=True, help="The run folder.")
+@click.option("--out", type=PATH, metavar="RUN", help="The run folder.")
 @click.option(
     "--option",
     multiple=True,
@@ -48,11 +51,22 @@ from halu.errors import IncompleteError
     "--timeout", multiple=True, metavar="HOOK=S", help="Seconds that a hook may take, as in search=30."
 )
 @click.option("--repeats", type=int, metavar="N", help="Record the whole run N times, and average.")
+@click.option(
+    "--sweep", multiple=True, metavar="k=5,10", help="Ask again at other values of k or context_chars."
+)
+@click.option(
+    "--control", is_flag=True, default=None, help="Also run a no-memory control, and report the gain."
+)
+@click.option("--shard", metavar="I/N", help="Only every Nth user, from the Ith. `halu merge` joins shards.")
+@click.option("--cluster", metavar="ADDRESS", help="Record users on the Dask cluster with this scheduler.")
+@click.option(
+    "--estimate", is_flag=True, help="Count the calls and characters that would be sent, and send none."
+)
 @click.option("--fresh", is_flag=True, help="Set aside what is in the folder, and start again.")
 @click.option("--retry-errors", is_flag=True, help="Also record again the users that had failed calls.")
 @judge_options
 @format_option("text", "json")
-def run(out: Path, option: tuple[str, ...], timeout: tuple[str, ...], format: str, **flags: Any) -> None:
+def run(out: Path | None, estimate: bool, fresh: bool, retry_errors: bool, format: str, **flags: Any) -> None:
     """Drive a memory system through a data set, judge it, and report. Run it again to resume."""
     from halu.adapters.registry import parse_options
     from halu.api import runs
@@ -60,10 +74,59 @@ def run(out: Path, option: tuple[str, ...], timeout: tuple[str, ...], format: st
     from halu.cli.results import conclude
 
     config = take_config(flags)
-    flags |= {"stages": flags["stages"] or None, "timeouts": pairs("--timeout", timeout, "HOOK=SECONDS")}
+    flags |= {
+        "stages": flags["stages"] or None,
+        "sweep": flags["sweep"] or None,
+        "options": parse_options(flags.pop("option")),
+        "timeouts": pairs("--timeout", flags.pop("timeout"), "HOOK=SECONDS"),
+    }
+    config = config.override(run=config.run.override(**flags))
+    if estimate:
+        _show_estimate(config.run, format)
+        return
+    if not out:
+        raise InputError("A run needs --out FOLDER.")
     with stdout_kept_clean():
-        finished = runs.run(out=out, options=parse_options(option), config=config, progress=progress, **flags)
+        finished = runs.run(out=out, fresh=fresh, retry_errors=retry_errors, config=config, progress=progress)
     conclude(finished, format)
+
+
+def _show_estimate(settings: "RunSettings", format: str) -> None:
+    from halu.api.estimating import estimate_run
+    from halu.cli.output import show, show_json, stdout_kept_clean
+    from halu.reports.document import Paragraph, Table
+    from halu.reports.wording import counted
+
+    with stdout_kept_clean():
+        found = estimate_run(settings)
+    if format == "json":
+        show_json(found)
+        return
+    rows = [(hook, f"{t.calls:,}", f"{t.characters:,}", f"{t.tokens:,}") for hook, t in found.hooks.items()]
+    total = f"{found.calls:,} calls and {found.characters:,} characters for {counted(found.users, 'user')}"
+    note = " An answer's context is counted at its budget, which is the most it can be." * (
+        "answer" in found.hooks
+    )
+    show(
+        [
+            Table(("hook", "calls", "characters", "about tokens"), rows),
+            Paragraph(f"The run would send {total}.{note}"),
+        ]
+    )
+
+
+@command("merge")
+@click.argument("runs", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, metavar="RUN", required=True, help="The run folder to make.")
+@click.option("--fresh", is_flag=True, help="Set aside what is in that folder.")
+@format_option("text", "json")
+@config_option
+def merge(runs: tuple[Path, ...], out: Path, fresh: bool, format: str, config: Path | None) -> None:
+    """Join runs of one system over different users, such as shards."""
+    from halu.api import merging
+    from halu.cli.results import conclude
+
+    conclude(merging.merge(runs, out=out, fresh=fresh, config=config), format)
 
 
 @command("demo")
@@ -85,4 +148,4 @@ def demo(judge: str, out: Path | None) -> None:
         raise IncompleteError("The gate did not catch the planted bug, so this judge cannot be relied on.")
 
 
-COMMANDS = (demo, run)
+COMMANDS = (demo, run, merge)

@@ -9,6 +9,8 @@ from halu.records.base import Record
 from halu.records.memory import Memory
 from halu.records.usage import Usage
 
+Purpose = Literal["question", "update", "echo"]
+
 
 class Started(Record):
     """Logged before the id is used, so that whatever is left in a product can be found again."""
@@ -16,6 +18,7 @@ class Started(Record):
     event: Literal["started"] = "started"
     user: str
     time: datetime
+    workdir: int | None = None  # the number of the instance's work folder
 
 
 class Adding(Record):
@@ -30,6 +33,21 @@ class Call(Record):
     seconds: float | None = None  # without waits for rate limits
     usage: Usage | None = None
     error: str | None = None
+
+    @property
+    def place(self) -> tuple[str | int | None, ...]:
+        """What no other call of the attempt shares."""
+        kind = getattr(self, "purpose", None) or getattr(self, "event", None)
+        return (
+            (kind, self.session, self.position, self.setting)
+            if isinstance(self, Asked)
+            else (kind, self.session)
+        )
+
+
+class Asked(Call):
+    position: int = 0  # among the session's questions, or its points
+    setting: str | None = None  # such as `k=5`, if it was asked again for a sweep
 
 
 class Added(Call):
@@ -46,10 +64,9 @@ class Listed(Call):
     gone: tuple[int, ...] = ()
 
 
-class Searched(Call):
+class Searched(Asked):
     event: Literal["searched"] = "searched"
-    purpose: Literal["question", "update", "echo"]
-    position: int = 0  # among the session's questions, or its points
+    purpose: Purpose
     memories: tuple[Memory, ...] = ()  # as cut to k and the context budget
     context: str | None = None  # an imported run's context, as its own reader saw it
 
@@ -58,9 +75,8 @@ class Searched(Call):
         return tuple(memory for memory in self.memories if not memory.outdated)
 
 
-class Answered(Call):
+class Answered(Asked):
     event: Literal["answered"] = "answered"
-    position: int
     text: str | None = None
     by_system: bool = True  # a shared reader's failure is not the system's
 
@@ -72,6 +88,7 @@ class Failed(Record):
     hook: str
     session: int
     error: str
+    timed_out: bool = False
 
 
 class Finished(Record):

@@ -19,12 +19,16 @@ class DataInfo(Record):
     users: dict[str, str]  # those selected, in order, each with a hash of its whole history
     sessions: int | None = None  # at most this many of each
     english: bool = True
+    benchmark: str | None = None
+    errata_sha256: str | None = None
+    lacks: dict[str, str] = {}  # by what metrics need: the gold that the benchmark does not have
+    notes: tuple[str, ...] = ()  # what every report must say about how the data was used
 
 
 class SystemInfo(Record):
     name: str
     options: dict[str, Any] = {}
-    source_sha256: str | None = None
+    source_hash: str | None = None
     version: str | None = None
     description: dict[str, Any] = {}
     hooks: tuple[str, ...] = ()
@@ -36,6 +40,11 @@ class Setup(Record):
     k: int | None = None  # None in an imported run, whose harness chose it
     context_chars: int | None = None
     stages: tuple[Stage, ...]
+    sweep: tuple[str, ...] = ()  # further settings at which each question is asked, such as `k=5`
+
+    def at(self, setting: str | None) -> "Setup":
+        name, _, value = (setting or "").partition("=")
+        return self.model_copy(update={name: int(value)}) if setting else self
 
 
 class JudgeInfo(Record):
@@ -61,6 +70,8 @@ class Manifest(Record):
     setup: Setup
     jobs: int = 1  # the most users ever recorded side by side, which can inflate latency
     repeats: int = 1  # this run is the first, and the rest are its children
+    control: bool = False  # a child run has the `window` system
+    shard_of: dict[str, str] | None = None  # all of the users, if this run has only a share of them
     judges: dict[str, JudgeInfo] = {}
 
     def differences(self, other: "Manifest") -> list[str]:
@@ -77,15 +88,17 @@ class Manifest(Record):
     def _identity(self) -> dict[str, Any]:
         return {
             "the data": self.data.sha256,
+            "--errata": [self.data.errata_sha256],
             "the choice of users": list(self.data.users),
             "--sessions": self.data.sessions,
             "the system": self.system.name,
             "the system's options": self.system.options,
-            "the adapter's file": self.system.source_sha256,
+            "the adapter's file": self.system.source_hash,
             "the system's version": self.system.version,
             "the reader": self.setup.reader,
             "the reader's set-up": self.setup.reader_description,
             "--k": self.setup.k,
             "--context-chars": self.setup.context_chars,
+            "--sweep": self.setup.sweep,
             "--stages": ",".join(self.setup.stages),
         }

@@ -23,6 +23,9 @@ class Store:
 
     def difference(self, rows: Sequence[Memory]) -> tuple[tuple[Memory, ...], tuple[int, ...]]:
         """The rows that are new and the numbers of those that are gone. A changed row is both."""
+        known = tuple(self._rows.values())
+        if tuple(rows[: len(known)]) == known:  # most sessions only append
+            return tuple(rows[len(known) :]), ()
         unmatched = Counter(rows)
         gone = []
         for number, row in self._rows.items():

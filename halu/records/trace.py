@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from halu.records.events import Added, Answered, Call, Event, Finished, Listed, Searched, Started
+from halu.records.events import Added, Answered, Asked, Call, Event, Finished, Listed, Searched, Started
 from halu.records.memory import Memory
 from halu.records.store import Store, StoreHistory
 
@@ -20,6 +20,8 @@ class Trace:
             match event:
                 case Started():
                     self.imported = False
+                case Asked(setting=str()):
+                    pass  # belongs to a child run
                 case Added():
                     self.added[event.session] = event
                 case Listed():

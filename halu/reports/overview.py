@@ -8,6 +8,7 @@ from halu.analysis.definitions import HEADLINES, PERCENTILES, TIMED_HOOKS
 from halu.analysis.metrics import PAID_HOOKS, Metric
 from halu.analysis.statistics import FEWEST_USERS_AS_CLUSTERS
 from halu.analysis.summary import Report
+from halu.reports.children import children
 from halu.reports.diagnosis import diagnosis, kinds
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.wording import NOT_MEASURED, counted, interval, number, shortened
@@ -33,6 +34,7 @@ def overview(report: Report) -> Iterator[Block]:
     yield from stages(report)
     yield from kinds(report)
     yield from repeats(report)
+    yield from children(report)
     yield from breakdowns(report)
     yield from operations(report)
     yield from method(report)

@@ -27,7 +27,8 @@ from halu.runs.journal import last_line, read_journal
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 _VERDICT = TypeAdapter(Verdict)
 _MANIFEST, _LOCK = "manifest.json", "lock"
-_USERS, _WORK, _CACHE, _REPEATS, _REPLACED = "users", "work", "cache", "repeats", "replaced"
+_USERS, _WORK, _CACHE, _REPLACED = "users", "work", "cache", "replaced"
+_CHILDREN = _REPEATS, _SWEEP, _CONTROL = "repeats", "sweep", "control"
 _ATTEMPT = re.compile(r"attempt-(\d+)")
 
 
@@ -135,8 +136,12 @@ class RunFolder:
             file.write(manifest.model_dump_json(indent=2) + "\n")
         self._manifest = manifest
 
+    def change(self, **fields: object) -> None:
+        if (changed := self.manifest.model_copy(update=fields)) != self.manifest:
+            self.save(changed)
+
     def save_judge(self, judge: JudgeInfo) -> None:
-        self.save(self.manifest.model_copy(update={"judges": self.manifest.judges | {judge.name: judge}}))
+        self.change(judges=self.manifest.judges | {judge.name: judge})
 
     def judge(self, name: str | None) -> JudgeInfo | None:
         """The named judge, or else the one that finished last. None if the run was never judged."""
@@ -183,6 +188,19 @@ class RunFolder:
         """Those that were started."""
         return [each for each in map(self.repeat, range(1, self.manifest.repeats + 1)) if each.started]
 
+    def sweep(self, setting: str) -> "RunFolder":
+        return RunFolder(self.path / _SWEEP / setting)
+
+    @property
+    def control(self) -> "RunFolder":
+        return RunFolder(self.path / _CONTROL)
+
+    @property
+    def children(self) -> list["RunFolder"]:
+        """The other repeats, the sweep and the control, as far as they were started."""
+        others = [*map(self.sweep, self.manifest.setup.sweep), self.control]
+        return [*self.repeats[1:], *(child for child in others if child.started)]
+
     def workdir(self, instance: int) -> Path:
         return self.path / _WORK / str(instance)
 
@@ -212,12 +230,12 @@ class RunFolder:
             return
         names = {path.name for path in self.path.glob("[!.]*")}
         # Only a folder that has our lock file can hold the leavings of a start that was cut short.
-        if names - ({_LOCK, _WORK, _USERS, _CACHE, _REPEATS, _REPLACED} if _LOCK in names else set()):
+        if names - ({_LOCK, _WORK, _USERS, _CACHE, _REPLACED, *_CHILDREN} if _LOCK in names else set()):
             raise InputError(f"{self.path} holds other files. Choose a new or empty folder for the run.")
 
     def set_aside(self, *, keep_workdirs: bool = False) -> Path | None:
         """Move the run out of the way. It was paid for, and it logs the user ids left in a product."""
-        parts = (_MANIFEST, _USERS, _REPEATS, *([] if keep_workdirs else [_WORK]))
+        parts = (_MANIFEST, _USERS, *_CHILDREN, *([] if keep_workdirs else [_WORK]))
         present = [name for name in parts if (self.path / name).exists()]
         if not present:
             return None

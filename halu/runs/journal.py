@@ -1,7 +1,7 @@
 """Append-only JSON Lines that survive a kill at any moment."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import TracebackType
 from typing import Self, TypeVar
@@ -34,6 +34,11 @@ class Journal:
             line = line[self._file.write(line) :]
         if durable:
             os.fsync(self._file.fileno())
+
+    def write_all(self, records: Iterable[BaseModel]) -> None:
+        for record in records:
+            self.write(record)
+        os.fsync(self._file.fileno())
 
     def __enter__(self) -> Self:
         return self

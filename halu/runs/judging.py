@@ -13,7 +13,7 @@ from halu.judges.local.weighing import measured_agreement
 from halu.records.manifest import JudgeInfo
 from halu.records.verdicts import Ruling, Task, Verdict, VerdictKey
 from halu.runs.docket import Docket, Entry, Verdicts
-from halu.runs.folder import RunFolder
+from halu.runs.folder import RunFolder, UserFolder
 from halu.runs.inquiry import Inquiry
 from halu.runs.journal import Journal
 from halu.runs.progress import Advance, Progress
@@ -22,24 +22,32 @@ from halu.runs.tables import load_tables
 
 def judge_run(folder: RunFolder, judge: Judge, settings: JudgeSettings, progress: Progress) -> int:
     """Returns how many verdicts were added. Unscored items are tried again."""
+    info = _info(folder, judge)
+    total = sum(len(_open(Docket(i).entries(), a.read_verdicts(info))) for a, i in folder.recorded())
+    with progress(f"Judging ({judge.name})", total) as advance:
+        added = judge_users(folder, folder.users, judge, settings, advance)
+    done = folder.manifest.judges[judge.name].model_copy(update={"finished": datetime.now(UTC)})
+    folder.save_judge(done)
+    load_tables(folder, done, keep=True)
+    return added
+
+
+def judge_users(
+    folder: RunFolder, users: Iterable[UserFolder], judge: Judge, settings: JudgeSettings, advance: Advance
+) -> int:
     info = _info(folder, judge).model_copy(update={"agreement": _kappas(settings)})
     folder.save_judge(info)
-    total = sum(len(_open(Docket(i).entries(), a.read_verdicts(info))) for a, i in folder.recorded())
-    added, spent_before, finished = 0, judge.usage(), None
+    added, spent_before = 0, judge.usage()
     try:
-        with progress(f"Judging ({judge.name})", total) as advance:
-            for attempt, items in folder.recorded():
-                docket, verdicts = Docket(items), attempt.read_verdicts(info)
-                with Journal(attempt.verdicts(info)) as journal:
-                    added += _judge_entries(docket.entries(), verdicts, judge, journal, advance)
-                    added += _judge_entries(
-                        Inquiry(docket, verdicts).entries(), verdicts, judge, journal, lambda _: None
-                    )
-        finished = datetime.now(UTC)
+        for attempt, items in folder.recorded(users):
+            docket, verdicts = Docket(items), attempt.read_verdicts(info)
+            with Journal(attempt.verdicts(info)) as journal:
+                added += _judge_entries(docket.entries(), verdicts, judge, journal, advance)
+                added += _judge_entries(
+                    Inquiry(docket, verdicts).entries(), verdicts, judge, journal, lambda _: None
+                )
     finally:
-        usage = info.usage + (judge.usage() - spent_before)
-        folder.save_judge(info.model_copy(update={"finished": finished or info.finished, "usage": usage}))
-    load_tables(folder, folder.judge(judge.name), keep=True)
+        folder.save_judge(info.model_copy(update={"usage": info.usage + (judge.usage() - spent_before)}))
     return added
 
 

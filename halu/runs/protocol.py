@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from halu.adapters import contract
 from halu.adapters.baselines.oracle import Oracle
 from halu.adapters.failures import HookError
-from halu.adapters.host import Host, Result
+from halu.adapters.host import Host
 from halu.config import Hook
 from halu.memory_points.history import History, Question, Session
 from halu.records import events
@@ -20,19 +20,28 @@ from halu.records.store import Store
 
 T = TypeVar("T")
 Sink = Callable[[events.Event], None]
+Found = tuple[Memory, ...]
+Fields = dict[str, Any]  # those that every call's event has
 
 PROBE_K = 10
 MOST_ERRORS_IN_A_ROW = 5
-_NEVER_SAID = "The user keeps a pet axolotl called Zorvexiquil in the town of Quenthrabble."
+NEVER_SAID = "The user keeps a pet axolotl called Zorvexiquil in the town of Quenthrabble."
 _ONLY_IN_AN_ECHO = ("zorvexiquil", "quenthrabble")
 
 
-def record_history(history: History, host: Host, setup: Setup, sink: Sink) -> events.Failed | None:
-    """One attempt, under a user id that was never used before. Returns why it is unfinished, if it is."""
-    return _Recording(history, host, setup, sink).run()
+def new_start(workdir: int | None = None) -> events.Started:
+    """With a user id that was never used before. Log it before recording."""
+    return events.Started(user=str(uuid.uuid4()), time=datetime.now(UTC), workdir=workdir)
 
 
-def within_budget(memories: Sequence[Memory], k: int | None, characters: int | None) -> tuple[Memory, ...]:
+def record_history(
+    history: History, host: Host, setup: Setup, sink: Sink, logged: Sequence[events.Event]
+) -> events.Failed | None:
+    """Carry on from what is `logged`, which is at least a start. Returns why it is unfinished, if it is."""
+    return _Recording(history, host, setup, sink, logged).run()
+
+
+def within_budget(memories: Sequence[Memory], k: int | None, characters: int | None) -> Found:
     """The first k memories, with the text cut where the budget ends."""
     kept = []
     for memory in memories[:k]:
@@ -45,17 +54,20 @@ def within_budget(memories: Sequence[Memory], k: int | None, characters: int | N
 
 
 class _Recording:
-    def __init__(self, history: History, host: Host, setup: Setup, sink: Sink) -> None:
+    def __init__(
+        self, history: History, host: Host, setup: Setup, sink: Sink, logged: Sequence[events.Event]
+    ) -> None:
         self.history, self.host, self.setup, self.sink = history, host, setup, sink
-        self.user = str(uuid.uuid4())
+        self.user = next(event.user for event in logged if isinstance(event, events.Started))
+        self.done = {event.place: event for event in logged if isinstance(event, events.Call)}
+        self.oracle = host.instance if isinstance(host.instance, Oracle) else None
         self.store = Store()
         self.session = 0
         self.errors_in_a_row: Counter[str] = Counter()
 
     def run(self) -> events.Failed | None:
-        self.sink(events.Started(user=self.user, time=datetime.now(UTC)))
-        if isinstance(self.host.instance, Oracle):
-            self.host.instance.learn(self.history)
+        if self.oracle:
+            self.oracle.learn(self.history)
         stages = set(self.setup.stages)
         try:
             for number, session in enumerate(self.history.sessions):
@@ -64,20 +76,29 @@ class _Recording:
                 if "memories" in self.host.hooks and stages != {"update"}:
                     self.list_store()
                 # Questions first: a probe's query is gold, and a system might remember it.
-                if stages & {"retrieval", "qa"}:
-                    for position, question in enumerate(session.questions):
-                        self.ask(position, question)
-                if "update" in stages:
-                    self.probe_updates(session)
-            echoes = "update" in stages and self.echoes()
+                for position, question in enumerate(
+                    session.questions if stages & {"retrieval", "qa"} else ()
+                ):
+                    for setting in (None, *self.setup.sweep):
+                        self.ask(position, question, setting)
+                for position, point in enumerate(session.scored_points if "update" in stages else ()):
+                    if point.is_update:
+                        self.probe("update", position, point.text)
+            # A search that gives back its own query would pass every probe.
+            echoed = self.probe("echo", 0, NEVER_SAID) if "update" in stages else ()
         except HookError as error:
-            failure = events.Failed(hook=error.hook, session=self.session, error=str(error))
+            failure = events.Failed(
+                hook=error.hook, session=self.session, error=str(error), timed_out=error.timed_out
+            )
             self.sink(failure)
             return failure
+        echoes = any(word in memory.text.lower() for memory in echoed for word in _ONLY_IN_AN_ECHO)
         self.sink(events.Finished(time=datetime.now(UTC), echoes=echoes))
         return None
 
     def add(self, session: Session) -> None:
+        if ("added", self.session) in self.done:
+            return
         self.sink(events.Adding(session=self.session))
         added = self.host.call("add", contract.as_memories_if_any, self.user, self.shown(session))
         extracted, ready, usage = added.value, added.seconds, added.usage
@@ -99,13 +120,10 @@ class _Recording:
 
     def shown(self, session: Session) -> contract.Session:
         """The session without its gold, under ids that tell nothing."""
-
-        def opaque(id: str) -> str:
-            return str(uuid.uuid5(uuid.UUID(self.user), id))
-
+        namespace = uuid.UUID(self.user)
         messages = [
             contract.Message(
-                id=opaque(f"message {message.id}"),
+                id=str(uuid.uuid5(namespace, f"message {message.id}")),
                 role=message.role,
                 content=message.content,
                 speaker=message.speaker,
@@ -114,74 +132,76 @@ class _Recording:
             )
             for message in session.messages
         ]
-        metadata = copy.deepcopy(session.metadata)
+        id = str(uuid.uuid5(namespace, f"session {session.id}"))
         return contract.Session(
-            opaque(f"session {session.id}"), messages, session.time, self.history.name, metadata
+            id, messages, session.time, self.history.name, copy.deepcopy(session.metadata)
         )
 
     def list_store(self) -> None:
-        rows, call = self.attempt("memories", contract.as_memories, self.user)
-        new, gone = ((), ()) if rows is None else self.store.difference(rows)
-        listing = events.Listed(**call, new=new, gone=gone)
+        listing = self.done.get(("listed", self.session))
+        if not isinstance(listing, events.Listed):
+            rows, call = self.attempt("memories", contract.as_memories, self.user)
+            new, gone = ((), ()) if rows is None else self.store.difference(rows)
+            self.sink(listing := events.Listed(**call, new=new, gone=gone))
         self.store.apply(listing)
-        self.sink(listing)
 
-    def ask(self, position: int, question: Question) -> None:
-        images = list(question.images)
-        found, call = self.search(question.text, self.setup.k, time=question.time, images=images)
-        context = within_budget(found or (), self.setup.k, self.setup.context_chars)
-        self.sink(events.Searched(**call, purpose="question", position=position, memories=context))
-        if found is not None and "qa" in self.setup.stages and self.setup.reader == SYSTEM_READER:
+    def ask(self, position: int, question: Question, setting: str | None) -> None:
+        setup, images = self.setup.at(setting), list(question.images)
+        place = (self.session, position, setting)
+        if self.oracle:
+            self.oracle.position = position
+        search = self.done.get(("question", *place))
+        if not isinstance(search, events.Searched):
+            found, call = self.search(question.text, setup.k, setup, question.time, images)
+            context = within_budget(found, setup.k, setup.context_chars)
+            search = events.Searched(
+                **call, purpose="question", position=position, setting=setting, memories=context
+            )
+            self.sink(search)
+        answers = "qa" in setup.stages and setup.reader == SYSTEM_READER
+        if answers and not search.error and ("answered", *place) not in self.done:
             asked = contract.Question(question.text, question.time, images)
-            text, call = self.attempt("answer", contract.as_answer, self.user, asked, list(context))
-            self.sink(events.Answered(**call, position=position, text=text))
+            text, call = self.attempt("answer", contract.as_answer, self.user, asked, list(search.memories))
+            self.sink(events.Answered(**call, position=position, setting=setting, text=text))
 
-    def probe_updates(self, session: Session) -> None:
-        for position, point in enumerate(session.scored_points):
-            if point.is_update:
-                found, call = self.probe(point.text)
-                self.sink(events.Searched(**call, purpose="update", position=position, memories=found))
-
-    def echoes(self) -> bool:
-        """Whether search gives back its own query, which would pass every probe."""
-        found, call = self.probe(_NEVER_SAID)
-        self.sink(events.Searched(**call, purpose="echo", memories=found))
-        return any(word in memory.text.lower() for memory in found for word in _ONLY_IN_AN_ECHO)
-
-    def probe(self, query: str) -> tuple[tuple[Memory, ...], dict[str, Any]]:
-        session = self.history.sessions[self.session]
-        time = max(
-            filter(None, [session.time, *(message.time for message in session.messages)]), default=None
-        )
-        found, call = self.search(query, PROBE_K, time=time, images=[])
-        return (found or ())[:PROBE_K], call
+    def probe(self, purpose: events.Purpose, position: int, query: str) -> Found:
+        search = self.done.get((purpose, self.session, position, None))
+        if not isinstance(search, events.Searched):
+            if self.oracle:
+                self.oracle.position = None
+            session = self.history.sessions[self.session]
+            time = max(
+                filter(None, [session.time, *(message.time for message in session.messages)]), default=None
+            )
+            found, call = self.search(query, PROBE_K, self.setup, time, [])
+            self.sink(
+                search := events.Searched(
+                    **call, purpose=purpose, position=position, memories=found[:PROBE_K]
+                )
+            )
+        return search.memories
 
     def search(
-        self, query: str, k: int | None, **offered: Any
-    ) -> tuple[tuple[Memory, ...] | None, dict[str, Any]]:
-        return self.attempt(
-            "search",
-            contract.as_memories,
-            self.user,
-            query,
-            k,
-            context_chars=self.setup.context_chars,
-            **offered,
-        )
+        self, query: str, k: int | None, setup: Setup, time: datetime | None, images: list[str]
+    ) -> tuple[Found, Fields]:
+        offered = {"time": time, "images": images, "context_chars": setup.context_chars}
+        found, call = self.attempt("search", contract.as_memories, self.user, query, k, **offered)
+        return found or (), call
 
     def attempt(
         self, hook: Hook, read: Callable[[Any], T], *arguments: Any, **offered: Any
-    ) -> tuple[T | None, dict[str, Any]]:
-        """A call whose failure costs one item and not the history. Gives its value and its event's fields."""
+    ) -> tuple[T | None, Fields]:
+        """A call whose failure costs one item and not the history."""
         try:
-            result: Result[T] = self.host.call(hook, read, *arguments, **offered)
+            result = self.host.call(hook, read, *arguments, **offered)
         except HookError as error:
             self.errors_in_a_row[hook] += 1
             if error.timed_out:
                 raise
             if self.errors_in_a_row[hook] >= MOST_ERRORS_IN_A_ROW:
-                problem = f"failed {MOST_ERRORS_IN_A_ROW} times in a row. The last time, {error}"
-                raise HookError(hook, problem) from error
+                raise HookError(
+                    hook, f"failed {MOST_ERRORS_IN_A_ROW} times in a row. The last time, {error}"
+                ) from error
             return None, {"session": self.session, "error": str(error)}
         self.errors_in_a_row[hook] = 0
         return result.value, {"session": self.session, "seconds": result.seconds, "usage": result.usage}

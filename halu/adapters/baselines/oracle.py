@@ -4,6 +4,7 @@ from itertools import islice
 
 from halu.adapters.contract import Question, Session
 from halu.memory_points.history import History, Point
+from halu.memory_points.history import Question as GoldQuestion
 from halu.memory_points.timeline import Timeline
 from halu.records.memory import Memory
 from halu.text.abstention import NO_ANSWER
@@ -13,7 +14,7 @@ from halu.text.keyword_index import KeywordIndex
 class Oracle:
     """Knows the gold. Where it scores under 100%, the judge or the data is at fault.
 
-    It finds its place by counting calls and not by text, since questions repeat with other answers.
+    It finds a question by position and not by text, since questions repeat with other answers.
     """
 
     def learn(self, history: History) -> None:
@@ -23,11 +24,10 @@ class Oracle:
         self._said: list[Point] = []
         self._index = KeywordIndex()
         self._session = -1
-        self._searched = 0
+        self.position: int | None = None  # of the question being asked, which the harness sets
 
     def add(self, user: str, session: Session) -> list[Memory]:
         self._session += 1
-        self._searched = 0
         points = [point for point in self._history.sessions[self._session].points if point.is_true]
         for point in points:
             self._said.append(point)
@@ -35,10 +35,7 @@ class Oracle:
         return [self._memory(point) for point in points]
 
     def search(self, user: str, query: str, k: int) -> list[Memory]:
-        questions = self._history.sessions[self._session].questions
-        self._searched += 1
-        asked = questions[self._searched - 1] if self._searched <= len(questions) else None
-        as_of = asked.as_of if asked and asked.text == query else None
+        as_of = None if self.position is None else self._question.as_of
         ranked = [self._said[position] for position in self._index.search(query, len(self._said))]
         ranked.sort(key=lambda point: point.text != query)
         valid = (
@@ -52,7 +49,12 @@ class Oracle:
         return [self._memory(point) for point in self._said]
 
     def answer(self, user: str, question: Question, context: list[Memory]) -> str:
-        return self._history.sessions[self._session].questions[self._searched - 1].answer or NO_ANSWER
+        return self._question.answer or NO_ANSWER
+
+    @property
+    def _question(self) -> GoldQuestion:
+        assert self.position is not None
+        return self._history.sessions[self._session].questions[self.position]
 
     def _holds(self, point: Point) -> bool:
         """Valid now, or announced and still to come."""

@@ -1,0 +1,52 @@
+"""Judges finished users while others are still being recorded."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from halu.config import JudgeSettings
+from halu.errors import HaluError
+from halu.judges.contract import Judge
+from halu.runs.folder import RunFolder, UserFolder
+from halu.runs.judging import judge_users
+from halu.runs.recording import in_background
+
+log = logging.getLogger("halu")
+
+
+class _Interrupted(Exception):
+    """Recording was stopped by an error or by Ctrl-C."""
+
+
+@contextmanager
+def judging_meanwhile(
+    folder: RunFolder, judge: Judge, settings: JudgeSettings
+) -> Iterator[Callable[[UserFolder], None]]:
+    """Gives the function to call with each finished user. Whatever is left undone, the judging pass does."""
+    waiting: queue.SimpleQueue[UserFolder | None] = queue.SimpleQueue()
+    interrupted = threading.Event()
+
+    def check(_: int) -> None:
+        if interrupted.is_set():
+            raise _Interrupted
+
+    def work() -> None:
+        try:
+            while not ended.is_set() and (user := waiting.get()):
+                judge_users(folder, [user], judge, settings, check)
+        except HaluError as error:  # the recording is worth finishing, and the pass will meet this again
+            log.warning("Judging waits until recording ends: %s", error)
+
+    ended = threading.Event()
+    worker = in_background(work)
+    try:
+        yield waiting.put
+    except BaseException:
+        interrupted.set()
+        raise
+    finally:
+        ended.set()
+        waiting.put(None)
+    worker.result()  # the user in hand is finished, so that no request in flight is paid for twice
