@@ -7,19 +7,21 @@ from typing import Literal
 
 import polars as pl
 
-from halu.analysis import statistics
+from halu.analysis import lafs, statistics
 from halu.analysis.statistics import Sample, Statistic
 from halu.records.verdicts import LABELS
+from halu.runs.benchmark_rows import RANKINGS
 
 Frames = dict[str, pl.DataFrame]
 Observe = Callable[[Frames], pl.DataFrame]
 Unit = Literal["rate", "ratio", "characters", "count", "seconds", "tokens", "money"]
 Better = Literal["higher", "lower"]
-Need = Literal["extraction", "update", "retrieval", "qa", "stale", "store"]
+Need = Literal["extraction", "update", "retrieval", "qa", "stale", "store", "evidence"]
 
 TIMED_HOOKS = ("add", "ready", "search", "answer")
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
 SLICES = ("type", "answerable", "user")
+_BENCHMARK_SLICES = ("ability", "category", "domain")
 CHARACTERS_PER_TOKEN = 4
 
 col = pl.col
@@ -36,7 +38,8 @@ class Definition:
     unit: Unit = "rate"
     statistic: Callable[[Sample], Statistic] | None = None  # None: a plain share of items
     paired: bool = True  # an item is the same thing in every run, which a system's third memory is not
-    sliced: bool = True
+    slices: tuple[str, ...] = SLICES
+    optional: bool = False  # a benchmark's own, which a report of other data leaves out
 
 
 def _each(
@@ -52,7 +55,7 @@ def _each(
             "item",
             "session",
             "repeat",
-            *(name for name in SLICES if name in frame.columns),
+            *(name for name in SLICES + _BENCHMARK_SLICES if name in frame.columns),
             error=col(error),
             value=value.cast(pl.Float64),
             weight=pl.repeat(1.0, pl.len()) if weight is None else weight.cast(pl.Float64),
@@ -118,7 +121,7 @@ def _update() -> Iterator[Definition]:
 def _questions() -> Iterator[Definition]:
     delivered = _each("questions", col("delivered"), col("has_evidence"), error="search_error")
     size = _each("questions", col("context_chars"), error="search_error")
-    yield Definition("retrieval.recall", delivered, ("retrieval",))
+    yield Definition("retrieval.recall", delivered, ("retrieval", "evidence"))
     yield Definition(
         "retrieval.context_chars",
         size,
@@ -139,7 +142,7 @@ def _questions() -> Iterator[Definition]:
 def _operations() -> Iterator[Definition]:
     errors = _each("calls", col("error"), col("by_system") & (col("hook") != "ready"))
     yield Definition("system.errors", errors, better="lower", unit="count", statistic=statistics.total)
-    define = partial(Definition, better="lower", unit="seconds", paired=False, sliced=False)
+    define = partial(Definition, better="lower", unit="seconds", paired=False, slices=())
     thousands = col("characters") / CHARACTERS_PER_TOKEN / 1000
     for hook in TIMED_HOOKS:
         calls = col("hook") == hook
@@ -157,7 +160,60 @@ def _operations() -> Iterator[Definition]:
         yield define(f"latency.{hook}.growth", by_size, statistic=statistics.slope)
 
 
-DEFINITIONS = {each.name: each for each in (*_extraction(), *_update(), *_questions(), *_operations())}
+_own = partial(_each, "benchmark")
+_define_own = partial(Definition, optional=True)
+
+
+def _locomo() -> Iterator[Definition]:
+    define, asked = partial(_define_own, statistic=statistics.weighted_mean), col("benchmark") == "locomo"
+    for name, column, where in (("", "", asked), ("corrected.", "corrected_", asked & col("corrected"))):
+        yield define(f"{name}locomo.f1", _own(col(f"{column}score"), where), ("qa",))
+        share = _own(col(f"{column}evidence_share"), where & col("answerable"), error="search_error")
+        yield define(f"{name}locomo.evidence_recall", share, ("retrieval",))
+
+
+def _longmemeval() -> Iterator[Definition]:
+    # Each question has a history of its own, so a slice by user would say nothing new.
+    define, asked = partial(_define_own, slices=("type", "answerable")), col("benchmark") == "longmemeval"
+    mean = statistics.weighted_mean
+    by_type = _own(col("score"), asked, 1 / col("score").count().over("type").clip(1))
+    yield define("longmemeval.accuracy", _own(col("score"), asked), ("qa",))
+    yield define("longmemeval.task_average", by_type, ("qa",), statistic=mean, slices=())
+    yield define("longmemeval.abstention", _own(col("score"), asked & ~col("answerable")), ("qa",), slices=())
+    for name in RANKINGS:
+        ranked = _own(col(name), col("ranked"), error="search_error")
+        statistic = mean if "ndcg" in name else None
+        yield define(f"longmemeval.{name}", ranked, ("retrieval",), statistic=statistic, slices=("type",))
+
+
+def _longmemeval_v2() -> Iterator[Definition]:
+    define = partial(_define_own, needs=("qa",), slices=("type", "answerable", *_BENCHMARK_SLICES))
+    asked, wrong = col("benchmark") == "longmemeval-v2", (1 - col("score")) * ~col("unknown")
+    yield define("longmemeval_v2.accuracy", _own(col("score"), asked))
+    yield define("longmemeval_v2.abstention", _own(col("score"), asked & ~col("answerable")), slices=())
+    yield define("longmemeval_v2.answered_wrong", _own(wrong, asked), better="lower")
+    yield define("longmemeval_v2.unknown", _own(col("unknown"), asked), better="lower")
+    timed = partial(_define_own, paired=False, slices=())
+    seconds, mean = _own(col("seconds"), asked, error="search_error"), statistics.weighted_mean
+    yield timed("longmemeval_v2.query_seconds", seconds, better="lower", unit="seconds", statistic=mean)
+    for tier in lafs.REFERENCE:
+        # A failed query has no time of its own, and must not make the rest look faster.
+        point = _own(
+            col("score"), col("tier") == tier, col("seconds").fill_null(strategy="mean").fill_null(0)
+        )
+        gain = partial(lafs.gain_statistic, tier=tier)
+        yield timed(f"longmemeval_v2.lafs_gain.{tier}", point, ("qa",), unit="ratio", statistic=gain)
+
+
+def _benchmarks() -> Iterator[Definition]:
+    yield from (*_locomo(), *_longmemeval(), *_longmemeval_v2())
+    correct = _own(col("corrected_label") == "correct", col("corrected"))
+    yield _define_own("corrected.qa.correct", correct, ("qa",))
+
+
+DEFINITIONS = {
+    each.name: each for each in (*_extraction(), *_update(), *_questions(), *_benchmarks(), *_operations())
+}
 HEADLINES = (
     "extraction.recall",
     "extraction.precision",

@@ -41,6 +41,8 @@ def measure(observed: Observed, prices: Mapping[str, Price]) -> dict[str, Metric
     """Every metric, each followed by its slices, which are named like `qa.correct[type=Dynamic Update]`."""
     metrics = {}
     for name, definition in DEFINITIONS.items():
+        if definition.optional and definition.observe(observed.frames).is_empty():
+            continue
         if reason := observed.why_unmeasured(definition):
             metrics[name] = Metric(unit=definition.unit, better=definition.better, reason=reason)
             continue

@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from halu.analysis.definitions import DEFINITIONS, SLICES, Definition, Frames
+from halu.analysis.definitions import DEFINITIONS, Definition, Frames
 from halu.config import STAGES
+from halu.records.manifest import IMPORTED
 from halu.runs.rows import TEXT_COLUMNS
 from halu.runs.tables import Tables
 
@@ -74,7 +75,7 @@ class Observed:
 
 
 def slices(definition: Definition, frame: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-    for column in SLICES if definition.sliced else ():
+    for column in definition.slices:
         if column in frame.columns:
             for (value,), part in frame.partition_by(column, as_dict=True).items():
                 yield f"{column}={str(value).lower() if isinstance(value, bool) else value}", part
@@ -90,9 +91,12 @@ def _obstacles(tables: Tables) -> Iterator[tuple[str, str]]:
         yield "stale", "imported verdicts do not say what is stale; `halu judge` does"
     if facts.echoes:
         yield "update", "search echoes its query, so a probe proves nothing"
+    for need, gold in tables.manifest.data.lacks.items():
+        yield need, f"the data has no {gold}"
     for stage in STAGES:
         if stage not in tables.manifest.setup.stages:
-            yield stage, f"--stages left out {stage}"
+            imported = tables.manifest.setup.reader == IMPORTED
+            yield stage, "the imported file has only answers" if imported else f"--stages left out {stage}"
 
 
 def _why_incomplete(tables: Tables) -> str | None:
@@ -116,6 +120,9 @@ def _settings(tables: Tables) -> dict[str, Any]:
     return {
         "dataset": manifest.data.name,
         "dataset_sha256": manifest.data.sha256,
+        "benchmark": manifest.data.benchmark,
+        "errata_sha256": manifest.data.errata_sha256,
+        "notes": list(manifest.data.notes),
         "users": len(manifest.data.users),
         "users_finished": len(tables.facts.finished),
         "sessions": manifest.data.sessions,

@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import random
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -12,14 +13,22 @@ from halu.config import RunSettings
 from halu.errors import InputError
 from halu.files import sha256_of
 from halu.formats import native
-from halu.formats.benchmarks import ANY_OTHER, benchmark_of
+from halu.formats.benchmarks import ANY_OTHER, LOCOMO, LONGMEMEVAL_V2, Benchmark, benchmark_of
 from halu.formats.datasets import read_histories
+from halu.formats.errata import Errata
+from halu.formats.images import with_images
+from halu.formats.sources import path_of
 from halu.memory_points.history import History
 from halu.records.manifest import DataInfo
 
 log = logging.getLogger("halu")
 
 SYNTHETIC = "synthetic:"
+_GOLD = {
+    "extraction": "full list of memory points",
+    "update": "marked updates",
+    "evidence": "marked evidence",
+}
 
 
 def histories_of(dataset: str | Path, users: int | None = None) -> Iterator[History]:
@@ -42,23 +51,27 @@ class Selection:
     session_counts: dict[str, int]
     k: int  # the data set's defaults
     context_chars: int
+    errata: Errata | None = None
 
     def histories(self, ids: set[str]) -> Iterator[History]:
         wanted = (history for history in histories_of(self.dataset, self.limit) if history.id in ids)
-        for history in islice(wanted, len(ids)):
-            if native.digest(history) != self.info.users[history.id]:
+        for read in islice(wanted, len(ids)):
+            history = self.errata.applied_to(read) if self.errata else read
+            if _digest(history) != self.info.users[history.id]:
                 raise InputError(f"{self.dataset} changed while it was being read. Run the command again.")
             yield history.first_sessions(self.info.sessions)
 
 
-def select(settings: RunSettings) -> Selection:
+def select(settings: RunSettings, keep: Callable[[History], bool] = lambda history: True) -> Selection:
     """Reads, and so checks, all the data that the run may use."""
-    if not (dataset := settings.dataset):
+    if not settings.dataset:
         raise InputError("A run needs --dataset FILE, as a flag or under [run] in halu.toml.")
-    counts, digests, english, benchmark = {}, {}, True, ANY_OTHER
-    for history in histories_of(dataset, settings.users):
-        counts[history.id] = len(history.sessions[: settings.sessions])
-        digests[history.id] = native.digest(history)
+    dataset, errata = path_of(settings.dataset), Errata(settings.errata) if settings.errata else None
+    gold, digests, english, benchmark = {}, {}, True, ANY_OTHER
+    for read in filter(keep, histories_of(dataset, settings.users)):
+        history = errata.applied_to(read) if errata else read
+        gold[history.id] = _counted(history.first_sessions(settings.sessions))
+        digests[history.id] = _digest(history)
         english = english and history.is_english
         benchmark = benchmark_of(history)
     whole = hashlib.sha256("".join(digests.values()).encode()).hexdigest()
@@ -69,11 +82,65 @@ def select(settings: RunSettings) -> Selection:
         log.warning(
             "--sample draws users, and there are only %d. --sessions makes each shorter.", len(digests)
         )
+    chosen = sum((gold[id] for id in digests), Counter[str]())
+    if errata:
+        _check_matches(errata, whole_file=not settings.users)
     info = DataInfo(
         name=dataset.name,
-        sha256=sha256_of(dataset) if dataset.is_file() else whole,
+        # Of LongMemEval-V2, one file is only a part.
+        sha256=sha256_of(dataset) if dataset.is_file() and benchmark != LONGMEMEVAL_V2 else whole,
         users=digests,
         sessions=settings.sessions,
         english=english,
+        benchmark=benchmark.name,
+        errata_sha256=sha256_of(settings.errata) if settings.errata else None,
+        lacks={need: what for need, what in _GOLD.items() if benchmark.name and not chosen[need]},
+        notes=tuple(_notes(benchmark, chosen, settings)),
     )
-    return Selection(dataset, settings.users, info, counts, benchmark.k, benchmark.context_chars)
+    sessions = {id: counts["sessions"] for id, counts in gold.items()}
+    return Selection(dataset, settings.users, info, sessions, benchmark.k, benchmark.context_chars, errata)
+
+
+def _digest(history: History) -> str:
+    """The same wherever the data's folder is, so that a baseline from another machine still pairs."""
+    return native.digest(with_images(history, lambda image: Path(image).name))
+
+
+def _counted(history: History) -> Counter[str]:
+    questions = [question for session in history.sessions for question in session.questions]
+    return Counter(
+        sessions=len(history.sessions),
+        extraction=sum(session.scored for session in history.sessions),
+        update=sum(point.is_update for point in history.points.values()),
+        evidence=sum(bool(question.evidence) for question in questions),
+        questions=len(questions),
+        unanswerable=sum(question.unanswerable for question in questions),
+        faulty=sum(bool(question.faulty) for question in questions),
+    )
+
+
+def _check_matches(errata: Errata, *, whole_file: bool) -> None:
+    if whole_file and (unmatched := errata.unmatched):
+        if not errata.matched:
+            raise InputError(f"{unmatched[0].path}: none of its errata is about a question of this data set.")
+        first = unmatched[0]
+        log.warning(
+            "%d errata match no question, such as %s, line %d.", len(unmatched), first.path, first.line
+        )
+
+
+def _notes(benchmark: Benchmark, gold: Counter[str], settings: RunSettings) -> Iterator[str]:
+    if benchmark == LOCOMO and gold["unanswerable"]:
+        yield (
+            f"Category 5 (adversarial) is counted: {gold['unanswerable']:,} of {gold['questions']:,} questions. "
+            "The slices [answerable=true] leave it out."
+        )
+    elif benchmark == LOCOMO:
+        yield "Category 5 (adversarial) is not counted: the run has no such question."
+    if benchmark.name and settings.sessions and not gold["questions"]:
+        yield "This benchmark asks its questions after the last session, so --sessions left them all out."
+    if settings.errata:
+        yield (
+            f"{settings.errata.name} faults the reference of {gold['faulty']:,} of {gold['questions']:,} questions. "
+            "Only the corrected.* figures and the causes use its corrections."
+        )

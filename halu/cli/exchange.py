@@ -10,23 +10,39 @@ from halu.cli.command import PATH, command, config_option, out_option, run_argum
 @command("import")
 @click.argument("results", type=PATH)
 @click.option("--verdicts", type=PATH, metavar="FILE", help="The score file that goes with the results.")
+@click.option("--dataset", type=PATH, metavar="FILE", help="For LongMemEval's hypotheses: their data set.")
 @click.option("--out", type=PATH, metavar="RUN", required=True, help="The run folder to make.")
 @click.option(
-    "--format", type=click.Choice(["halumem-results"]), expose_value=False, help="[default: told by content]"
+    "--format", type=click.Choice(["halumem-results", "longmemeval"]), help="[default: told by content]"
 )
 @click.option("--fresh", is_flag=True, help="Set aside what is in the folder, and start again.")
 @config_option
-def import_(results: Path, verdicts: Path | None, out: Path, fresh: bool, config: Path | None) -> None:
-    """Make a run from a HaluMem result file, to diagnose what was already paid for."""
+def import_(
+    results: Path,
+    verdicts: Path | None,
+    dataset: Path | None,
+    out: Path,
+    format: str | None,
+    fresh: bool,
+    config: Path | None,
+) -> None:
+    """Make a run from HaluMem's results or LongMemEval's hypotheses, to use what was already paid for."""
     from halu.api.exchange import import_run
     from halu.cli.results import show_report
 
-    show_report(import_run(results, out=out, verdicts=verdicts, fresh=fresh, config=config), "text")
+    run = import_run(
+        results, out=out, verdicts=verdicts, dataset=dataset, format=format, fresh=fresh, config=config
+    )
+    show_report(run, "text")
 
 
 @command("export")
 @run_argument
-@click.option("--format", type=click.Choice(["baseline", "halumem-results", "halumem-scores"]), required=True)
+@click.option(
+    "--format",
+    type=click.Choice(["baseline", "halumem-results", "halumem-scores", "longmemeval"]),
+    required=True,
+)
 @out_option
 @verdicts_option
 @config_option

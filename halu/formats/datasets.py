@@ -1,31 +1,26 @@
 """Opens a data set, whatever its format."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from halu.errors import InputError
-from halu.files import read_json_values
-from halu.formats import halumem, locomo, longmemeval, native
+from halu.files import Located, read_json_values
+from halu.formats import halumem, locomo, longmemeval, longmemeval_v2, native
+from halu.formats.images import located, with_images
+from halu.formats.scorer_specs import is_spec, parse_spec
+from halu.formats.sources import path_of
 from halu.memory_points.history import History
 
-_FORMATS = (native, longmemeval, locomo, halumem)
+_FORMATS = (native, longmemeval, locomo, halumem, longmemeval_v2)
 
 
 def read_histories(path: Path) -> Iterator[History]:
     """Stream a file's users. The format is told by content, never by the file's name."""
-    lines = read_json_values(path)
-    first = next(lines, None)
-    if first is None:
-        raise InputError(f"{path}: the file is empty.")
-    format = next((format for format in _FORMATS if format.recognises(first.value)), None)
-    if format is None:
-        raise first.error(
-            'this is not a data set: halu\'s format starts with {"kind": "halu", "version": 1}, '
-            "and HaluMem's has the fields uuid and sessions."
-        )
     first_line: dict[str, int] = {}
-    for line, history in format.read(chain([first], lines)):
+    path = path_of(path)
+    for line, history in longmemeval_v2.read_folder(path) if path.is_dir() else _read_file(path):
         if history.id in first_line:
             raise line.error(f"the user id {history.id!r} is already used on line {first_line[history.id]}")
         if not history.sessions:
@@ -34,3 +29,32 @@ def read_histories(path: Path) -> Iterator[History]:
         yield history
     if not first_line:
         raise InputError(f"{path}: the file has no users.")
+
+
+def _read_file(path: Path) -> Iterator[tuple[Located, History]]:
+    lines = read_json_values(path)
+    first = next(lines, None)
+    if first is None:
+        raise InputError(f"{path}: the file is empty.")
+    format = next((format for format in _FORMATS if format.recognises(first.value)), None)
+    if format is None:
+        raise first.error(
+            'this is not a data set: halu\'s format starts with {"kind": "halu", "version": 1}, '
+            "HaluMem's has the fields uuid and sessions, LongMemEval's haystack_sessions, "
+            "LoCoMo's qa, and LongMemEval-V2's eval_function."
+        )
+    for line, history in format.read(chain([first], lines)):
+        yield line, _checked(history, line) if format is native else history
+
+
+def _checked(history: History, line: Located) -> History:
+    """Checks what the benchmarks' readers get right by themselves, and finds the images."""
+    try:
+        for question in (question for session in history.sessions for question in session.questions):
+            if question.scorer and is_spec(question.scorer):
+                parse_spec(question.scorer)
+            if unknown := set(question.traced) - history.points.keys() - history.messages.keys():
+                raise ValueError(f"field traced: no point or message has the id {min(unknown)!r}")
+        return with_images(history, partial(located, folder=line.path.parent))
+    except ValueError as error:
+        raise line.error(f"the user {history.id!r}: {error}") from None

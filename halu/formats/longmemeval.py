@@ -106,6 +106,7 @@ def _as_updates(question: Question, sessions: list[Session], evidence: list[list
                 type=KNOWLEDGE_UPDATE,
                 session=session.id,
                 turns=(message.id,),
+                metadata={"excerpt": True},
             )
             for message in messages
         ]

@@ -6,6 +6,17 @@ from halu.records.base import Record
 from halu.records.verdicts import Ruling
 from halu.text.abstention import NO_ANSWER
 
+# A benchmark's own terms for a correct answer. The LLM judge's `rules.txt` spells them out.
+Rule = Literal[
+    "contains_answer",
+    "off_by_one",
+    "latest_value",
+    "rubric",
+    "cannot_be_answered",
+    "false_premise",
+    "one_insight",
+]
+
 
 class BaseCase(Record):
     user: str | None = None  # the name that "I" and "the user" stand for
@@ -66,6 +77,7 @@ class AnswerCase(BaseCase):
     unanswerable: bool = False
     evidence: tuple[str, ...] = ()
     kind: str | None = None  # the data set's question type
+    rule: Rule | None = None
 
 
 Case = CoverageCase | SupportCase | UpdateCase | StaleCase | AnswerCase

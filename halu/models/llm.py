@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from halu.errors import first_problem
 from halu.models.llm_endpoint import Call, Endpoint
 from halu.models.llm_errors import Fault, LlmError, excerpt
+from halu.models.llm_images import text_only
 from halu.models.llm_reply import Completion, json_in
 from halu.models.prompts import rough_tokens
 from halu.records.usage import Tokens, Usage
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 Model = TypeVar("Model", bound=BaseModel)
-Message = dict[str, str]
+Message = dict[str, Any]
 
 # instructor's ways to ask for JSON, from the one that binds the model most to the one that any server takes.
 _MODES = ("JSON_SCHEMA", "TOOLS", "MD_JSON")
@@ -154,16 +155,24 @@ class LlmClient:
             adapted = {**request, "model": self.model}
             if Fault.NO_TEMPERATURE not in lacks:
                 adapted["temperature"] = 0
+            if Fault.NO_IMAGES in lacks:
+                adapted["messages"] = text_only(adapted["messages"])
             if Fault.NO_SYSTEM_ROLE in lacks:
-                adapted["messages"] = _without_system_role(request["messages"])
+                adapted["messages"] = _without_system_role(adapted["messages"])
             try:
                 return self._endpoint.post(adapted, call)
             except LlmError as error:
                 if error.fault in lacks:  # not the cause after all: some errors repeat the whole request
                     raise LlmError(Fault.REJECTED, str(error)) from None
-                if error.fault not in (Fault.NO_TEMPERATURE, Fault.NO_SYSTEM_ROLE):
+                if error.fault not in (Fault.NO_TEMPERATURE, Fault.NO_SYSTEM_ROLE, Fault.NO_IMAGES):
                     raise
+                if error.fault is Fault.NO_IMAGES and text_only(request["messages"]) == request["messages"]:
+                    raise LlmError(Fault.REJECTED, str(error)) from None
                 with self._lock:
+                    if error.fault is Fault.NO_IMAGES and error.fault not in self._lacks:
+                        logging.getLogger("halu").warning(
+                            "%s takes no images, so it gets the text alone.", self.model
+                        )
                     self._lacks = self._lacks | {error.fault}
 
 
@@ -171,6 +180,10 @@ def _without_system_role(messages: list[Message]) -> list[Message]:
     if len(messages) < 2 or messages[0]["role"] != "system":
         return messages
     system, first, *rest = messages
+    if isinstance(first["content"], list):
+        opening, *images = first["content"]
+        joined = opening | {"text": f"{system['content']}\n\n{opening['text']}"}
+        return [{**first, "content": [joined, *images]}, *rest]
     return [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
 
 
@@ -184,6 +197,7 @@ def _tokens(request: dict[str, Any], body: Any) -> Tokens:
             return Tokens(unsplit=usage["total_tokens"])
     except (LookupError, TypeError, AttributeError, ValidationError):
         pass
+    request = request | {"messages": text_only(request["messages"])}
     sent, received = (rough_tokens(json.dumps(value, ensure_ascii=False)) for value in (request, body))
     return Tokens(input=sent, output=received)
 

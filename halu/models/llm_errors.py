@@ -24,6 +24,7 @@ class Fault(Enum):
     # The request may work when put another way.
     NO_TEMPERATURE = auto()
     NO_SYSTEM_ROLE = auto()
+    NO_IMAGES = auto()
     NO_SUCH_FORMAT = auto()
     # A request about less, or about something else, may work.
     TOO_LONG = auto()
@@ -54,6 +55,8 @@ _WORDING = {
     Fault.NO_TEMPERATURE: r"\btemperature\b",
     Fault.NO_SYSTEM_ROLE: r"\bsystem\W+(role|message|prompt|instruction)|\brole\b.{0,40}\bsystem\b"
     r"|developer instruction",
+    Fault.NO_IMAGES: r"image(_url|s| inputs?)? (is|are) (not|only) supported|not a multimodal"
+    r"|(not|n't|that) support (image|vision|multi-?modal)|unknown variant .image_url",
     Fault.NO_SUCH_FORMAT: r"response[_ ]format|schema|json[_ ](mode|object)|structured output|grammar"
     r"|\btools?\b|tool_choice|function[_ ]call",
     Fault.NOT_FOUND: r"model_not_found|(unknown|invalid|no such) model|not a valid model"
@@ -87,13 +90,16 @@ def _fault(status: int, words: str) -> Fault:
     if status == 403:
         return worded_as(Fault.NO_CREDIT, Fault.REFUSED, Fault.NOT_FOUND) or Fault.BAD_KEY
     if status in (404, 405) or status < 400:
-        return worded_as(Fault.NOT_FOUND, Fault.NO_SUCH_FORMAT) or Fault.NOT_FOUND
+        return worded_as(Fault.NOT_FOUND, Fault.NO_IMAGES, Fault.NO_SUCH_FORMAT) or Fault.NOT_FOUND
     if status == 429:
         if "request too large" in words:  # for the account's tokens a minute, so waiting cannot help
             return Fault.TOO_LONG
         return worded_as(Fault.NO_CREDIT) or Fault.RATE_LIMITED
     if status in (500, 501):  # what some local servers answer to a request that they cannot handle
-        return worded_as(Fault.TOO_LONG, Fault.NO_SYSTEM_ROLE, Fault.NO_SUCH_FORMAT) or Fault.OUTAGE
+        return (
+            worded_as(Fault.TOO_LONG, Fault.NO_SYSTEM_ROLE, Fault.NO_IMAGES, Fault.NO_SUCH_FORMAT)
+            or Fault.OUTAGE
+        )
     if status in (408, 409) or status > 501:
         return Fault.OUTAGE
     return worded_as(*_WORDING) or Fault.REJECTED

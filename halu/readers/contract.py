@@ -16,6 +16,7 @@ class Request:
     context: Sequence[Memory]
     time: datetime | None = None  # when the question is asked
     user_name: str | None = None
+    images: Sequence[str] = ()  # the question's own
 
 
 class Reply(Record):

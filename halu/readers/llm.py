@@ -12,6 +12,7 @@ from halu.errors import InputError
 from halu.files import short_hash
 from halu.models.llm import Answer, LlmClient, Message
 from halu.models.llm_errors import LlmError
+from halu.models.llm_images import with_images
 from halu.models.llm_pool import in_parallel
 from halu.models.prompts import quoted, read_prompt
 from halu.readers.contract import Reply, Request
@@ -22,6 +23,7 @@ OUR_PROMPT = Path(__file__).with_name("llm_prompt.txt")
 
 _LAYOUT_VERSION = 1
 _IN_FLIGHT = 10
+_MOST_IMAGES = 32  # of the memories, the best first: servers limit a request's size
 _PLACEHOLDER = re.compile(r"\{(context|question|user|now)\}")
 _ABSTENTION = re.compile(r"\W*I (don['’]t|do not) know\W*", re.IGNORECASE)
 
@@ -66,10 +68,21 @@ class LlmReader:
                 "user": request.user_name or "the user",
                 "now": now or "unknown",
             }
-            return [{"role": "user", "content": _PLACEHOLDER.sub(lambda at: values[at[1]], self._prompt)}]
+            filled = _PLACEHOLDER.sub(lambda at: values[at[1]], self._prompt)
+            return [{"role": "user", "content": with_images(filled, _captioned_images(request))}]
         document = {"user": request.user_name, "memories": memories, "now": now, "question": request.question}
         known = {name: value for name, value in document.items() if value is not None}
-        return [{"role": "system", "content": self._prompt}, {"role": "user", "content": quoted(known)}]
+        content = with_images(quoted(known), _captioned_images(request))
+        return [{"role": "system", "content": self._prompt}, {"role": "user", "content": content}]
+
+
+def _captioned_images(request: Request) -> list[tuple[str, str]]:
+    remembered = [
+        (f"An image of memory {number}:", image)
+        for number, memory in enumerate(request.context, 1)
+        for image in memory.images
+    ]
+    return remembered[:_MOST_IMAGES] + [("The question's image:", image) for image in request.images]
 
 
 def _shown(memory: Memory) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The report of one run."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -20,7 +21,14 @@ STAGE_TITLES = {
     "qa": "Answering (QA)",
 }
 _BY_MEMORY_TYPE = ("extraction.recall", "update.accuracy", "memory.accuracy")
-_BY_QUESTION_TYPE = ("retrieval.recall", "qa.correct", "qa.hallucination")
+_BY_QUESTION_TYPE = ("retrieval.recall", "qa.correct", "qa.hallucination", "locomo.f1")
+_BY_ABILITY = ("longmemeval_v2.accuracy", "longmemeval_v2.unknown")
+# Of LongMemEval's 36 ranking figures, only those that it headlines. The JSON report has them all.
+_BENCHMARK_HEADLINE = re.compile(
+    r"(corrected|locomo|longmemeval|longmemeval_v2)\.[\w.]+"
+    r"|(corrected\.)?locomo\.f1\[answerable=true\]"
+    r"|longmemeval\.(\w+\.(recall_all|ndcg_any)@(5|10)|turn\.(recall_all|ndcg_any)@50)"
+)
 _BY_USER = ("extraction.recall", "update.accuracy", "qa.correct")
 _MOST_SLICES = 20
 _FEWEST_CALLS_FOR_P99 = 100
@@ -53,6 +61,8 @@ def preamble(report: Report) -> Iterator[Block]:
         verb = "recorded" if settings["k"] else "imported"
         parts.append(f"{verb} {recorded[:16].replace('T', ' ')} UTC")
     yield Paragraph(", ".join(parts), "quiet")
+    for note in settings.get("notes", ()):
+        yield Paragraph(note)
     if report.incomplete_because:
         yield Paragraph(f"Incomplete: {report.incomplete_because}.", "bad")
     for warning in report.warnings:
@@ -68,6 +78,16 @@ def stages(report: Report) -> Iterator[Block]:
         )
     if sentence := _abstention(report):
         yield Paragraph(sentence)
+    yield from benchmark(report)
+
+
+def benchmark(report: Report) -> Iterator[Block]:
+    """The figures that the data set's authors report, and those against corrected gold."""
+    if names := [name for name in report.metrics if _BENCHMARK_HEADLINE.fullmatch(name)]:
+        yield Heading("The benchmark's own scores")
+        yield from _figures(report, names)
+        for column in ("ability", "category", "domain"):
+            yield from _breakdown(report, f"By {column}", column, _BY_ABILITY)
 
 
 def _figures(report: Report, names: Sequence[str]) -> Iterator[Block]:
@@ -126,11 +146,12 @@ def repeats(report: Report) -> Iterator[Block]:
 def breakdowns(report: Report) -> Iterator[Block]:
     yield from _breakdown(report, "By memory type", "type", _BY_MEMORY_TYPE)
     yield from _breakdown(report, "By question type", "type", _BY_QUESTION_TYPE)
-    yield from _breakdown(report, "By user", "user", _BY_USER)
+    if report.settings.get("benchmark") != "longmemeval":  # whose every user has just one question
+        yield from _breakdown(report, "By user", "user", _BY_USER)
 
 
 def _breakdown(report: Report, title: str, column: str, names: Sequence[str]) -> Iterator[Block]:
-    names = [name for name in names if report[name].value is not None]
+    names = [name for name in names if name in report.metrics and report[name].value is not None]
     prefixes = tuple(f"{name}[{column}=" for name in names)
     values = list(
         dict.fromkeys(key.split("=", 1)[1][:-1] for key in report.metrics if key.startswith(prefixes))

@@ -5,11 +5,16 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
+from halu.formats import longmemeval
+from halu.formats.scorer_specs import is_spec, parse_spec
 from halu.judges.cases import AnswerCase, Case, CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
+from halu.judges.longmemeval import forgiving_one_off, rule_for
+from halu.judges.longmemeval_v2 import FOR_A_JUDGE, rule_on
 from halu.memory_points.history import Point
 from halu.records.memory import Memory
 from halu.records.verdicts import Ruling, Verdict, VerdictKey
 from halu.runs.items import Items, MemoryItem, QuestionItem, UpdateItem
+from halu.runs.quotations import Quotations
 from halu.text.keyword_index import KeywordIndex
 
 Verdicts = Mapping[VerdictKey, Verdict]
@@ -29,6 +34,7 @@ class Docket:
 
     def __init__(self, items: Items) -> None:
         self.items = items
+        self.quotations = Quotations(items.history)
         self._dialogue = cache(self._turns)
 
     def entries(self) -> Iterator[Entry]:
@@ -58,20 +64,30 @@ class Docket:
 
     def _question_entries(self, item: QuestionItem) -> Iterator[Entry]:
         if "retrieval" in self.items.stages:
-            for evidence in item.evidence:
+            for evidence in {each.id: each for each in item.cited + item.evidence}.values():
                 case = partial(
                     self.coverage, item.session, evidence.gold, evidence.text, item.search.memories
                 )
                 yield Entry((evidence.id, "coverage", "context"), case)
         if item.response is not None:
-            yield Entry((item.id, "answer", None), partial(self._answer, item, item.response))
+            answer = partial(self._answer, item, item.response)
+            yield Entry((item.id, "answer", None), partial(answer, item.question.answer or "Unknown"))
+            if corrected := item.question.corrected_answer:
+                yield Entry(corrected_answer_key(item), partial(answer, corrected))
 
-    def coverage(self, session: int | None, gold: str, text: str, memories: Sequence[Memory]) -> Case:
-        history, about = self.items.history, self._about(session)
-        if gold in history.messages:  # its "I" is whoever spoke
-            about["user"] = history.messages[gold].speaker or history.name
+    def coverage(
+        self, session: int | None, gold: str, text: str, memories: Sequence[Memory]
+    ) -> Case | Ruling:
+        history, about, shown = self.items.history, self._about(session), _shown(memories)
+        if turn := self.quotations.turn_of(gold):
+            if holders := self.quotations.holders(turn, text, memories):
+                return Ruling(label="full", confidence=1.0, quote=text, sources=holders)
+            about["user"] = turn.speaker or history.name  # its "I" is whoever spoke
+            # Blanked and not dropped, since a ruling cites memories by position.
+            elsewhere = (self.quotations.is_of_other_turns(memory, text) for memory in memories)
+            shown = tuple("" if other else each for each, other in zip(shown, elsewhere, strict=True))
         values = history.points[gold].values if gold in history.points else ()
-        return CoverageCase(**about, point=text, memories=_shown(memories), values=values)
+        return CoverageCase(**about, point=text, memories=shown, values=values)
 
     def stale(
         self, session: int | None, new: Point, old: Sequence[Point], memories: Sequence[Memory]
@@ -133,17 +149,31 @@ class Docket:
             points=tuple(point.text for point in points if point.is_true),
         )
 
-    def _answer(self, item: QuestionItem, response: str) -> Case:
-        question = item.question
+    def _answer(self, item: QuestionItem, response: str, reference: str) -> Case | Ruling:
+        question, rule = item.question, None
+        if question.scorer == longmemeval.SCORER:
+            rule = rule_for(question)
+            reference = forgiving_one_off(reference, response) if rule == "off_by_one" else reference
+        elif question.scorer and is_spec(question.scorer):
+            spec = parse_spec(question.scorer)
+            if ruling := rule_on(spec, response, reference):
+                return ruling
+            rule = FOR_A_JUDGE[spec.name]
         return AnswerCase(
             **self._about(item.session),
             question=question.text,
-            reference=question.answer or "Unknown",
+            reference=reference,
             response=response,
-            unanswerable=question.unanswerable,
+            # A false premise must be named: merely declining is not enough.
+            unanswerable=question.unanswerable and rule != "false_premise",
             evidence=tuple(evidence.text for evidence in item.evidence),
             kind=question.type,
+            rule=rule,
         )
+
+
+def corrected_answer_key(item: QuestionItem) -> VerdictKey:
+    return f"{item.id}.corrected", "answer", None
 
 
 def current_update_key(item: UpdateItem) -> VerdictKey:

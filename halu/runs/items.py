@@ -63,7 +63,8 @@ class QuestionItem(Item):
     question: Question
     search: Searched
     answer: Answered | None
-    evidence: tuple[Evidence, ...]
+    evidence: tuple[Evidence, ...]  # what a wrong answer is traced by
+    cited: tuple[Evidence, ...]  # what the data set lists, which is mostly the same
 
     @property
     def system_error(self) -> str | None:
@@ -121,12 +122,15 @@ class Items:
         for position, question in enumerate(self.history.sessions[session].questions):
             if search := self.trace.searched.get(("question", session, position)):
                 id, _ = self._place("question", session, position)
-                needed = () if question.unanswerable else question.evidence
-                evidence = tuple(
-                    self._evidence(f"{id}.{n}", gold, question) for n, gold in enumerate(needed, 1)
-                )
+                cited = () if question.unanswerable else question.evidence
+                traced = () if question.unanswerable else question.traced or cited
+                known = {
+                    gold: self._evidence(f"{id}.{n}", gold, question)
+                    for n, gold in enumerate(dict.fromkeys(cited + traced), 1)
+                }
+                evidence = (tuple(known[gold] for gold in ids) for ids in (traced, cited))
                 answer = self.trace.answered.get((session, position))
-                self.questions.append(QuestionItem(id, session, question, search, answer, evidence))
+                self.questions.append(QuestionItem(id, session, question, search, answer, *evidence))
 
     def _evidence(self, id: str, gold: str, question: Question) -> Evidence:
         if point := self.history.points.get(gold):

@@ -3,8 +3,13 @@
 It runs after recording, so that a reader's outage never costs a history that was paid for.
 """
 
+from functools import partial
+from pathlib import Path
+
+from halu.formats.images import images_of
 from halu.readers.contract import Reader, Request
 from halu.records.events import Answered, Searched
+from halu.records.memory import Memory
 from halu.runs.folder import Attempt, RunFolder
 from halu.runs.journal import Journal
 from halu.runs.progress import Progress
@@ -21,8 +26,15 @@ def read_questions(folder: RunFolder, reader: Reader, progress: Progress) -> Non
                 continue
             history, searches = user.read_gold(), _unanswered(attempt)
             questions = [history.sessions[search.session].questions[search.position] for search in searches]
+            vetted = partial(_with_known_images, known=images_of(history), run=folder.path)
             requests = [
-                Request(question.text, search.memories, question.time, history.name)
+                Request(
+                    question.text,
+                    tuple(map(vetted, search.memories)),
+                    question.time,
+                    history.name,
+                    question.images,
+                )
                 for question, search in zip(questions, searches, strict=True)
             ]
             with Journal(attempt.answers) as journal:
@@ -34,6 +46,14 @@ def read_questions(folder: RunFolder, reader: Reader, progress: Progress) -> Non
                         )
                     )
                     advance(1)
+
+
+def _with_known_images(memory: Memory, known: set[str], run: Path) -> Memory:
+    """A system may show the data's images and those in its work folder, and no other file on this machine."""
+    if not memory.images:
+        return memory
+    allowed = (i for i in memory.images if i in known or Path(i).resolve().is_relative_to(run.resolve()))
+    return memory.model_copy(update={"images": tuple(allowed)})
 
 
 def _unanswered(attempt: Attempt) -> list[Searched]:

@@ -9,6 +9,7 @@ from halu.records.events import Added, Answered, Call, Listed, Searched
 from halu.records.memory import Memory
 from halu.records.usage import Usage
 from halu.records.verdicts import VerdictKey
+from halu.runs import benchmark_rows
 from halu.runs.causes import attribute
 from halu.runs.inquiry import Inquiry, new_is_dated_later
 from halu.runs.items import Item, PointItem, QuestionItem, UpdateItem
@@ -31,6 +32,7 @@ COLUMNS: dict[str, dict[str, type]] = {
     "questions": _ITEM
     | {"type": str, "answerable": bool, "label": str, "abstained": bool, "search_error": bool}
     | {"has_evidence": bool, "delivered": bool, "context_chars": int, "cause": str, "unearned": bool},
+    "benchmark": _ITEM | benchmark_rows.COLUMNS,
     "sessions": _ITEM | {"said_chars": int, "extracted_chars": int, "scored": bool, "store_size": int},
     "calls": _ITEM
     | {"hook": str, "seconds": float, "by_system": bool, "metered": bool, "characters": int}
@@ -58,6 +60,7 @@ class UserRows:
     def __init__(self, inquiry: Inquiry) -> None:
         self.inquiry, self.items, self.verdicts = inquiry, inquiry.items, inquiry.verdicts
         self.tracker = Tracker(inquiry)
+        self.benchmark = benchmark_rows.BenchmarkRows(inquiry)
 
     def __iter__(self) -> Rows:
         for point in self.items.points:
@@ -153,7 +156,7 @@ class UserRows:
     def _question(self, item: QuestionItem) -> Rows:
         question = item.question
         label = "omission" if item.system_error else self.inquiry.label((item.id, "answer", None))
-        scores = [self._score((evidence.id, "coverage", "context")) for evidence in item.evidence]
+        scores = [self._score((evidence.id, "coverage", "context")) for evidence in item.cited]
         delivered = None if None in scores else all(score == 1 for score in scores)
         row = self._row(item, item.system_error) | {
             "type": question.type,
@@ -161,7 +164,7 @@ class UserRows:
             "label": label,
             "abstained": None if item.response is None else abstains(item.response),
             "search_error": bool(item.search.error),
-            "has_evidence": bool(item.evidence),
+            "has_evidence": bool(item.cited),
             "delivered": False if item.search.error else delivered,
             "context_chars": None if item.search.error else _characters(item.search.memories),
             "unearned": label == "correct" and bool(scores) and all(score == 0 for score in scores),
@@ -190,6 +193,8 @@ class UserRows:
         elif row["unearned"]:
             yield self._failure(item, "qa", "right without evidence", **shown)
         yield "questions", row
+        if fields := self.benchmark.fields(item, label):
+            yield "benchmark", self._row(item, item.system_error) | fields
 
     def _sessions(self) -> Rows:
         for number, session in enumerate(self.items.history.sessions):

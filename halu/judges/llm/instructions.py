@@ -9,11 +9,11 @@ from halu.models.prompts import read_prompt
 from halu.records.verdicts import LABELS
 
 OUR_PROMPTS = Path(__file__).with_name("prompts")
-_FILES = {name: f"{name}.txt" for name in ("common", *LABELS)}
+_FILES = {name: f"{name}.txt" for name in ("common", *LABELS, "rules")}
 
 
 class Instructions:
-    """`common.txt` and a file for each task. One that the user's folder lacks stays ours."""
+    """`common.txt`, a file for each task, and benchmarks' `rules.txt`. One that the user's folder lacks stays ours."""
 
     def __init__(self, folder: Path | None = None) -> None:
         replaced = _files_in(folder) if folder else {}

@@ -39,7 +39,10 @@ class Request:
 
     @cached_property
     def messages(self) -> list[dict[str, str]]:
-        rules = self._instructions.for_tasks({case.task for case in self._cases})
+        needed: set[str] = {case.task for case in self._cases}
+        if any(isinstance(case, AnswerCase) and case.rule for case in self._cases):
+            needed.add("rules")
+        rules = self._instructions.for_tasks(needed)
         return [
             {"role": "system", "content": f"{rules}\n\n{_ABOUT_MEMORIES}" if self._numbers else rules},
             {"role": "user", "content": "{" + ",\n".join(self._sections()) + "}"},
