@@ -7,7 +7,8 @@ from pathlib import Path
 from halu.checks.causes import CauseCase
 from halu.errors import InputError, suggest
 from halu.files import Located, read_json_values
-from halu.judges.cases import AnswerCase, Case, CoverageCase, StaleCase, SupportCase, UpdateCase
+from halu.files.spelling import as_meant, field_name, keyword
+from halu.judges.cases import AnswerCase, Case, CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
 from halu.records.verdicts import LABELS
 from halu.runs.causes import CAUSES
 
@@ -52,9 +53,10 @@ def read_cases(paths: Iterable[str | Path]) -> list[LabelledCase]:
 def _parse(row: Located) -> LabelledCase:
     if not isinstance(row.value, dict):
         raise row.error(f"expected a JSON object, not {row.value!r:.40}")
+    row = row._replace(value={field_name(name): value for name, value in row.value.items()} | row.value)
     fields = {name: _as_meant(name, value) for name, value in row.value.items() if value is not None}
     task = _task(row)
-    case = row._replace(value=fields | {"task": task}).parse(_CASES[task])
+    case = row._replace(value=as_meant(fields | {"task": task}, _CASES[task])).parse(_CASES[task])
     identity = fields.get("id", f"{row.path.name}:{row.line}")
     if not isinstance(identity, str):
         raise row.error(f"field id: should be text or a number, not {identity!r:.40}")
@@ -65,13 +67,18 @@ def _as_meant(name: str, value: object) -> object:
     """People write a year as a number, and a list of one text as that text."""
     if name in _TEXTS and type(value) in (int, float):
         return str(value)
+    if name == "dialogue" and isinstance(value, list):
+        turns = (as_meant(turn, Turn) if isinstance(turn, dict) else turn for turn in value)
+        return [
+            t | {"role": keyword(t["role"])} if isinstance(t, dict) and t.get("role") else t for t in turns
+        ]
     return [value] if name in _LISTS and isinstance(value, str) else value
 
 
 def _task(row: Located) -> str:
     if row.value.get("task") is None:
         raise row.error(f"field task: is missing; choose from {', '.join(_CASES)}")
-    task = str(row.value["task"]).strip().lower()
+    task = keyword(row.value["task"])
     if task not in _CASES:
         raise row.error(
             f"field task: {task!r:.40} is not a task; choose from {', '.join(_CASES)}.{suggest(task, _CASES)}"
@@ -81,7 +88,7 @@ def _task(row: Located) -> str:
 
 def _label(row: Located, case: Case | CauseCase) -> str | None:
     given = row.value.get("label")
-    if given is None or not (label := str(given).strip().lower()):
+    if given is None or not (label := keyword(given)):
         return None
     known = CAUSES if isinstance(case, CauseCase) else (*LABELS[case.task], WRONG)
     if label not in known:

@@ -1,16 +1,22 @@
 """Commands about data sets."""
 
 import json
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from halu.cli.command import PATH, Group, command, out_option
+from halu.cli.command import PATH, Decorator, Group, command, format_option, options, out_option, pairs, say
+from halu.cli.fetching import fetch
+
+if TYPE_CHECKING:
+    from halu.formats.inputs import Inputs
 
 
 @click.group("data", cls=Group)
 def data() -> None:
-    """Make and convert data sets."""
+    """Make, check and convert data sets."""
 
 
 @command("generate")
@@ -31,17 +37,137 @@ def generate(preset: str, users: int | None, seed: int, out: Path | None) -> Non
         )
 
 
-@command("convert")
-@click.argument("dataset", type=PATH)
-@out_option
-def convert(dataset: Path, out: Path | None) -> None:
-    """Write a data set in halu's format, with every link and validity interval spelt out."""
-    from halu.cli.output import destination
-    from halu.formats import native
-    from halu.formats.datasets import read_histories
+def _field_option(what: str, meaning: str) -> Decorator:
+    return click.option(f"--{what}-field", what, metavar="FIELD", help=f"Where a log has {meaning}.")
 
+
+input_options = options(
+    click.argument("inputs", nargs=-1, required=True, type=PATH),
+    click.option("--points", type=PATH, multiple=True, metavar="SHEET", help="A sheet of memory points."),
+    click.option("--questions", type=PATH, multiple=True, metavar="SHEET", help="A sheet of questions."),
+    _field_option("user", "the user's id; a.b is the field b of the object a"),
+    _field_option("time", "the time"),
+    _field_option("session", "the conversation's id"),
+    _field_option("messages", "a conversation's list of messages"),
+    _field_option("role", "a message's role"),
+    _field_option("text", "a message's text"),
+    click.option(
+        "--role",
+        "roles",
+        multiple=True,
+        metavar="THEIRS=OURS",
+        help="What a log's role is: user, assistant, system, tool or skip. As in customer=user.",
+    ),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy"], case_sensitive=False),
+        help="Whether 03/04/2025 has the day first or the month.",
+    ),
+    click.option(
+        "--timezone", metavar="ZONE", help="Of times that have none, as Europe/Lisbon. [default: UTC]"
+    ),
+)
+
+
+def _take_inputs(flags: dict[str, Any]) -> "Inputs":
+    """Takes the flags of `input_options` out of `flags`. Times are read as they say until the command ends."""
+    from halu.api.data import times_read_as
+    from halu.formats.inputs import Inputs
+    from halu.formats.logs import LogFields, role_map
+
+    click.get_current_context().with_resource(times_read_as(flags.pop("date_order"), flags.pop("timezone")))
+    given = (pair for several in flags.pop("roles") for pair in several.split(","))
+    named = {what: flags.pop(what) for what in ("user", "time", "session", "messages", "role", "text")}
+    fields = LogFields(
+        **named, roles=role_map(pairs("--role", given, "THEIRS=OURS, as in customer=user") or {})
+    )
+    return Inputs(flags.pop("inputs"), flags.pop("points"), flags.pop("questions"), fields)
+
+
+@command("check")
+@input_options
+@click.option("--all", "every_warning", is_flag=True, help="List every warning, not ten of a kind.")
+@format_option("text", "json")
+@out_option
+def check(every_warning: bool, format: str, out: Path | None, **flags: Any) -> None:
+    """List a data set's problems, each with its place, and count what it holds.
+
+    INPUTS are what `run --dataset` or `data convert` takes. Exit 1 on errors, and 2 if a file cannot be read.
+    """
+    from halu.api.data import check_data, refuse_overwriting
+    from halu.cli.output import show_json, write
+    from halu.reports.data_check import check_text
+    from halu.reports.terminal import wants_colour
+
+    inputs = _take_inputs(flags)
+    refuse_overwriting(inputs, out)
+    result = check_data(inputs)
+    if format == "json":
+        show_json(result, out)
+    else:
+        write(
+            check_text(result, every_warning=every_warning, colour=not out and wants_colour(sys.stdout)), out
+        )
+    click.get_current_context().exit(0 if result.passed else 1)
+
+
+@command("convert")
+@input_options
+@format_option("native", "halumem")
+@out_option
+def convert(format: str, out: Path | None, **flags: Any) -> None:
+    """Join chat logs, sheets and data sets into one data set.
+
+    A sheet (CSV, TSV, XLSX) holds memory points, questions or messages. Each input is recognised by its content.
+    """
+    from halu.api.data import convert_data, refuse_overwriting
+    from halu.cli.output import destination
+    from halu.reports.data_check import contents
+
+    inputs = _take_inputs(flags)
+    refuse_overwriting(inputs, out)
     with destination(out) as file:
-        native.write(read_histories(dataset), file)
+        tally = convert_data(inputs, format, file)
+    say(f"Converted {contents(tally.statistics)}.")
+
+
+@command("annotate")
+@input_options
+@click.option(
+    "--model", required=True, metavar="MODEL", help="A model at OPENAI_BASE_URL, by default OpenAI's."
+)
+@click.option("--out", type=PATH, metavar="FILE", help="The data set to write.")
+@click.option(
+    "--review", type=PATH, metavar="SHEET", help="A .csv, .tsv or .xlsx. [default: OUT's name.review.csv]"
+)
+@click.option("--prompt", type=PATH, metavar="FILE", help="Replace the guidelines that the model is given.")
+@click.option("--users", type=click.IntRange(1), metavar="N", help="Only the first N users.")
+@click.option(
+    "--concurrency", type=click.IntRange(1), default=4, metavar="N", help="Users at once. [default: 4]"
+)
+@click.option(
+    "--requests-per-minute", type=click.FloatRange(0, min_open=True), metavar="N", help="Rate limit."
+)
+@click.option("--estimate", is_flag=True, help="Count what would be sent, and send nothing.")
+@format_option("text", "json")
+def annotate(estimate: bool, format: str, **flags: Any) -> None:
+    """Draft points, updates and questions from chat logs with an LLM, and a sheet to review them in.
+
+    Running the same command again resumes it.
+    """
+    from halu.api import data_annotating
+    from halu.cli.output import progress, show, show_json
+    from halu.reports import data_annotation
+
+    inputs = _take_inputs(flags)
+    settings = data_annotating.AnnotateSettings(**flags)
+    if estimate:
+        cost = data_annotating.estimate_annotation(inputs, settings)
+        show_json(cost) if format == "json" else show(data_annotation.estimate_document(settings.model, cost))
+        return
+    done = data_annotating.annotate(inputs, settings, progress)
+    show_json(done) if format == "json" else show(data_annotation.annotation_document(done))
+    click.get_current_context().exit(3 if done.failed_sessions else 0)
 
 
 @command("schema")
@@ -56,6 +182,9 @@ def schema(out: Path | None) -> None:
 
 
 data.add_command(generate)
+data.add_command(check)
 data.add_command(convert)
+data.add_command(annotate)
+data.add_command(fetch)
 data.add_command(schema)
 COMMANDS = (data,)

@@ -6,20 +6,32 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """Write a UTF-8 file that appears whole or not at all."""
+    with _replacing(path, "w", encoding="utf-8", newline="\n") as file:
+        yield file
+
+
+@contextmanager
+def replacing_bytes(path: Path) -> Iterator[BinaryIO]:
+    with _replacing(path, "wb") as file:
+        yield file
+
+
+@contextmanager
+def _replacing(path: Path, mode: str, **text: Any) -> Iterator[Any]:
     if path.exists() and not path.is_file():  # a pipe or a device must be written to, never replaced
-        with path.open("w", encoding="utf-8") as file:
+        with path.open(mode, **text) as file:
             yield file
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
+        with draft.open(mode, **text) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

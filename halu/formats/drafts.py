@@ -10,6 +10,7 @@ from halu.errors import suggest
 from halu.files import Located
 from halu.files.spelling import keyword
 from halu.formats.problems import Problem, Report, Severity
+from halu.formats.scorer_specs import is_spec, parse_spec
 from halu.memory_points.history import History, Message, Point, Question, Session
 from halu.memory_points.timeline import with_intervals
 
@@ -70,7 +71,18 @@ class UserDraft:
             if not record.answer.strip() and not record.unanswerable:
                 message = 'field answer: is missing; give one, or set "unanswerable": true'
                 self.fault(line, "invalid-field", message)
+            try:
+                if record.scorer and is_spec(record.scorer):
+                    parse_spec(record.scorer)
+            except ValueError as error:
+                self.fault(line, "invalid-field", f"field scorer: {error}")
             session.questions.append((line, _with(record, after=session.head.id)))
+
+    def drop_gold(self) -> None:
+        for session in self.sessions.values():
+            for point in session.points:
+                del self.lines[point.id]
+            session.points, session.questions = [], []
 
     def _session(self, line: Located, field: str, name: str) -> _SessionDraft:
         if not self.sessions:
@@ -118,6 +130,7 @@ class UserDraft:
                     type=question_types[question.type],
                     time=question.time or time,
                     evidence=self._evidence(line, question, said),
+                    traced=self._traced(line, question),
                 )
                 for line, question in draft.questions
             )
@@ -170,6 +183,11 @@ class UserDraft:
                 later = f"It is said only after the question is asked, at {self.lines[id].place}."
                 self.fault(line, "later-reference", f"{message} {later}")
         return tuple(id for id in question.evidence if id in said)
+
+    def _traced(self, line: Located, question: Question) -> tuple[str, ...]:
+        for id in (id for id in question.traced if id not in self.lines):
+            self.fault(line, "dangling-reference", f"field traced: no point or message has the id {id!r}")
+        return tuple(id for id in question.traced if id in self.lines)
 
 
 _LINKS = {"turns": "message so far", "supersedes": "earlier point", "refines": "earlier point"}

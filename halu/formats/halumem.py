@@ -1,13 +1,15 @@
 """HaluMem's data set format: a user a line. Validity intervals are derived from its updates."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from halu.files import Located
+from halu.files.spelling import as_meant, field_name, keyword
 from halu.memory_points.history import History, Message, Point, Question, Session, Text, Time
 from halu.memory_points.linking import Linker
 from halu.memory_points.timeline import with_intervals
@@ -19,6 +21,16 @@ DISTRACTOR_SOURCE = "interference"
 
 _NAME = re.compile(r"\bName: *([^;\n]+)")
 Flag = Annotated[bool, BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)]
+_TYPES = {
+    keyword(name): name
+    for name in (
+        *("Persona Memory", "Event Memory", "Relationship Memory"),
+        *("Basic Fact Recall", "Multi-hop Inference", "Dynamic Update"),
+        *("Memory Boundary", "Memory Conflict", "Generalization & Application"),
+    )
+}
+TypeName = Annotated[Text, AfterValidator(lambda name: _TYPES.get(keyword(name), name))]
+Keyword = Annotated[Text, AfterValidator(keyword)]
 
 
 class Raw(BaseModel):
@@ -28,15 +40,14 @@ class Raw(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _drop_empty(cls, value: Any) -> Any:
+    def _as_meant(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
-        return {name: v for name, v in value.items() if not (name in optional and v in (None, ""))}
+        return as_meant(value, cls)
 
 
 class RawMessage(Raw):
-    role: Text
+    role: Keyword
     content: str
     timestamp: Time | None = None
 
@@ -44,8 +55,8 @@ class RawMessage(Raw):
 class RawPoint(Raw):
     index: int | None = None
     memory_content: Text
-    memory_type: Text = "Memory"
-    memory_source: Text = "secondary"
+    memory_type: TypeName = "Memory"
+    memory_source: Keyword = "secondary"
     is_update: Flag = False
     original_memories: Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = []
     importance: float = Field(1.0, ge=0, le=1)
@@ -53,14 +64,14 @@ class RawPoint(Raw):
 
 class RawEvidence(Raw):
     memory_content: Text
-    memory_type: Text = "Memory"
+    memory_type: TypeName = "Memory"
 
 
 class RawQuestion(Raw):
     question: Text
     answer: str
     evidence: list[RawEvidence] = []
-    question_type: Text = "question"
+    question_type: TypeName = "question"
     difficulty: str | None = None
     unanswerable: Flag = False  # ours, so that an export of other data keeps it
 
@@ -89,7 +100,9 @@ class RawUser(Raw):
 
 
 def recognises(first: Any) -> bool:
-    return isinstance(first, dict) and not {"uuid", "sessions", "persona_info"}.isdisjoint(first)
+    return isinstance(first, dict) and not {"uuid", "sessions", "persona_info"}.isdisjoint(
+        map(field_name, first)
+    )
 
 
 def read(lines: Iterable[Located]) -> Iterator[tuple[Located, History]]:
@@ -146,7 +159,7 @@ def to_history(user: RawUser) -> History:
 def _points(raw: RawSession, session: str, linker: Linker) -> list[Point]:
     points = []
     for number, given in enumerate(raw.memory_points, 1):
-        distractor = given.memory_source.lower() == DISTRACTOR_SOURCE
+        distractor = given.memory_source == DISTRACTOR_SOURCE
         point = Point(
             id=f"{session}.p{number}",
             text=given.memory_content,
@@ -163,6 +176,47 @@ def _points(raw: RawSession, session: str, linker: Linker) -> list[Point]:
         point, predecessors = linker.link(point, old_texts if given.is_update and not distractor else [])
         points += [*predecessors, point]
     return points
+
+
+def write(histories: Iterable[History], file: TextIO) -> None:
+    for history in histories:
+        file.write(json.dumps(user_fields(history), ensure_ascii=False) + "\n")
+
+
+def user_fields(history: History) -> dict[str, Any]:
+    """Points that are not scored are left out: they come back as the old side of their updates."""
+    sessions = []
+    for session in history.sessions:
+        times = [session.time, *(m.time for m in session.messages), *(q.time for q in session.questions)]
+        fields: dict[str, Any] = {
+            "start_time": spell_time(session.time),
+            "end_time": spell_time(max(filter(None, times), default=None)),
+            "dialogue": dialogue_fields(session),
+            "memory_points": [point_fields(history, p, n) for n, p in enumerate(session.scored_points)],
+            "questions": [question_fields(history, question) for question in session.questions],
+        }
+        sessions.append(fields if session.scored else fields | {"is_generated_qa_session": True})
+    persona = f"Name: {history.name}; Gender: unknown" if history.name else ""
+    return {"uuid": history.id, "persona_info": persona, "sessions": sessions}
+
+
+def losses(history: History) -> Iterator[str]:
+    """Each thing that would be different if this user were written and read again."""
+    again = to_history(RawUser.model_validate(user_fields(history)))
+    for session, other in zip(history.sessions, again.sessions, strict=True):
+        for point, back in zip(session.scored_points, other.scored_points, strict=True):
+            if (point.is_update, bool(point.supersedes)) != (back.is_update, bool(back.supersedes)):
+                yield "whether an update supersedes or refines, where its wording says otherwise"
+            elif (point.valid_from, point.valid_until) != (back.valid_from, back.valid_until):
+                yield "validity intervals that do not follow from the sessions' times"
+            if point.values:
+                yield "points' values and aliases"
+        for question, asked in zip(session.questions, other.questions, strict=True):
+            if question.as_of or question.scorer or question.faulty or question.time != asked.time:
+                yield "questions' own time, as_of, scorer or faulty"
+        yield from (
+            "speakers and images" for message in session.messages if message.speaker or message.images
+        )
 
 
 def point_fields(history: History, point: Point, position: int) -> dict[str, Any]:
@@ -211,4 +265,6 @@ def dialogue_fields(session: Session) -> list[dict[str, Any]]:
 
 
 def spell_time(time: datetime | None) -> str | None:
-    return time.astimezone(UTC).strftime(TIME_FORMAT) if time else None
+    if time is None:
+        return None
+    return time.astimezone(UTC).strftime(TIME_FORMAT) if 1000 < time.year < 9999 else time.isoformat()

@@ -1,0 +1,92 @@
+"""Checking and converting a team's own data."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import TextIO
+from zoneinfo import ZoneInfo
+
+from halu.api.datasets import histories_of
+from halu.checks.dataset import check_user
+from halu.checks.dataset_summary import DataCheck, Tally, whole_set_warnings
+from halu.errors import InputError
+from halu.formats import halumem, native
+from halu.formats.inputs import Inputs, read_inputs
+from halu.formats.problems import Problem
+from halu.memory_points.history import History
+from halu.text.stamps import DateOrder, reading_times
+
+log = logging.getLogger("halu")
+
+
+def times_read_as(order: DateOrder | None, zone: str | None) -> AbstractContextManager[None]:
+    return reading_times(order, _zone(zone.strip()) if zone else UTC)
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        if name[:1] in "+-":
+            return datetime.strptime(name, "%z").tzinfo or UTC
+        return UTC if name.upper() == "UTC" else ZoneInfo(name)
+    except (ValueError, LookupError, OSError):
+        raise InputError(
+            f"--timezone {name}: no such zone. Give one such as Europe/Lisbon or +05:30."
+        ) from None
+
+
+def check_data(inputs: Inputs) -> DataCheck:
+    """Every problem that can be found. Only a file that cannot be read at all raises."""
+    found: dict[Problem, None] = {}
+    tally, attributes = Tally(), set[str]()
+    for draft in read_inputs(inputs, lambda problem: found.setdefault(problem), histories_of):
+        check_user(draft, attributes)
+        tally.add(draft.history)
+    name = ", ".join(map(str, inputs.paths))
+    by_place = sorted(found, key=lambda problem: (problem.place.rpartition(", ")[0], problem.line or 0))
+    problems = [*by_place, *whole_set_warnings(name, tally.statistics)]
+    return DataCheck(
+        dataset=name,
+        errors=[problem for problem in problems if problem.severity == "error"],
+        warnings=[problem for problem in problems if problem.severity == "warning"],
+        statistics=tally.statistics,
+    )
+
+
+def read_data(inputs: Inputs) -> Iterator[History]:
+    """The users of the inputs. Stops at the first error, and logs each warning once."""
+    said: set[str] = set()
+
+    def report(problem: Problem) -> None:
+        if problem.severity == "error":
+            raise InputError(f"{problem}\n`halu data check` takes the same files and lists every problem.")
+        if problem.message not in said:
+            said.add(problem.message)
+            log.warning("%s.", problem)
+
+    return (draft.history for draft in read_inputs(inputs, report, histories_of))
+
+
+def refuse_overwriting(inputs: Inputs, *outputs: Path | None) -> None:
+    for out in (out for out in outputs if out and out.is_file()):
+        if any(path.exists() and out.samefile(path) for path in inputs.paths):
+            raise InputError(f"{out} is one of the inputs. Write to another file.")
+
+
+def convert_data(inputs: Inputs, format: str, file: TextIO) -> Tally:
+    tally, lost = Tally(), Counter[str]()
+
+    def counted(histories: Iterable[History]) -> Iterator[History]:
+        for history in histories:
+            tally.add(history)
+            if format == "halumem":
+                lost.update(halumem.losses(history))
+            yield history
+
+    (halumem if format == "halumem" else native).write(counted(read_data(inputs)), file)
+    if lost:
+        listed = "; ".join(f"{what} ({count:,})" for what, count in lost.items())
+        log.warning("HaluMem's format cannot hold: %s. Keep the original.", listed)
+    return tally

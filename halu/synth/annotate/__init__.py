@@ -1,0 +1,1 @@
+"""Drafts memory points and questions from raw conversations, with an LLM."""
