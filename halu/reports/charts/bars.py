@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Literal
 
 from matplotlib.ticker import MaxNLocator
 
@@ -13,6 +14,8 @@ from halu.reports.charts.sheet import LEADING, LEFT, RIGHT, SIZE, SMALL, Sheet, 
 from halu.reports.charts.subject import hits
 from halu.reports.document import Table
 from halu.reports.wording import NOT_MEASURED, interval, number
+
+Scale = Literal["own", "shared", "to 100%"]  # of each section
 
 _GAP, _ROW, _THICKNESS, _BETWEEN_GROUPS = 12.0, 17.0, 12.0, 7.0
 _WIDEST_LABEL, _WIDEST_RUN = 135.0, 105.0
@@ -45,8 +48,8 @@ class Section:
     columns: Sequence[str] = ("count", "share")  # of the counts, and then of the value
 
 
-def draw_bars(sheet: Sheet, sections: Sequence[Section], *, name_runs: bool, to_100: bool = False) -> None:
-    """The sections share their columns, and each has its own scale. One with nothing measured is left out."""
+def draw_bars(sheet: Sheet, sections: Sequence[Section], *, name_runs: bool, scale: Scale = "own") -> None:
+    """The sections share their columns. One with nothing measured is left out."""
     sections = [s for s in sections if any(bar.metric.value is not None for bar in s.bars)]
     bars = [bar for section in sections for bar in section.bars]
     with_intervals = any(bar.metric.low is not None for bar in bars)
@@ -67,7 +70,9 @@ def draw_bars(sheet: Sheet, sections: Sequence[Section], *, name_runs: bool, to_
             sheet.write(edge, sheet.y + 5, name, size=SMALL, colour=QUIET, align="right")
         sheet.y += 12
         middles, bottom = _rows(sheet, section.bars, run_left, left if name_runs else None, edges)
-        _plot(sheet, section.bars, middles, (left, right - _GAP / 2), bottom, to_100)
+        scaled = bars if scale == "shared" else section.bars
+        longest = 1.0 if scale == "to 100%" else max(b.metric.high or b.metric.value or 0 for b in scaled)
+        _plot(sheet, section.bars, middles, (left, right - _GAP / 2), bottom, longest)
         sheet.y = bottom + 16
         rows = [[bar.label, *[bar.run] * name_runs, *bar.cells] for bar in section.bars]
         sheet.tables.append(Table([section.title, *["run"] * name_runs, *header], rows, 1 + name_runs))
@@ -107,10 +112,9 @@ def _plot(
     middles: Sequence[float],
     span: tuple[float, float],
     bottom: float,
-    to_100: bool,
+    longest: float,
 ) -> None:
     axes, unit = sheet.axes(*span, bottom - sheet.y), bars[0].metric.unit
-    longest = 1.0 if to_100 else max(bar.metric.high or bar.metric.value or 0 for bar in bars)
     ticks = round_ticks(longest, unit, most=int((span[1] - span[0]) / 55))
     axes.set(xlim=(0, ticks[-1]), ylim=(bottom, sheet.y))
     axes.set_xticks(ticks, [tick_label(tick, unit) for tick in ticks])

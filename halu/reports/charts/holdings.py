@@ -1,8 +1,10 @@
 """For one user's facts, session by session: whether each was true, and whether the system held it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import Literal
 
 from halu.memory_points.history import Point
@@ -33,31 +35,44 @@ def holdings_of(inquiry: Inquiry, *, redact: bool = False) -> Holdings:
     sessions = range(len(history.sessions))
     served = _served_when_old(inquiry)
 
-    def fact(point: Point) -> Fact:
+    def fact(point: Point, chain: list[Point]) -> Fact:
         said = timeline.said_in(point)
         before = False if point.scored else None
         true = tuple(timeline.is_valid(point, n) if n >= said else before for n in sessions)
         where = f"said in session {said + 1}" if point.scored else "an earlier value"
-        held = tuple(_state(inquiry, point, n, bool(true[n]), served[point.id]) for n in sessions)
+        # An old memory is not stale while its value has come back.
+        twins = [other for other in chain if other.text == point.text and other is not point]
+        back = [any(timeline.is_valid(twin, n) for twin in twins) for n in sessions]
+        states = (_state(inquiry, point, n, bool(true[n]), served[point.id]) for n in sessions)
+        held = tuple("held" if state == "stale" and back[n] else state for n, state in enumerate(states))
         return Fact(point.id, f"{point.type}, {where}" if redact else point.text, true, held)
 
-    chains = tuple(tuple(map(fact, chain)) for chain in _chains(inquiry)[:_MOST_CHAINS])
+    chains = tuple(
+        tuple(fact(point, chain) for point in chain) for chain in islice(_chains(inquiry), _MOST_CHAINS)
+    )
     times = tuple(session.time for session in history.sessions)
     return Holdings(history.id, times, chains, any(map(inquiry.store.seen, sessions)))
 
 
-def _chains(inquiry: Inquiry) -> list[list[Point]]:
-    """Joined by `supersedes`, since few data sets name the attribute that a fact is about."""
-    points = [point for point in inquiry.items.history.points.values() if not point.distractor]
-    place = {point.id: number for number, point in enumerate(points)}
-    chain_of = {point.id: [point] for point in points}
-    for point in points:
-        for old in point.supersedes:
-            if old in chain_of and chain_of[old] is not chain_of[point.id]:
-                joined = sorted(chain_of[old] + chain_of[point.id], key=lambda each: place[each.id])
-                chain_of.update((each.id, joined) for each in joined)
-    chains = [c for name, c in chain_of.items() if c[0].id == name and any(point.scored for point in c)]
-    return sorted(chains, key=lambda c: (-sum(point.scored for point in c), -len(c), -c[0].importance))
+def _chains(inquiry: Inquiry) -> Iterator[list[Point]]:
+    """The longest line of `supersedes`, then the longest of what is left, and so on.
+
+    Few data sets name a fact's attribute. One update may end several unrelated facts, so lines do not fork.
+    """
+    left = {point.id: point for point in inquiry.items.history.points.values() if not point.distractor}
+
+    def interest(chain: list[Point]) -> tuple[int, int, float]:
+        sessions = {inquiry.items.timeline.said_in(point) for point in chain if point.scored}
+        return len(sessions), len(chain), chain[-1].importance
+
+    while any(point.scored for point in left.values()):
+        ending_in: dict[str, list[Point]] = {}
+        for point in left.values():
+            earlier = (ending_in[old] for old in point.supersedes if old in ending_in)
+            ending_in[point.id] = [*max(earlier, key=interest, default=[]), point]
+        yield (chain := max(ending_in.values(), key=interest))
+        for point in chain:
+            del left[point.id]
 
 
 def _served_when_old(inquiry: Inquiry) -> defaultdict[str, dict[int, list[str]]]:

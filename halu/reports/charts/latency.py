@@ -11,7 +11,7 @@ from halu.analysis.definitions import PERCENTILES
 from halu.reports.charts.bars import Bar, Section, draw_bars, round_ticks, tick_label
 from halu.reports.charts.palette import INK, QUIET, STAGE_PAINTS
 from halu.reports.charts.sheet import LEADING, LEFT, RIGHT, SMALL, Sheet, wrapped
-from halu.reports.charts.subject import Subject, measured, stage_metric
+from halu.reports.charts.subject import Subject, measured, note_method, stage_metric
 from halu.reports.document import Table
 from halu.reports.wording import figure
 
@@ -74,6 +74,7 @@ def accuracy_and_latency(sheet: Sheet, subjects: Sequence[Subject]) -> None:
     sheet.y += _HEIGHT + 42
     _key(sheet, marked, [panel[1:] for panel in panels])
     sheet.notes.append("Up and to the left is better. Whiskers and brackets are 95% intervals.")
+    note_method(sheet, shown)
     _note_jobs(sheet, shown)
 
 

@@ -9,7 +9,14 @@ from halu.analysis.definitions import CHARACTERS_PER_TOKEN, DEFINITIONS
 from halu.analysis.metrics import Metric, estimate
 from halu.reports.charts.palette import QUIET, STAGE_PAINTS
 from halu.reports.charts.sheet import LEFT, RIGHT, SMALL, Sheet
-from halu.reports.charts.subject import STAGE_METRICS, NothingMeasured, Subject, measured, stage_metric
+from halu.reports.charts.subject import (
+    STAGE_METRICS,
+    NothingMeasured,
+    Subject,
+    measured,
+    note_method,
+    stage_metric,
+)
 from halu.reports.document import Table
 from halu.reports.wording import NOT_MEASURED, figure
 
@@ -59,6 +66,7 @@ def history_length(sheet: Sheet, subjects: Sequence[Subject]) -> None:
         f"Items are grouped by the tokens (characters / {CHARACTERS_PER_TOKEN}) said up to their session, and "
         "each group is labelled with its upper end. Whiskers are 95% intervals. Later items may also be harder."
     )
+    note_method(sheet, shown)
 
 
 def _tokens_so_far(subject: Subject) -> pl.DataFrame:

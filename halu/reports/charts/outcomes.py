@@ -14,7 +14,7 @@ from halu.reports.charts.subject import (
     counted_share,
     hits,
     measured,
-    note_first_repeat,
+    note_method,
     share,
 )
 
@@ -44,9 +44,12 @@ def qa_by_type(sheet: Sheet, subjects: Sequence[Subject]) -> None:
             parts = [(m.value or 0, paint) for m, paint in zip(figures, _ANSWERS.values(), strict=True)]
             bars.append(Bar(label, subject.name, figures[0], parts, [" / ".join(map(hits, figures))]))
     sheet.legend({f"{name} ({name[0].upper()})": paint for name, paint in _ANSWERS.items()})
-    draw_bars(sheet, [Section("", bars, ("C / H / O", "correct"))], name_runs=len(subjects) > 1, to_100=True)
+    draw_bars(
+        sheet, [Section("", bars, ("C / H / O", "correct"))], name_runs=len(subjects) > 1, scale="to 100%"
+    )
     if len(sizes) > _MOST_TYPES:
         sheet.notes.append(f"These are the {_MOST_TYPES} commonest of {len(sizes):,} types.")
+    note_method(sheet, shown)
 
 
 def hallucination_kinds(sheet: Sheet, subjects: Sequence[Subject]) -> None:
@@ -77,8 +80,8 @@ def hallucination_kinds(sheet: Sheet, subjects: Sequence[Subject]) -> None:
         sections.append(Section(title, bars))
     if causes:
         sheet.legend({c.replace("_", " "): paint for c, paint in CAUSE_PAINTS.items() if c in causes})
-    draw_bars(sheet, sections, name_runs=len(subjects) > 1)
-    note_first_repeat(sheet, shown)
+    draw_bars(sheet, sections, name_runs=len(subjects) > 1, scale="shared")
+    note_method(sheet, shown)
 
 
 def _judged(subject: Subject, table: str) -> pl.DataFrame:
@@ -114,15 +117,19 @@ def update_outcomes(sheet: Sheet, subjects: Sequence[Subject]) -> None:
         for kind in sorted({"replaced", *totals}, key=lambda kind: (kind != "replaced", -totals[kind], kind))
         for subject in shown
     ]
-    names = ("accuracy", "correct", "omission", "hallucination", "stale")
+    other = ["other"] * any(subject.report["update.other"].value for subject in shown)
+    names = ("accuracy", "correct", "omission", "hallucination", *other, "stale")
     figures = [
         Bar.of(f"update.{name}", s.name, metric, GOOD if metric.better == "higher" else bad)
         for name in names
         for s in shown
         for metric in [s.report[f"update.{name}"]]
     ]
-    sections = [Section("What a search for the new fact found", outcomes), Section("The figures", figures)]
-    draw_bars(sheet, sections, name_runs=len(subjects) > 1, to_100=True)
+    sections = [
+        Section("What a search for the new fact found", outcomes),
+        Section("The update metrics", figures),
+    ]
+    draw_bars(sheet, sections, name_runs=len(subjects) > 1, scale="to 100%")
     if totals["old value kept"]:
         sheet.notes.append("An old value kept is not stale where the new one comes back with a later time.")
-    note_first_repeat(sheet, shown)
+    note_method(sheet, shown)

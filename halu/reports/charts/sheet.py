@@ -167,7 +167,8 @@ def wrapped(text: str, width: float, *, size: float = SIZE, bold: bool = False, 
     while rest and (count := fitting(rest, width)) < len(rest):
         if len(lines) == most - 1:
             half = (width - size) / 2
-            rest = f"{rest[: fitting(rest, half)].rstrip()}…{rest[-fitting(rest, half, from_end=True) :].lstrip()}"
+            head, tail = rest[: fitting(rest, half)], rest[-fitting(rest, half, from_end=True) :]
+            rest = f"{head.rpartition(' ')[0] or head}…{tail.partition(' ')[2] or tail}"
             break
         gap = max(rest.rfind(" ", 0, count + 1), *(rest.rfind(mark, 0, count) for mark in "-_/")) + 1
         count = gap if gap > count / 2 else count
@@ -178,13 +179,13 @@ def wrapped(text: str, width: float, *, size: float = SIZE, bold: bool = False, 
 
 def _font(text: str, size: float, bold: bool) -> FontProperties:
     fallbacks = sorted({family for character in set(text) if (family := _family_with(character))} - {_FONT})
-    return FontProperties(["sans-serif", *fallbacks], size=size, weight="bold" if bold else "normal")
+    return FontProperties(family=["sans-serif", *fallbacks], size=size, weight="bold" if bold else "normal")
 
 
 @cache
 def _family_with(character: str) -> str | None:
     """An installed font that can draw it."""
-    if get_font(findfont(FontProperties([_FONT]))).get_char_index(ord(character)):
+    if get_font(findfont(FontProperties(family=[_FONT]))).get_char_index(ord(character)):
         return _FONT
     # Colour and placeholder fonts claim characters that matplotlib cannot draw from them.
     usable = (

@@ -16,7 +16,7 @@ from halu.reports.charts.subject import (
     complement,
     counted_share,
     measured,
-    note_first_repeat,
+    note_method,
     stage_metric,
 )
 from halu.reports.document import Table
@@ -61,7 +61,17 @@ def errors_by_stage(sheet: Sheet, subjects: Sequence[Subject]) -> None:
     if any(bar.metric.value is not None for bar in own):
         used = ", ".join(names[stage] for stage in _OWN_ERRORS)
         sheet.notes.append(f"A stage's own errors are what is missing from {used}.")
-    note_first_repeat(sheet, shown)
+    _note_readers(sheet, shown)
+    note_method(sheet, shown)
+
+
+def _note_readers(sheet: Sheet, subjects: Sequence[Subject]) -> None:
+    sheet.notes += [
+        f"Reasoning errors are those of the {reader} reader, not of the memory."
+        for subject in subjects
+        if subject.report.causes.get("reasoning")
+        and (reader := subject.report.settings["reader"]) not in ("system", "imported")
+    ]
 
 
 def _causes(subjects: Sequence[Subject]) -> list[str]:
@@ -90,7 +100,8 @@ def question_flow(sheet: Sheet, subjects: Sequence[Subject]) -> None:
             sheet.heading(subject.name)
         _flow(sheet, subject, _causes(shown))
     sheet.notes.append("Shares are of the answers that have a verdict, with their 95% intervals.")
-    note_first_repeat(sheet, shown)
+    _note_readers(sheet, shown)
+    note_method(sheet, shown)
 
 
 def _flow(sheet: Sheet, subject: Subject, causes: Sequence[str]) -> None:
@@ -142,9 +153,9 @@ def quality(sheet: Sheet, subjects: Sequence[Subject], metrics: Sequence[str]) -
                 (s.name, s.report.metrics.get(name) or Metric(unit="rate", better=better)) for s in subjects
             ]
             if any(m.value is not None and (m.unit, m.better) == ("rate", better) for _, m in figures):
-                paint = STAGE_PAINTS.get(name.partition(".")[0], NEUTRAL)
+                paint = STAGE_PAINTS.get(name.partition(".")[0].replace("qa", "reasoning"), NEUTRAL)
                 bars += [Bar(name, run, m, [(m.value or 0, paint.plain)], [f"{m.n:,}"]) for run, m in figures]
         sections += [Section(f"{better.capitalize()} is better", bars, ("n", "value"))] * bool(bars)
     if not sections:
         raise NothingMeasured("none of the metrics compared is a rate that was measured")
-    draw_bars(sheet, sections, name_runs=True, to_100=True)
+    draw_bars(sheet, sections, name_runs=True, scale="to 100%")

@@ -93,6 +93,15 @@ def hits(metric: Metric) -> str:
     return f"{(metric.value or 0) * metric.n:,.1f}".removesuffix(".0")
 
 
-def note_first_repeat(sheet: Sheet, subjects: Sequence[Subject]) -> None:
-    if any(subject.report.settings.get("repeats", 1) > 1 for subject in subjects):
-        sheet.notes.append("Causes and kinds are those of the first repeat.")
+def note_method(sheet: Sheet, subjects: Sequence[Subject]) -> None:
+    """A picture travels without its report, so it carries the caveats itself."""
+    reports = [subject.report for subject in subjects]
+    if any(report[name].unscored for report in reports for names in STAGE_METRICS.values() for name in names):
+        sheet.notes.append("Items that have no verdict are left out of the shares.")
+    if any(
+        report.settings["users_finished"] < (fewest := statistics.FEWEST_USERS_AS_CLUSTERS)
+        for report in reports
+    ):
+        sheet.notes.append(f"With fewer than {fewest} users, intervals describe these histories only.")
+    if any(report.settings.get("repeats", 1) > 1 for report in reports):
+        sheet.notes.append("Metrics are means over the repeats. Causes and kinds are those of the first.")

@@ -14,14 +14,15 @@ from halu.reports.wording import shortened
 
 Value = TypeVar("Value")
 
+# What goes wrong in updating takes a shade of that stage's colour.
 _STATES: dict[State, tuple[str, Paint]] = {
     "held": ("held", GOOD),
     "stale": ("still held, no longer true", STAGE_PAINTS["update"]),
     "retired": ("flagged outdated", Paint("#9aa3b0", "||")),
     "missed": ("not extracted in full", STAGE_PAINTS["extraction"]),
-    "change missed": ("change not found", Paint(STAGE_PAINTS["update"].colour, "....")),
-    "lost": ("its memory is gone", Paint(STAGE_PAINTS["update"].colour, "xxxx")),
-    "unseen": ("not seen", Paint("#dfe3e8")),
+    "change missed": ("change not found", Paint("#ebc9dc")),
+    "lost": ("still true, but gone or flagged", Paint("#8a3d68", "..")),
+    "unseen": ("not seen", Paint("#d3d8df", "xxxx")),
 }
 _TRUE, _UNDATED = Paint(INK), Paint("#9aa3b0")
 _MOST_FACTS, _MOST_OF_A_CHAIN = 16, 6
@@ -49,7 +50,8 @@ def validity(sheet: Sheet, subjects: Sequence[Subject]) -> None:
         s for run in runs.values() for n, count in chosen for f in run.chains[n][:count] for s in f.held
     }
     sheet.paragraph(
-        f"User {shortened(first.user, 60)}. The thin bar is when a fact was true. Above it is what the system held."
+        f"The facts of {shortened(first.user, 60)}. "
+        "The thin bar is when a fact was true. Above it is what the system held."
     )
     sheet.legend(
         {"true": _TRUE} | {name: paint for state, (name, paint) in _STATES.items() if state in states}
@@ -74,7 +76,7 @@ def validity(sheet: Sheet, subjects: Sequence[Subject]) -> None:
     if blind := [name for name, run in runs.items() if not run.store_seen]:
         whose = f" of {', '.join(blind)}" if names else ""
         sheet.notes.append(
-            f"The store{whose} was not seen, which takes a `memories` hook. "
+            f"The store{whose} was not seen, which takes a memories hook. "
             "All that is known is what was found in the session of each change."
         )
 

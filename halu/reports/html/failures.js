@@ -117,8 +117,7 @@ function storyOf(row) {
   if (!storiesByUser.has(id) && byId(id)) storiesByUser.set(id, read(id));
   const data = storiesByUser.get(id);
   const blocks = data?.stories[cell("place", row)];
-  // Its first heading is the item's id, which the dialog's title already gives.
-  return blocks?.slice(1).map((block) => drawBlock(block, data.strings));
+  return blocks?.map((block) => drawBlock(block, data.strings));
 }
 
 function drawBlock([kind, ...parts], texts) {

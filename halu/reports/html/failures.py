@@ -57,5 +57,9 @@ def story_data(user: str, stories: Iterable[tuple[str, Iterable[Block]]]) -> dic
             case Table(header, rows):
                 return ["table", *([strings[inert(cell)] for cell in row] for row in (header, *rows) if row)]
 
-    told = {item.removeprefix(f"{user}/"): list(map(packed, blocks)) for item, blocks in stories}
+    told = {
+        # The dialog's title gives the id already.
+        item.removeprefix(f"{user}/"): [packed(block) for block in blocks if block != Heading(item)]
+        for item, blocks in stories
+    }
     return {"stories": told, "strings": list(strings)}

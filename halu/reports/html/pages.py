@@ -21,7 +21,7 @@ from halu.reports.charts.sheet import Chart
 from halu.reports.charts.subject import STAGE_METRICS, stage_metric
 from halu.reports.comparison import comparison_document
 from halu.reports.diagnosis import diagnosis, sentences
-from halu.reports.document import Block, Command, Heading
+from halu.reports.document import Block, Command, Heading, Paragraph
 from halu.reports.html.failures import table_data
 from halu.reports.overview import overview, preamble
 from halu.version import __version__
@@ -60,18 +60,39 @@ def report_html(
 
 def comparison_html(comparison: Comparison, charts: Iterable[Chart | Skipped]) -> str:
     reports = comparison.reports
+    every = list(reports.values())
     runs, *figures = _cards(comparison_document(comparison))
     return _render(
         "comparison.html",
         title=" against ".join([", ".join(list(reports)[1:]), comparison.baseline]).removeprefix(" against "),
         runs=runs[1],
         summaries=[
-            (name, next(sentences(report), ""), _headlines(report, list(reports.values())))
+            (name, _changes(comparison, name), next(sentences(report), ""), _headlines(report, every))
             for name, report in reports.items()
         ],
         charts=list(charts),
         figures=figures,
     )
+
+
+def _changes(comparison: Comparison, run: str) -> list[Paragraph]:
+    """What someone choosing between the runs wants first: the differences that are more than noise."""
+    deltas = [delta for delta in comparison.deltas if delta.run == run]
+    found: dict[bool, list[str]] = {}
+    for delta in deltas:
+        if not delta.within_noise:
+            figure = comparison.reports[run][delta.metric]
+            change = f"{delta.metric} ({wording.amount(delta.value, figure.unit, signed=True)})"
+            found.setdefault((delta.value > 0) == (figure.better == "higher"), []).append(change)
+    if deltas and not found:
+        return [Paragraph(f"Every difference from {comparison.baseline} is within noise.")]
+    return [
+        Paragraph(
+            f"{'Better' if gains else 'Worse'} than {comparison.baseline} in {', '.join(changes)}.",
+            "good" if gains else "bad",
+        )
+        for gains, changes in found.items()
+    ]
 
 
 def _headlines(report: Report, beside: Sequence[Report] = ()) -> list[dict[str, Any]]:
