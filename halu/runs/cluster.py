@@ -68,7 +68,7 @@ def record_on_cluster(
         adapter.build if is_class else adapter.name, source, adapter.options, folder.manifest.setup, timeouts
     )
     try:
-        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
         raise UnavailableError(f"No Dask scheduler answers at {address}: {error}") from error
     waiting, most = deque((user, 1) for user in users), 1
