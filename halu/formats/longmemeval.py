@@ -14,7 +14,8 @@ from halu.formats.halumem import Flag, Raw
 from halu.memory_points.history import History, Message, Point, Question, Session, Text, Time
 from halu.memory_points.timeline import with_intervals
 from halu.text.gist import needed_part
-from halu.text.words import terms
+from halu.text.values import find_values
+from halu.text.words import sentences, terms
 
 SCORER = "longmemeval"
 KNOWLEDGE_UPDATE = "knowledge-update"
@@ -98,11 +99,19 @@ def _to_history(raw: RawInstance) -> History:
 
 def _as_updates(question: Question, sessions: list[Session], evidence: list[list[Message]]) -> list[Point]:
     """A point for each evidence turn. Those of a session supersede those of the session before."""
+    *_, latest = filter(None, evidence)
+    current = " ".join(needed_part(message.content, question.text, question.answer) for message in latest)
+
+    def excerpt(message: Message) -> str:
+        if message in latest:
+            return needed_part(message.content, question.text, question.answer)
+        return _old_value(message.content, question, current)
+
     stages = [
         [
             Point(
                 id=f"{message.id}.point",
-                text=needed_part(message.content, question.text, question.answer),
+                text=excerpt(message),
                 type=KNOWLEDGE_UPDATE,
                 session=session.id,
                 turns=(message.id,),
@@ -118,6 +127,13 @@ def _as_updates(question: Question, sessions: list[Session], evidence: list[list
         ended = tuple(point.id for point in earlier)
         points += [point.model_copy(update={"supersedes": ended}) for point in later]
     return points
+
+
+def _old_value(turn: str, question: Question, current: str) -> str:
+    """No reference names the old value. It sounds like the new one, and is a number if that is."""
+    numeric = [part for part in sentences(turn) if find_values(part).quantities]
+    candidates = " ".join(numeric) if numeric and find_values(question.answer).quantities else turn
+    return needed_part(candidates, f"{question.text} {current}", question.answer)
 
 
 def _needed(question: Question, points: list[Point]) -> tuple[str, ...]:

@@ -21,7 +21,8 @@ STAGE_TITLES = {
     "qa": "Answering (QA)",
 }
 _BY_MEMORY_TYPE = ("extraction.recall", "update.accuracy", "memory.accuracy")
-_BY_QUESTION_TYPE = ("retrieval.recall", "qa.correct", "qa.hallucination", "locomo.f1")
+_BY_QUESTION_TYPE = ("retrieval.recall", "qa.correct", "qa.hallucination")
+_BY_LOCOMO_CATEGORY = ("locomo.f1", "locomo.evidence_recall")
 _BY_ABILITY = ("longmemeval_v2.accuracy", "longmemeval_v2.unknown")
 # Of LongMemEval's 36 ranking figures, only those that it headlines. The JSON report has them all.
 _BENCHMARK_HEADLINE = re.compile(
@@ -86,6 +87,7 @@ def benchmark(report: Report) -> Iterator[Block]:
     if names := [name for name in report.metrics if _BENCHMARK_HEADLINE.fullmatch(name)]:
         yield Heading("The benchmark's own scores")
         yield from _figures(report, names)
+        yield from _breakdown(report, "By category", "type", _BY_LOCOMO_CATEGORY)
         for column in ("ability", "category", "domain"):
             yield from _breakdown(report, f"By {column}", column, _BY_ABILITY)
 
