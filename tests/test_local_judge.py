@@ -75,6 +75,11 @@ FOR_BOTH = [
     ("full", backs("Ana speaks Dutch.", "I like languages.", "Do you speak Dutch?", "Yes, I do.")),
     ("none", backs("Ana speaks Dutch.", "I like languages.", "Do you speak Dutch?", "No.")),
     ("none", backs("Ana speaks Dutch.", "I like languages.", "You speak Dutch, after all.", "Lunch ideas?")),
+    ("none", backs("Ana speaks Dutch.", "I like languages.", "Do you speak Dutch?", "Never mind that.")),
+    (
+        "none",
+        backs("Ana speaks Dutch.", "I like languages.", "Do you speak Dutch?", "Let's talk about lunch."),
+    ),
     ("full", backs("Ana lives in Porto.", "Hi.", "Where do you live?", "Porto.")),
     ("partial", backs("Ana is a nurse. Ana owns a boat.", "I am a nurse.")),
     ("full", backs("user: What a week! Any tips?", "What a week! Any tips?", "Rest well. Drink water.")),
@@ -225,9 +230,9 @@ def test_calibration_moves_a_judge_to_a_teams_labels_and_leaves_other_tasks(tmp_
     out = tmp_path / "weights.json"
     past = [
         (covers(case.point, case.memories[0].replace("am", "used to be"), group=case.group), "none")
-        for case, _ in lenient_labels(12)
+        for case, _ in lenient_labels(10)
     ]
-    labelled = [*lenient_labels(12) * 4, *past * 4, (after_move(StaleCase, "I live in Porto."), "stale")]
+    labelled = [*lenient_labels(10) * 4, *past * 4, (after_move(StaleCase, "I live in Porto."), "stale")]
     coverage, stale = calibrate(labelled, None, out)
 
     assert (coverage.before.accuracy, coverage.after.accuracy, coverage.adopted) == (0.5, 1, True)

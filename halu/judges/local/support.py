@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from halu.judges.cases import SupportCase, Turn
 from halu.judges.local import matching
@@ -24,7 +24,11 @@ _AGREES = re.compile(
     r"\W*(?:yes|yeah|yep|yup|correct|right|exactly|indeed|sure|that['’]s (?:right|correct|it))\b", re.I
 )
 _DISAGREES = re.compile(r"\W*(?:no|nope|nah|not|never|i (?:do|am|have)(?: not|n['’]t))\b", re.IGNORECASE)
-_ABOUT_ASSISTANT = re.compile(r"\b(?:assistant|was (?:advised|told|recommended))\b", re.IGNORECASE)
+_ABOUT_ASSISTANT = re.compile(
+    r"(?:^|\bthe )assistant (?:[a-z]+(?:ed|s)|said|told|gave)\b|\bwas (?:advised|told|recommended)\b",
+    re.IGNORECASE,
+)
+_OPEN_QUESTION = re.compile(r"\b(?:what|which|who|whose|where|when|why|how)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,10 @@ class _Session:
     backing: list[tuple[int, Statement]]  # what the user said or agreed to, and the true points
     assistant: list[Statement]
     points: list[Statement]
+
+    @cached_property
+    def backed_terms(self) -> set[str]:
+        return {term for _, each in self.backing for term in each.terms}
 
 
 def examine(cases: Sequence[SupportCase], models: LocalModels | None) -> list[Evidence | Ruling]:
@@ -96,8 +104,7 @@ def _match(claim: Statement, session: _Session, models: LocalModels | None) -> M
     found = match(claim, session.backing, models, _EMBEDDED)
     if session.assistant:
         theirs = max(session.assistant, key=lambda each: claim.share_in(each.terms)).terms.keys()
-        backed = {term for _, each in session.backing for term in each.terms}
-        only_theirs = sum(claim.terms[term] for term in (theirs & claim.terms.keys()) - backed)
+        only_theirs = sum(claim.terms[term] for term in (theirs & claim.terms.keys()) - session.backed_terms)
         found.features["only_assistant"] = min(only_theirs / 2, 1.0)
         echo = claim.share_in(theirs) >= 0.85 and found.features["words_in_premise"] < 0.7
         found.features["echoes_assistant"] = float(echo)
@@ -136,11 +143,10 @@ def _confirmed(asked: Sequence[Statement], reply: Sequence[Statement]) -> list[S
     if not asked or not reply:
         return []
     question, answer = asked[-1], reply[0]
-    if _DISAGREES.match(answer.quote):
-        return []
-    short = len(answer.quote.split()) <= _SHORT_REPLY
-    if not (
-        (question.asks and short) or (_AGREES.match(answer.quote) and (question.asks or len(asked) == 1))
-    ):
+    agrees = _AGREES.match(answer.quote) and (question.asks or len(asked) == 1)
+    fills_in = (
+        question.asks and _OPEN_QUESTION.search(question.text) and len(answer.quote.split()) <= _SHORT_REPLY
+    )
+    if _DISAGREES.match(answer.quote) or not (agrees or fills_in):
         return []
     return [Statement(f"{question.text} {answer.text.rstrip('?')}", f"{question.quote} {answer.quote}")]
