@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from halu.adapters.baselines.statements import statements_of
 from halu.adapters.contract import Session
 from halu.records.memory import Memory
 from halu.text.keyword_index import KeywordIndex
@@ -15,7 +14,7 @@ class NotebookV1:
         self._notes: defaultdict[str, list[Memory]] = defaultdict(list)
 
     def add(self, user: str, session: Session) -> list[Memory]:
-        made = [Memory(text=text, time=session.time) for text in statements_of(session)]
+        made = [Memory(text=m.content, time=session.time) for m in session.messages if m.role == "user"]
         self._notes[user] += made
         return made
 

@@ -7,11 +7,11 @@ from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 
 from halu.judges.cases import AnswerCase
-from halu.judges.local.vocabulary import meaning
 from halu.text.conclusions import conclusion, plain
 from halu.text.dates import anchor_dates
 from halu.text.stamps import split_stamp
 from halu.text.values import Agreement, compare, find_values
+from halu.text.vocabulary import meaning
 from halu.text.words import NEGATIONS, STOP_WORDS, sentences, terms, word_set, words
 
 # Words that a right answer can leave out.

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from halu.judges.local.matching import closed, log_odds
 from halu.judges.local.statements import Statement, denies, weighted_terms
-from halu.judges.local.vocabulary import ADDITIONS, CHANGES, DISLIKE, ENDINGS, FILLER, HEDGES, LIKE
 from halu.models.local import LocalModels
 from halu.text.person import USER, others
 from halu.text.tense import split_tenses
 from halu.text.values import compare
+from halu.text.vocabulary import ADDITIONS, CHANGES, DISLIKE, ENDINGS, FILLER, HEDGES, LIKE
 
 # Log odds that the fact changed. Rounded from a logistic regression on the pairs of facts in the stale
 # cases that are fitted on; case files have no label for this step alone, so it is not refitted.

@@ -9,11 +9,11 @@ from difflib import SequenceMatcher
 
 from halu.judges.local.evidence import Evidence
 from halu.judges.local.statements import Statement, about_someone_else, denies, weighted_terms
-from halu.judges.local.vocabulary import ENDINGS, FILLER, HEDGES
 from halu.models.local import LocalModels
 from halu.text.person import USER
 from halu.text.tense import without_replaced
 from halu.text.values import Period, compare, find_values
+from halu.text.vocabulary import ENDINGS, FILLER, HEDGES
 from halu.text.words import word_set
 
 # The features that are weighed, and whether each speaks for the best label or against it.

@@ -24,12 +24,12 @@ from halu.judges.local.statements import (
     user_of,
     weighted_terms,
 )
-from halu.judges.local.vocabulary import BEGINNINGS, ENDINGS, FILLER, HEDGES, meaning
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
 from halu.text.person import USER, others
 from halu.text.tense import clauses
 from halu.text.values import find_values
+from halu.text.vocabulary import BEGINNINGS, ENDINGS, FILLER, HEDGES, meaning
 from halu.text.words import words
 
 # The features that are weighed. A positive sign speaks for `clear`.

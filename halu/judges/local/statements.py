@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
 
-from halu.judges.local.vocabulary import DENIALS, FILLER, meaning
 from halu.text.notation import VERBS, as_prose
 from halu.text.person import USER, last_person, likely_user, others, split_speaker, third_person
 from halu.text.stamps import split_stamp
 from halu.text.tense import clauses, split_tenses
 from halu.text.values import find_values, is_negated
+from halu.text.vocabulary import DENIALS, FILLER, meaning
 from halu.text.words import STOP_WORDS, sentences, words
 
 _LONGEST = 600  # characters; text with no full stops is cut into pieces, to bound the cost of a pass

@@ -8,10 +8,10 @@ from halu.judges.local.coverage import match_memories, verbatim
 from halu.judges.local.evidence import Evidence
 from halu.judges.local.matching import Match, add_entailment, conflicts
 from halu.judges.local.statements import Statement, read_whole, user_of, weighted_terms
-from halu.judges.local.vocabulary import FILLER
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
 from halu.text.tense import without_replaced
+from halu.text.vocabulary import FILLER
 
 SIGNS = matching.SIGNS | {"news_in_premise": 1, "only_old": -1}
 

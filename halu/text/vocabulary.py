@@ -1,4 +1,4 @@
-"""Everyday English that the judges need to know: near-synonyms, filler, and words that turn a claim."""
+"""Everyday English that judges and readers need to know: near-synonyms, filler, and words that turn a claim."""
 
 import re
 
