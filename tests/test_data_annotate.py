@@ -65,7 +65,9 @@ def test_updates_are_linked_across_sessions_and_all_is_marked_model_labelled(ser
     assert teo.points["c4.p1"].supersedes == ("c2.p1",)
     checked = json.loads(data("check", "drafted.jsonl", "--format", "json").stdout)["statistics"]
     assert checked["model_labelled"] == checked["points"] + checked["questions"] == 12
-    assert not any("Malmö" in seen.text and "van" in seen.document["messages"][0]["content"] for seen in server.seen)
+    assert not any(
+        "Malmö" in seen.text and "van" in seen.document["messages"][0]["content"] for seen in server.seen
+    )
 
 
 @pytest.mark.parametrize("sheet", ["review.csv", "review.tsv", "review.xlsx"])
@@ -80,7 +82,9 @@ def test_a_review_is_applied_and_never_overwritten(server):
     annotate()
     sheet = Path("drafted.review.csv")
     rows = [row for row in sheet.read_text(encoding="utf-8").splitlines() if "walnuts" not in row]
-    sheet.write_text(edited := "\n".join(rows).replace("I play the cello,", "Noor plays it,"), encoding="utf-8")
+    sheet.write_text(
+        edited := "\n".join(rows).replace("I play the cello,", "Noor plays it,"), encoding="utf-8"
+    )
     data("convert", "drafted.jsonl", sheet, "--out", "reviewed.jsonl")
     texts = [point.text for point in histories("reviewed.jsonl")[0].sessions[0].points]
     assert texts == ["I rent a flat in Malmö", "Noor plays it"]
@@ -96,7 +100,10 @@ def test_a_point_must_quote_a_user_turn(server):
             point("n2", "Rent is 500 euros.", "500 euros"),
             point("n3", "Owns a boat.", "you own a boat"),
             point("n4", "Is sad.", ""),
-            questions=[{"text": "Boat?", "answer": "Yes", "evidence": ["n3"]}, {"text": "Car?", "type": "boundary"}],
+            questions=[
+                {"text": "Boat?", "answer": "Yes", "evidence": ["n3"]},
+                {"text": "Car?", "type": "boundary"},
+            ],
         )
     )
     assert json.loads(annotate("--format", "json", chats=chats).stdout)["rejected"] == 4
@@ -112,7 +119,9 @@ def test_links_and_times_that_cannot_be_right_are_dropped_and_noted(server):
     chats = chats_of([("user", "I lease a car.")], [("user", "I cycle.")])
     server.script += [
         replies(point("n1", "Leases a car.", "lease a car", valid_until="2026-01-01", refines=["n1", "x"])),
-        replies(point("n1", "Cycles.", "I cycle", supersedes="s1.p1", valid_from="2020-01-01", valid_until="soon")),
+        replies(
+            point("n1", "Cycles.", "I cycle", supersedes="s1.p1", valid_from="2020-01-01", valid_until="soon")
+        ),
     ]
     annotate(chats=chats)
     (user,) = histories("drafted.jsonl")
@@ -153,11 +162,16 @@ def test_an_estimate_sends_nothing_and_a_second_try_pays_only_for_what_is_missin
 
 
 def test_a_session_that_is_too_long_for_the_model_is_halved(server):
-    chats = chats_of([("user", "Bees swarm."), ("assistant", "Oh."), ("user", "Goats climb."), ("assistant", "Ah.")])
+    chats = chats_of(
+        [("user", "Bees swarm."), ("assistant", "Oh."), ("user", "Goats climb."), ("assistant", "Ah.")]
+    )
     server.script.append(status(400, "This model's maximum context length is 100 tokens."))
     annotate(chats=chats)
     annotate(chats=chats)
-    assert [point.text for point in histories("drafted.jsonl")[0].points.values()] == ["Bees swarm", "Goats climb"]
+    assert [point.text for point in histories("drafted.jsonl")[0].points.values()] == [
+        "Bees swarm",
+        "Goats climb",
+    ]
     assert len(server.seen) == 3
 
 

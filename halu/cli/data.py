@@ -73,7 +73,7 @@ def _take_inputs(flags: dict[str, Any]) -> "Inputs":
     """Takes the flags of `input_options` out of `flags`. Times are read as they say until the command ends."""
     from halu.api.data import times_read_as
     from halu.formats.inputs import Inputs
-    from halu.formats.logs import LogFields, role_map
+    from halu.formats.log_fields import LogFields, role_map
 
     click.get_current_context().with_resource(times_read_as(flags.pop("date_order"), flags.pop("timezone")))
     given = (pair for several in flags.pop("roles") for pair in several.split(","))

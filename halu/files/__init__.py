@@ -1,7 +1,7 @@
 """Reading files as people save them, and writing files so that a crash leaves no half of one."""
 
 from halu.files.json_values import Located, read_json_values, well_formed
-from halu.files.opening import open_text, read_text
+from halu.files.opening import open_text
 from halu.files.storing import cache_folder, replacing, sha256_of, short_hash
 
 __all__ = [
@@ -9,7 +9,6 @@ __all__ = [
     "cache_folder",
     "open_text",
     "read_json_values",
-    "read_text",
     "replacing",
     "sha256_of",
     "short_hash",

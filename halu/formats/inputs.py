@@ -11,7 +11,8 @@ from halu.files.spelling import field_name, keyword
 from halu.formats import halumem, locomo, longmemeval, native, problems, sheets, tables
 from halu.formats.drafts import UserDraft
 from halu.formats.joining import Sheets
-from halu.formats.logs import LogFields, Logs
+from halu.formats.log_fields import LogFields
+from halu.formats.logs import Logs
 from halu.formats.problems import Problem, Report
 from halu.memory_points.history import History
 
@@ -76,7 +77,10 @@ class _Reader:
             self._read_json(path)
 
     def read_tables(self, path: Path, kind: sheets.Kind | None) -> None:
-        found = list(tables.read_tables(path, lambda t: sheets.is_header(t) or self._fields.is_header(t)))
+        def is_header(titles: Sequence[str]) -> bool:
+            return sheets.is_header(titles) or self._fields.is_header(titles)
+
+        found = list(tables.read_tables(path, is_header, self._report))
         if not found:
             raise InputError(
                 f"{path}: this is {'not' if kind else 'neither JSON nor'} a sheet with a header in its first "
@@ -89,7 +93,7 @@ class _Reader:
                 self._report(
                     Problem.at(table.header, "empty-sheet", "no rows are below this header", "warning")
                 )
-            if kind or not self._fields.is_header(titles):
+            if kind or sheets.holds_gold(titles) or not self._fields.is_header(titles):
                 self.sheets.replaces_gold |= sheets.is_review(table)
                 self.sheets.add(sheets.read(table, kind, self._report))
                 continue

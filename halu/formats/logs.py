@@ -1,124 +1,21 @@
 """Chat logs: OpenAI's messages format, and a team's own export, with a conversation or a message a record."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
 from typing import Any
 
-from halu.errors import InputError
 from halu.files import Located
-from halu.files.spelling import field_name, keyword
+from halu.files.spelling import keyword
 from halu.formats.drafts import UserDraft
+from halu.formats.log_fields import ROLES, SKIP, LogFields, value_at
 from halu.formats.problems import Problem, Report
 from halu.formats.sheets import text_in, time_in
 from halu.memory_points.history import History, Message, Session
 from halu.text.stamps import parse_time
 
-SKIP = "skip"
-ROLES = ("user", "assistant", "system", "tool", SKIP)
 _ONLY_USER = "user"
-_USUAL_ROLES = {
-    **{role: role for role in ROLES if role != SKIP},
-    "human": "user",
-    "ai": "assistant",
-    "bot": "assistant",
-    "gpt": "assistant",
-    "model": "assistant",
-    "developer": "system",
-    "function": "tool",
-}
-_USUAL_FIELDS = {
-    "user": ("user_id", "user.id", "user", "metadata.user_id", "metadata.user"),
-    "name": ("user_name", "user.name", "metadata.user_name"),
-    "session": ("session_id", "conversation_id", "thread_id", "chat_id", "session", "conversation"),
-    "time": (
-        "time",
-        "timestamp",
-        "created_at",
-        "created",
-        "create_time",
-        "start_time",
-        "date",
-        "metadata.time",
-    ),
-    "messages": ("messages", "conversation", "conversations", "turns", "dialogue"),
-    "role": ("role", "author.role", "sender", "from", "author", "speaker"),
-    "text": ("content", "text", "message", "body", "value"),
-}
-_TOOL_CALLS = ("tool_calls", "function_call")
-_WRAPPERS = ("conversations", "sessions", "data")
-
-
-@dataclass(frozen=True)
-class LogFields:
-    """Where a log keeps things, if not under a usual name. `a.b` is the field `b` of the object `a`."""
-
-    user: str | None = None
-    session: str | None = None
-    time: str | None = None
-    messages: str | None = None
-    role: str | None = None
-    text: str | None = None
-    roles: Mapping[str, str] = field(default_factory=dict)  # the log's name of a role, to ours
-
-    def get(self, record: Any, what: str) -> Any:
-        """The first value that fits. Letter case and `_` in field names don't matter."""
-        given = getattr(self, what, None)
-        for path in (given,) if given else _USUAL_FIELDS[what]:
-            value = _at(record, path)
-            wanted = (
-                list if what == "messages" else object if what == "text" else str | int | float | datetime
-            )
-            if isinstance(value, wanted) and value not in (None, ""):
-                return value
-        return None
-
-    def role_of(self, theirs: object) -> str | None:
-        given = {keyword(name): role for name, role in self.roles.items()}
-        return (_USUAL_ROLES | given).get(keyword(theirs))
-
-    def is_header(self, titles: Sequence[str]) -> bool:
-        return self.is_message({title: title for title in titles})
-
-    def is_message(self, record: Any) -> bool:
-        return self.get(record, "role") is not None and self.get(record, "text") is not None
-
-    def recognises(self, record: Any) -> bool:
-        if self.get(record, "role") is not None:
-            return True
-        return any(map(self.recognises, (self.inner(record) or [])[:3]))
-
-    def inner(self, record: Any) -> list[Any] | None:
-        """A conversation's messages, or an export's conversations."""
-        lists = [record, self.get(record, "messages"), *(_at(record, name) for name in _WRAPPERS)]
-        return next((value for value in lists if isinstance(value, list)), None)
-
-
-def role_map(pairs: Mapping[str, str]) -> dict[str, str]:
-    """`--role customer=user`. The other way round can mean only the same."""
-    roles: dict[str, str] = {}
-    for theirs, ours in pairs.items():
-        if keyword(ours) not in ROLES and keyword(theirs) not in ROLES:
-            raise InputError(f"--role {theirs}={ours}: after the = comes one of {', '.join(ROLES)}.")
-        roles |= {theirs: keyword(ours)} if keyword(ours) in ROLES else {ours: keyword(theirs)}
-    return roles
-
-
-def _at(record: Any, path: str) -> Any:
-    if not isinstance(record, dict) or path in record:
-        return record[path] if isinstance(record, dict) else None
-    key, rest = _route(tuple(record), path)
-    return _at(record.get(key), rest) if rest else record.get(key)
-
-
-@lru_cache(maxsize=4096)
-def _route(keys: tuple[str, ...], path: str) -> tuple[str | None, str]:
-    """The key that a path starts with, and the rest of the path."""
-    named = {field_name(key): key for key in keys}
-    outer, _, rest = (path, "", "") if field_name(path) in named else path.partition(".")
-    return named.get(field_name(outer)), rest
 
 
 @dataclass
@@ -135,6 +32,7 @@ class Logs:
     def __init__(self, fields: LogFields, report: Report) -> None:
         self._fields, self._report = fields, report
         self._users: defaultdict[str, dict[object, _Conversation]] = defaultdict(dict)
+        self._spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._names: dict[str, str] = {}
         self._said: set[str] = set()
 
@@ -153,8 +51,8 @@ class Logs:
     def _add_conversation(self, line: Located, records: list[Any], around: list[Any]) -> None:
         messages = list(filter(None, (self._message(line, record) for record in records)))
         id = self._fields.get(around[0], "session")
-        if id is None and not self._fields.session and isinstance(_at(around[0], "id"), str | int):
-            id = _at(around[0], "id")
+        if id is None and not self._fields.session and isinstance(value_at(around[0], "id"), str | int):
+            id = value_at(around[0], "id")
         if not messages:
             return
         conversation = self._conversation(line, [*around, *records], id, object())
@@ -169,7 +67,8 @@ class Logs:
             self._conversation(line, around, self._first(around, "session"), day).messages.append(message)
 
     def _conversation(self, line: Located, around: list[Any], id: Any, unnamed: object) -> _Conversation:
-        user = _text(self._first(around, "user"))
+        spelt = _text(self._first(around, "user"))
+        self._spellings[user := keyword(spelt)][spelt] += 1
         if name := self._first(around, "name"):
             self._names.setdefault(user, _text(name))
         time = self._time(line, self._first(around, "time"))
@@ -191,7 +90,7 @@ class Logs:
 
     def _message(self, line: Located, record: Any) -> Message | None:
         if (theirs := self._fields.get(record, "role")) is None:
-            if _at(record, "type") not in ("function_call", "function_call_output", "reasoning"):
+            if value_at(record, "type") not in ("function_call", "function_call_output", "reasoning"):
                 self._fault(
                     line,
                     "this is neither a message with a role nor a conversation with messages. "
@@ -207,18 +106,17 @@ class Logs:
         if role == SKIP:
             return None
         content = self._fields.get(record, "text")
-        names = (self._fields.text or "", *(() if self._fields.text else _USUAL_FIELDS["text"]), *_TOOL_CALLS)
-        if content is None and not any(_route(tuple(record), name)[0] for name in names):
+        if content is None and not self._fields.has_text_field(record):
             has = ", ".join(record)
             self._fault(line, f"a message has no text. --text-field names its field, one of {has:.200}.")
         text, images = _parts(content)
         if not text.strip() and not images:
             return None  # a call of a tool
-        id = _at(record, "message_id") or _at(record, "id")
+        id = value_at(record, "message_id") or value_at(record, "id")
         return Message(
             id=_text(id) if isinstance(id, str | int | float) else "",
             role=role or "user",
-            speaker=name if isinstance(name := _at(record, "name"), str) and name else None,
+            speaker=name if isinstance(name := value_at(record, "name"), str) and name else None,
             content=text,
             time=self._time(line, self._fields.get(record, "time")),
             images=images,
@@ -251,7 +149,12 @@ class Logs:
                     "a conversation has no time, so this user's are kept in file order. --time-field names it"
                 )
                 self._report(Problem.at(untimed, "no-time", message, "warning"))
-            draft = UserDraft(line, History(user or _ONLY_USER, self._names.get(user)), self._report)
+            spellings = self._spellings[user]
+            id = max(spellings, key=lambda spelt: (spellings[spelt], spelt == user))
+            if len(spellings) > 1:
+                message = f"the users {' and '.join(map(repr, spellings))} are taken for one, {id!r}"
+                self._report(Problem.at(line, "one-user", message, "warning"))
+            draft = UserDraft(line, History(id or _ONLY_USER, self._names.get(user)), self._report)
             ids = Counter(message.id for each in conversations for message in each.messages)
             taken = {conversation.id for conversation in conversations}
             for number, conversation in enumerate(conversations, 1):
@@ -280,7 +183,7 @@ def _text(value: Any) -> str:
 def _parts(content: Any) -> tuple[str, tuple[str, ...]]:
     """The text and the images of a message's content, which may be a list of typed parts."""
     if isinstance(content, dict):
-        image = _at(content, "image_url.url") or content.get("image_url")
+        image = value_at(content, "image_url.url") or content.get("image_url")
         text, _ = _parts(
             content.get("text", content.get("parts", content.get("content", content.get("value"))))
         )

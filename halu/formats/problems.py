@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import PydanticCustomError
 
 from halu.errors import InputError, first_problem
 from halu.files import Located
@@ -39,7 +40,10 @@ def refuse(problem: Problem) -> None:
 
 def report_fields(line: Located, error: ValidationError, report: Report) -> None:
     for detail in error.errors():
-        alone = ValidationError.from_exception_data(error.title, [detail])  # type: ignore[list-item]
+        wording = PydanticCustomError(detail["type"], detail["msg"])
+        alone = ValidationError.from_exception_data(
+            error.title, [{"type": wording, "loc": detail["loc"], "input": detail["input"]}]
+        )
         report(Problem.at(line, "invalid-field", first_problem(alone)))
 
 

@@ -42,6 +42,7 @@ _FIELDS: dict[Kind, set[str]] = {
 }
 _COLUMNS = {"kind", "user", "note", *_METADATA, *_FIELDS["point"], *_FIELDS["question"]}
 _TIMES = ("valid_from", "valid_until", "time", "as_of")
+_FORMULA_ERRORS = {"#REF!", "#N/A", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
 LISTS = ("turns", "supersedes", "refines", "evidence", "traced", "aliases", "images")
 
 REVIEW_COLUMNS = (
@@ -67,6 +68,14 @@ def is_header(titles: Sequence[str]) -> bool:
     return "text" in known and (len(known) > 1 or len(titles) == 1)
 
 
+def holds_gold(titles: Sequence[str]) -> bool:
+    """Whether these are the columns of points or questions, even if one could be a message's author."""
+    names = {*map(field_name, titles), *map(_column, titles)}
+    return not names.isdisjoint(
+        ("point", "memory", "question", "answer", "importance", "supersedes", "valid_from")
+    )
+
+
 def is_review(table: Table) -> bool:
     return LABELLED_BY in map(_column, table.header.value)
 
@@ -81,12 +90,24 @@ def read(table: Table, kind: Kind | None, report: Report) -> Iterator[Row]:
         cells = {name: cell for name, cell in zip(names, line.value, strict=False) if name and cell != ""}
         if not cells.keys() - {"note", LABELLED_BY}:
             continue
+        if "text" not in cells and line in (table.rows[0], table.rows[-1]) and _is_margin(cells):
+            report(
+                Problem.at(
+                    line, "skipped-row", "this row has no text, and is taken for units or totals", "warning"
+                )
+            )
+            continue
         given = keyword(cells.pop("kind", kind or ("question" if asks else "point")))
         if given in ("point", "question"):
             yield _row(line, "point" if given == "point" else "question", cells, report)
         elif given != REJECTED:
             message = f"field kind: {given!r:.40} is not one of point, question, {REJECTED}"
             report(Problem.at(line, "invalid-field", message))
+
+
+def _is_margin(cells: dict[str, Any]) -> bool:
+    names = [keyword(cells[name]) for name in ("kind", "user", "session", "id", "answer") if name in cells]
+    return all(name.startswith(("total", "sum")) for name in names)
 
 
 def _names(header: Located, report: Report) -> list[str | None]:
@@ -111,7 +132,11 @@ def _names(header: Located, report: Report) -> list[str | None]:
 
 def _row(line: Located, kind: Kind, cells: dict[str, Any], report: Report) -> Row:
     fields: dict[str, Any] = {}
+    if kind == "point" and (day := cells.pop("time", None)):
+        cells.setdefault("session", day)  # the day on which it was said
     for name, cell in cells.items():
+        if name != "note" and cell in _FORMULA_ERRORS:
+            report(Problem.at(line, "invalid-field", f"field {name}: the cell shows the error {cell}"))
         if name in _FIELDS[kind]:
             fields[name] = time_in(cell) if name in _TIMES else text_in(cell)
         elif name in _METADATA:

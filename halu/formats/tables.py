@@ -17,7 +17,7 @@ from halu.errors import HaluError, InputError
 from halu.files import Located, limits, open_text, replacing
 from halu.files.opening import ZIP, open_bytes
 from halu.files.storing import replacing_bytes
-from halu.formats.problems import Problem
+from halu.formats.problems import Problem, Report
 
 IsHeader = Callable[[Sequence[str]], bool]
 
@@ -49,7 +49,7 @@ def is_workbook(path: Path) -> bool:
         return file.peek(4).startswith(ZIP)
 
 
-def read_tables(path: Path, is_header: IsHeader) -> Iterator[Table]:
+def read_tables(path: Path, is_header: IsHeader, report: Report) -> Iterator[Table]:
     """The table of a text file, or of each sheet of a workbook. What has no such header is passed over."""
     for rows in _tabs(path) if is_workbook(path) else [_text_rows(path, is_header)]:
         filled = (row for row in rows if any(cell != "" for cell in row.value))
@@ -58,6 +58,13 @@ def read_tables(path: Path, is_header: IsHeader) -> Iterator[Table]:
                 # Files that were joined end to end repeat their header.
                 yield Table(row._replace(value=names), [each for each in filled if each.value != names])
                 break
+        else:
+            if isinstance(rows, list) and rows:
+                report(
+                    Problem.at(
+                        rows[0], "skipped-sheet", "no known header, so the sheet is not read", "warning"
+                    )
+                )
 
 
 def _cell(value: Any) -> Any:
