@@ -16,12 +16,12 @@ from halu.reports.charts.sheet import own_settings
 from halu.reports.wording import interval, number
 
 
-def drawn(*runs, user=None):
-    return {chart.name: chart for chart in charts(runs, user)}
+def drawn(*runs, names=()):
+    return {chart.name: chart for chart in charts(runs, names=names)}
 
 
-def one(name, *runs, user=None):
-    return next(chart for chart in charts(runs, user) if chart.name == name)
+def one(name, *runs):
+    return drawn(*runs, names=[name])[name]
 
 
 def rows(chart, table=0):
@@ -47,21 +47,30 @@ def assert_legible(chart):
         assert apart, f"{chart.name}: {text!r} overlaps {other!r}"
 
 
-@pytest.mark.parametrize("count", [1, 6])
-def test_no_label_is_clipped_or_overlaps(count):
+def test_no_label_is_clipped_or_overlaps_with_six_awkward_runs():
     source = recorded(Listed, awkward_data()).path
-    names = [f"$记忆$ a very long name for a nightly run of the system, variant {n}" for n in range(count)]
+    names = [f"$记忆$ a very long name for a nightly run of the system, variant {n}" for n in range(6)]
     found = drawn(*(halu.load(shutil.copytree(source, name)) for name in names))
     assert list(found) == list(CHARTS)
     for chart in found.values():
         assert_legible(chart)
     # Names that differ only at the end stay apart when they are cut short.
-    assert count == 1 or all(f"variant {n}" in words(found["latency"]) for n in range(count))
+    assert all(f"variant {n}" in words(found["latency"]) for n in range(6))
 
 
-def test_the_figures_are_the_reports():
+def test_names_that_differ_only_in_the_middle_are_numbered():
+    names = [
+        f"a nightly run of the system with {option} as its option, on all of the data" for option in "xy"
+    ]
+    chart = one("latency", *(halu.load(shutil.copytree(recorded().path, name)) for name in names))
+    assert f"1: {names[0]} 2: {names[1]}" in words(chart)
+
+
+def test_one_runs_charts_are_legible_and_agree_with_its_report():
     run = recorded(Forgetful)
     report, found = run.report, drawn(run)
+    for chart in found.values():
+        assert_legible(chart)
     blamed = rows(found["errors-by-stage"])
     assert report.causes["update"] > 0
     for cause in ("extraction", "update", "retrieval", "reasoning"):
@@ -82,9 +91,10 @@ def test_the_figures_are_the_reports():
 
 
 def test_what_was_not_measured_is_not_drawn_as_zero():
-    assert rows(one("errors-by-stage", recorded(Opaque)), 1)["facts not fully extracted"] == ["", "", ""]
+    opaque = one("errors-by-stage", recorded(Opaque))
+    assert rows(opaque, 1)["facts not fully extracted"] == rows(opaque)["retrieval"] == ["", "", ""]
     partial = recorded(stages=("extraction",))
-    found = drawn(partial)
+    found = drawn(partial, names=["question-flow", "update-outcomes", "errors-by-stage"])
     assert found["question-flow"] == Skipped("question-flow", "From asked to correct", "--stages left out qa")
     assert isinstance(found["update-outcomes"], Skipped)
     assert "not measured" in words(found["errors-by-stage"])
@@ -122,7 +132,8 @@ def test_text_stays_text_and_the_callers_settings_are_kept():
 def test_plot_writes_each_format_and_says_what_it_skips():
     run = recorded(stages=("extraction",))
     formats = ("--format", "png", "--format", "svg", "--format", "pdf")
-    done = cli("plot", run.path, "--out", "new/charts", *formats, "--user", "b", "--redact")
+    chosen = ("--chart", "latency", "--chart", "qa-by-type", "--chart", "validity")
+    done = cli("plot", run.path, "--out", "new/charts", *formats, *chosen, "--user", "b", "--redact")
     assert "Skipped qa-by-type: --stages left out qa." in done.stderr
     assert sorted(map(Path, done.stdout.splitlines())) == sorted(Path("new/charts").iterdir())
     assert Path("new/charts/latency.png").read_bytes().startswith(b"\x89PNG")
@@ -132,6 +143,8 @@ def test_plot_writes_each_format_and_says_what_it_skips():
     assert "euros" not in validity
 
 
-def test_an_unknown_user_is_an_error():
+def test_an_unknown_user_or_chart_is_an_error():
     with pytest.raises(halu.InputError, match=r"fits no finished user\. Did you mean ana"):
         charts([recorded()], "anna")
+    with pytest.raises(halu.InputError, match="Did you mean latency"):
+        charts([recorded()], names=["latencies"])

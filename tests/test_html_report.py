@@ -6,10 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from drawn_runs import MARKUP, Forgetful, Listed, awkward_data, recorded
+from drawn_runs import MARKUP, Listed, awkward_data, recorded
 from support import cli
 
 import halu
+from halu.adapters.baselines.demo import NotebookV1, NotebookV2
 from halu.analysis.baseline import write_baseline
 from halu.api.pages import comparison_page, report_page
 from halu.api.stories import explain
@@ -55,7 +56,7 @@ def show(browser):
 
 @pytest.fixture(scope="module")
 def demo():
-    run = recorded(Forgetful, "synthetic:demo")
+    run = recorded(NotebookV2, "synthetic:demo")
     return run, report_page(run)
 
 
@@ -144,11 +145,24 @@ def test_redact_leaves_no_conversation_in_the_file():
 
 def test_a_comparison_needs_only_a_baseline_file(show):
     with Path("before.json").open("w", encoding="utf-8") as file:
-        write_baseline(recorded(Listed, "synthetic:demo").observed, file)
-    comparison = halu.compare("before.json", recorded(Forgetful, "synthetic:demo"))
+        write_baseline(recorded(NotebookV1, "synthetic:demo").observed, file)
+    comparison = halu.compare("before.json", recorded(NotebookV2, "synthetic:demo"))
     page = show(comparison_page(comparison))
     real = [delta.metric for delta in comparison.deltas if not delta.within_noise]
     assert real
     assert all(name in " ".join(page.locator("#runs .good, #runs .bad").all_inner_texts()) for name in real)
     assert page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True] * 6
     assert {"Latency and cost", "Not measured"} <= set(page.locator("h3").all_inner_texts())
+
+
+class Down(Listed):
+    def add(self, user, session):
+        raise ConnectionError("the store is down")
+
+
+def test_a_run_with_nothing_recorded_says_so(show):
+    page = show(report_page(recorded(Down)))
+    text = page.locator("main").inner_text()
+    assert "Incomplete: only 0 of 2 users" in text
+    assert text.count("is not drawn: no user was recorded to the end") == 9
+    assert "%" not in text

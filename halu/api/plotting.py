@@ -1,28 +1,36 @@
 """Drawing runs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from halu.api.gating import labels
 from halu.api.results import Run
 from halu.api.stories import storytellers
 from halu.errors import InputError, suggest
-from halu.reports.charts.catalogue import Skipped, draw
+from halu.reports.charts.catalogue import CHARTS, Skipped, draw
 from halu.reports.charts.holdings import Holdings, holdings_of
 from halu.reports.charts.sheet import Chart
 from halu.reports.charts.subject import Subject
 from halu.runs.folder import RunFolder
 
 
-def charts(runs: Sequence[Run], user: str | None = None) -> Iterator[Chart | Skipped]:
-    """`user` is whose facts the validity chart shows: an id or the start of one. By default the first."""
-    chosen = _user(runs, user)
-    return draw(
-        [
-            Subject(name, run.report, run.observed, _holdings(run, chosen))
-            for name, run in zip(labels(runs), runs, strict=True)
+def charts(
+    runs: Sequence[Run], user: str | None = None, names: Sequence[str] = ()
+) -> Iterator[Chart | Skipped]:
+    """`user` is whose facts the validity chart shows: an id or the start of one. `names` picks among the charts."""
+    for name in names:
+        if name not in CHARTS:
+            raise InputError(
+                f"There is no chart {name!r}.{suggest(name, CHARTS)} There are: {', '.join(CHARTS)}."
+            )
+    plans, chosen = {name: CHARTS[name] for name in names or CHARTS}, _user(runs, user)
+    subjects = [Subject(name, run.report, run.observed) for name, run in zip(labels(runs), runs, strict=True)]
+    if "validity" in plans:  # the one chart that needs more than the run's tables
+        subjects = [
+            replace(s, holdings=_holdings(run, chosen)) for s, run in zip(subjects, runs, strict=True)
         ]
-    )
+    return draw(subjects, plans)
 
 
 def save(chart: Chart, folder: Path, format: str) -> Path:

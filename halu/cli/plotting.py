@@ -20,11 +20,25 @@ from halu.errors import IncompleteError, InputError
     default=["png"],
     help="May be repeated. [default: png]",
 )
+@click.option(
+    "--chart",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="Only this one, such as errors-by-stage. May be repeated.",
+)
 @click.option("--user", metavar="ID", help="Whose facts the validity chart shows. [default: the first]")
 @click.option("--redact", is_flag=True, help="Keep the conversations' text out of the pictures.")
 @verdicts_option
 @config_option
-def plot(runs: tuple[Path, ...], out: Path, formats: tuple[str, ...], user: str | None, **flags: Any) -> None:
+def plot(
+    runs: tuple[Path, ...],
+    out: Path,
+    formats: tuple[str, ...],
+    names: tuple[str, ...],
+    user: str | None,
+    **flags: Any,
+) -> None:
     """Draw the charts of one run, or of several side by side."""
     from halu.api import plotting
     from halu.api.results import load
@@ -34,7 +48,7 @@ def plot(runs: tuple[Path, ...], out: Path, formats: tuple[str, ...], user: str 
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, and --out needs a folder.")
     drawn, undrawable = 0, set[str]()
-    for chart in plotting.charts([load(run, **flags) for run in runs], user):
+    for chart in plotting.charts([load(run, **flags) for run in runs], user, names):
         if isinstance(chart, Skipped):
             old = [path.name for format in formats if (path := out / f"{chart.name}.{format}").exists()]
             left = f" {', '.join(old)} in that folder is from an earlier command." if old else ""

@@ -1,16 +1,18 @@
 """Every chart, in the order in which to read them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from halu.reports.charts import latency, length, outcomes, stages, validity
 from halu.reports.charts.palette import INK
-from halu.reports.charts.sheet import Chart, Sheet, own_settings
+from halu.reports.charts.sheet import Chart, Sheet, own_settings, wrapped
 from halu.reports.charts.subject import NothingMeasured, Subject
 from halu.reports.wording import counted, shortened
 
 Plans = Mapping[str, tuple[str, Callable[[Sheet, Sequence[Subject]], None]]]  # by file name, with the title
+
+_ROOM_FOR_A_NAME = 100  # less than any chart gives
 
 CHARTS: Plans = {
     "errors-by-stage": ("Errors by stage", stages.errors_by_stage),
@@ -39,6 +41,7 @@ def comparison_charts(metrics: Sequence[str]) -> Plans:
 
 
 def draw(subjects: Sequence[Subject], plans: Plans = CHARTS) -> Iterator[Chart | Skipped]:
+    subjects, key = _told_apart(subjects)
     for name, (title, fill) in plans.items():
         try:
             with own_settings():
@@ -46,6 +49,7 @@ def draw(subjects: Sequence[Subject], plans: Plans = CHARTS) -> Iterator[Chart |
                 sheet.paragraph(title, size=14, colour=INK, bold=True)
                 sheet.paragraph(_provenance(subjects))
                 fill(sheet, subjects)
+                sheet.notes += key
                 sheet.notes += [
                     f"{subject.name} is incomplete: {reason}."
                     for subject in subjects
@@ -56,6 +60,16 @@ def draw(subjects: Sequence[Subject], plans: Plans = CHARTS) -> Iterator[Chart |
             yield Skipped(name, title, str(reason))
         else:
             yield chart
+
+
+def _told_apart(subjects: Sequence[Subject]) -> tuple[Sequence[Subject], list[str]]:
+    """Names that would be cut short to the same thing get numbers, and a key."""
+    with own_settings():
+        short = {wrapped(subject.name, _ROOM_FOR_A_NAME, most=1)[0] for subject in subjects}
+    if len(short) == len(subjects):
+        return subjects, []
+    numbered = [replace(subject, name=f"{n}: {subject.name}") for n, subject in enumerate(subjects, 1)]
+    return numbered, [subject.name for subject in numbered]
 
 
 def _provenance(subjects: Sequence[Subject]) -> str:

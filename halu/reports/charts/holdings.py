@@ -103,14 +103,16 @@ def _state(
     texts += [text for since, found in served.items() if since <= session for text in found]
     if any(store.holds(text, session) for text in texts):
         return "stale" if over else "held"
-    if over:
-        return "retired" if any(store.holds(text, session, outdated_too=True) for text in texts) else None
+    if over and any(store.holds(text, session, outdated_too=True) for text in texts):
+        return "retired"
     if capture and capture.verdict.score != 1:
-        return missed
-    if not capture or not inquiry.holders(point.id):
+        return None if over else missed
+    if not texts:  # no verdict names a memory to follow
         return "unseen"
+    if over:
+        return None
     # Its first memory is gone, but a rewrite may hold it. Only the store at the end was judged for that.
-    at_end = inquiry.label((capture.item.id, "coverage", "store"))
+    at_end = capture and inquiry.label((capture.item.id, "coverage", "store"))
     return "held" if at_end == "full" else "lost"
 
 

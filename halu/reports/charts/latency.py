@@ -24,9 +24,14 @@ _NO_TIMINGS = "the run has no timings"
 
 
 def latency(sheet: Sheet, subjects: Sequence[Subject]) -> None:
-    shown = measured(
-        sheet, subjects, lambda s: _NO_TIMINGS if all(s.why_not(f"latency.{h}.p50") for h in _HOOKS) else None
-    )
+    def why_not(subject: Subject) -> str | None:
+        if not all(subject.why_not(f"latency.{hook}.p50") for hook in _HOOKS):
+            return None
+        return (
+            _NO_TIMINGS if subject.report.settings["users_finished"] else subject.why_not("latency.add.p50")
+        )
+
+    shown = measured(sheet, subjects, why_not)
     sections = []
     for hook, stage in _HOOKS.items():
         bars = [

@@ -75,7 +75,7 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        from_top = ScaledTranslation(0, 1, self.figure.transFigure)
+        from_top = ScaledTranslation(0, 1, self.figure.transFigure)  # type: ignore[arg-type]
         inches = Affine2D().scale(1 / _POINTS_PER_INCH, -1 / _POINTS_PER_INCH)
         self.transform = inches + self.figure.dpi_scale_trans + from_top
         self._axes: list[tuple[Axes, float, float, float, float]] = []

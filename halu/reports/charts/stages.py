@@ -28,11 +28,11 @@ _OWN_ERRORS = {
     "update": "updates gone wrong",
     "retrieval": "evidence not retrieved",
 }
-# Without these, a wrong answer can seldom be laid on the stage.
+# Without these (retention stands for a store that was seen), a wrong answer can seldom be laid on the stage.
 _TELLS_APART = {
     "extraction": ("extraction.recall",),
     "update": ("update.correct",),
-    "retrieval": ("retrieval.recall",),
+    "retrieval": ("retrieval.recall", "update.retention"),
     "reasoning": ("retrieval.recall",),
 }
 _FLOW_HEIGHT = 130.0
@@ -61,11 +61,15 @@ def errors_by_stage(sheet: Sheet, subjects: Sequence[Subject]) -> None:
     if any(bar.metric.value is not None for bar in own):
         used = ", ".join(names[stage] for stage in _OWN_ERRORS)
         sheet.notes.append(f"A stage's own errors are what is missing from {used}.")
-    _note_readers(sheet, shown)
+    _note_causes(sheet, shown)
     note_method(sheet, shown)
 
 
-def _note_readers(sheet: Sheet, subjects: Sequence[Subject]) -> None:
+def _note_causes(sheet: Sheet, subjects: Sequence[Subject]) -> None:
+    if any(subject.report.causes.get("undetermined") for subject in subjects):
+        sheet.notes.append(
+            "An undetermined answer belongs to some stage, but what was seen cannot tell which."
+        )
     sheet.notes += [
         f"Reasoning errors are those of the {reader} reader, not of the memory."
         for subject in subjects
@@ -100,7 +104,7 @@ def question_flow(sheet: Sheet, subjects: Sequence[Subject]) -> None:
             sheet.heading(subject.name)
         _flow(sheet, subject, _causes(shown))
     sheet.notes.append("Shares are of the answers that have a verdict, with their 95% intervals.")
-    _note_readers(sheet, shown)
+    _note_causes(sheet, shown)
     note_method(sheet, shown)
 
 
