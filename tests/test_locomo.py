@@ -33,7 +33,7 @@ def test_two_people_captions_observations_and_untidy_citations(data):
     first, last = history.sessions
     assert [(m.role, m.speaker) for m in first.messages] == [("user", "Odile"), ("user", "Bram")]
     assert first.messages[0].content.endswith("[Photo: a cello beside a red chair]")
-    assert (first.time.hour, [point.turns for point in first.points]) == (16, [("D2:1",), ("D2:2",)])
+    assert (first.time.hour, [point.turns for point in first.points]) == (16, [("D2:2",), ("D2:1",)])
     assert [q.evidence for q in last.questions] == [("D2:1",), ("D2:2",), ("D10:1", "D2:2"), ("D2:1",)]
     assert (last.questions[3].unanswerable, last.questions[3].answer) == (True, "")
 

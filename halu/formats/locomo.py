@@ -104,7 +104,7 @@ def _to_history(id: str, sample: RawSample, line: Located) -> History:
             said.add(turn.dia_id)
         messages = tuple(Message(id=t.dia_id, speaker=t.speaker, content=t.content) for t in turns)
         observed = part(observations, f"{key}_observation", _OBSERVATIONS) or {}
-        facts = ((speaker, *fact) for speaker, facts in observed.items() for fact in facts)
+        facts = ((speaker, *fact) for speaker, facts in sorted(observed.items()) for fact in facts)
         points = tuple(
             Point(
                 id=f"{key}.p{n}",

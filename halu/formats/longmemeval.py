@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from halu.files import Located
 from halu.formats.benchmarks import LONGMEMEVAL
@@ -28,7 +28,9 @@ _ABOUT_THE_CHANGE = re.compile(
 
 
 class RawTurn(Raw):
-    role: Text
+    role: Annotated[
+        Literal["user", "assistant", "system"], BeforeValidator(lambda role: str(role).strip().lower())
+    ]
     content: str
     has_answer: Flag = False
 

@@ -84,7 +84,7 @@ class Docket:
                 return Ruling(label="full", confidence=1.0, quote=text, sources=holders)
             about["user"] = turn.speaker or history.name  # its "I" is whoever spoke
             # Blanked and not dropped, since a ruling cites memories by position.
-            elsewhere = (self.quotations.is_of_other_turns(memory, text) for memory in memories)
+            elsewhere = (self.quotations.is_of_other_turns(memory, turn) for memory in memories)
             shown = tuple("" if other else each for each, other in zip(shown, elsewhere, strict=True))
         values = history.points[gold].values if gold in history.points else ()
         return CoverageCase(**about, point=text, memories=shown, values=values)

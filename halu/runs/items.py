@@ -1,5 +1,6 @@
 """The things to judge in one recorded history: the gold, each piece beside what the system did with it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -135,8 +136,15 @@ class Items:
     def _evidence(self, id: str, gold: str, question: Question) -> Evidence:
         if point := self.history.points.get(gold):
             return Evidence(id, self.timeline.said_in(point), gold, point.text, point)
-        text = needed_part(self.history.messages[gold].content, question.text, question.answer)
+        # Most questions name a speaker, and so does every greeting.
+        asked, answer = (self._speakers.sub(" ", text) for text in (question.text, question.answer))
+        text = needed_part(self.history.messages[gold].content, asked, answer)
         return Evidence(id, self._session_of_message[gold], gold, text, None)
+
+    @cached_property
+    def _speakers(self) -> re.Pattern[str]:
+        names = {re.escape(message.speaker) for message in self.history.messages.values() if message.speaker}
+        return re.compile(rf"\b({'|'.join(sorted(names))})\b" if names else "(?!)")
 
     @cached_property
     def _session_of_message(self) -> dict[str, int]:

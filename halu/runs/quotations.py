@@ -39,12 +39,17 @@ class Quotations:
             n for n, text in enumerate(spelt) if all(part in text for part in parts)
         )
 
-    def is_of_other_turns(self, memory: Memory, needed: str) -> bool:
+    def is_of_other_turns(self, memory: Memory, turn: Message) -> bool:
         """Whether it only copies what was said elsewhere, however like the evidence that may sound."""
         if memory.text not in self._quotes:
             self._quotes[memory.text] = self._is_quotation(memory.text)
-        spelt = self._spelling(memory.text)
-        return self._quotes[memory.text] and not any(self._spelling(s) in spelt for s in sentences(needed))
+        return self._quotes[memory.text] and not self._is_from(turn, self._spelling(memory.text))
+
+    def _is_from(self, turn: Message, spelt: str) -> bool:
+        """A piece of the turn, or a passage with one of its sentences. The judge weighs those."""
+        parts = (self._spelling(part) for part in sentences(turn.content))
+        telling = (part for part in parts if part.count(" ") > _FEWEST_TELLING_WORDS)
+        return spelt in self._spelling(turn.content) or any(part in spelt for part in telling)
 
     def _is_quotation(self, text: str) -> bool:
         if text in self._turns:

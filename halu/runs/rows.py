@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
+from halu.judges.longmemeval_v2 import says_unknown
 from halu.records.events import Added, Answered, Call, Listed, Searched
 from halu.records.memory import Memory
 from halu.records.usage import Usage
@@ -162,7 +163,7 @@ class UserRows:
             "type": question.type,
             "answerable": not question.unanswerable,
             "label": label,
-            "abstained": None if item.response is None else abstains(item.response),
+            "abstained": None if item.response is None else _declines(item.response),
             "search_error": bool(item.search.error),
             "has_evidence": bool(item.cited),
             "delivered": False if item.search.error else delivered,
@@ -248,6 +249,10 @@ class UserRows:
         if isinstance(call, Answered):
             call = self.items.trace.searched["question", call.session, call.position]
         return _characters(call.memories) if isinstance(call, Searched) else 0
+
+
+def _declines(response: str) -> bool:
+    return abstains(response) or says_unknown(response)
 
 
 def _characters(memories: Sequence[Memory]) -> int:
