@@ -46,6 +46,6 @@ def test_k_changes_nothing_and_the_harness_has_nothing_to_cut(sessions, k, budge
 
 
 def test_a_run_does_not_pretend_to_see_extraction():
-    metrics = run(Window).report().metrics
+    metrics = run(Window).report.metrics
     assert metrics["extraction.recall"].value is None
     assert metrics["retrieval.recall"].value > 0
