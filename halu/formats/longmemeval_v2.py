@@ -154,9 +154,9 @@ class _Folder:
                 unanswerable=parse_spec(raw.eval_function).name == "llm_abstention_checker",
                 scorer=raw.eval_function,
                 images=self._images(raw.image, line),
-                metadata={"id": raw.id, "domain": raw.domain, "tier": self._tier},
+                metadata={"id": raw.id, "domain": raw.domain.lower(), "tier": self._tier},
             )
-            groups[raw.domain][ids].append(question)
+            groups[raw.domain.lower()][ids].append(question)
         return groups
 
     def _sessions(self, wanted: set[str], domain: str) -> dict[str, Session]:
@@ -180,7 +180,7 @@ class _Folder:
                 "goal": raw.goal,
                 "start_url": raw.start_url or raw.states[0].url,
                 "outcome": raw.outcome,
-                "domain": raw.domain or domain,
+                "domain": (raw.domain or domain).strip().lower(),
             }
             sessions[raw.id] = Session(raw.id, None, messages, scored=False, metadata=metadata)
         if unknown := wanted - sessions.keys():
