@@ -25,6 +25,7 @@ from halu.api.data import check_data, convert_data, read_data
 from halu.checks.cases import read_cases
 from halu.errors import HaluError
 from halu.files.toml import read_toml
+from halu.formats import native
 from halu.formats.inputs import Inputs
 from halu.reports.data_check import check_text
 
@@ -87,10 +88,8 @@ ODD_VALUES = [
     {"a": {}},
     ["lyon", 1],
 ]
-KEYS = ["kind", "id", "time", "valid_from", "valid_until", "supersedes", "refines", "turns", "session", "after", "evidence", "as_of", "images", "role"]
-KEYS += (
-    ["scorer", "metadata", "content", "messages", "user", "text", "distractor", "scored", "value", "attribute", "Kind", "ID", "data", "name"]
-)
+KEYS = [*native.Point.model_fields, *native.Question.model_fields, *native.Message.model_fields]
+KEYS += ["kind", "Kind", "ID", "messages", "user", "data", "name"]
 SCRAPS = [
     b'"',
     b",",

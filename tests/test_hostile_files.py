@@ -47,6 +47,17 @@ def test_a_limit_names_the_variable_that_raises_it(monkeypatch, variable, conten
         values(content())
 
 
+def test_a_packed_sheet_is_measured_before_its_rows_are_read(monkeypatch):
+    monkeypatch.setenv("HALU_MAX_UNPACKED_MB", "1")
+    sheet = saved(gzip.compress(b'user,text\nteo,"a"b\n' + b"\n" * 2 * MB))
+    assert "HALU_MAX_UNPACKED_MB" in data("check", CHATS, sheet, expect=2).stderr
+
+
+def test_a_text_in_place_of_a_list_is_a_problem_like_any_other():
+    path = write_lines("file", [{"uuid": "u", "sessions": "{none}"}])
+    assert "field sessions: 'str' instances are not allowed" in data("check", path, expect=1).stdout
+
+
 def test_a_workbook_that_unpacks_to_too_much_is_refused_unread(monkeypatch):
     monkeypatch.setenv("HALU_MAX_UNPACKED_MB", "1")
     with zipfile.ZipFile("bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as book:

@@ -24,6 +24,7 @@ IsHeader = Callable[[Sequence[str]], bool]
 ROWS_ABOVE_HEADER = 50
 _SEPARATORS = ",;\t|"
 _MOST_ROWS = 1 << 20  # Excel's own limit
+_MOST_COLUMNS = 256  # or one cell far to the right would cost 16,384 in each row
 _LONGEST_XLSX_TEXT = 32_767
 # A spreadsheet runs such a cell of a CSV file as a formula, unless an apostrophe stands in front.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -45,6 +46,8 @@ def too_wide(row: Located, table: Table) -> Problem:
 
 
 def is_workbook(path: Path) -> bool:
+    if not path.is_file():  # a look into a pipe would use up its start
+        return False
     with open_bytes(path) as file:
         return file.peek(4).startswith(ZIP)
 
@@ -75,6 +78,12 @@ def _cell(value: Any) -> Any:
 
 def _text_rows(path: Path, is_header: IsHeader) -> Iterator[Located]:
     csv.field_size_limit(limits.CELL.most)
+    if path.is_file():
+        with open_bytes(
+            path
+        ) as packed:  # finds a gzip bomb in a second, where reading its rows takes minutes
+            while packed.read(1 << 20):
+                pass
     with open_text(path) as file:
         lines = _lines(path, file)
         for above, line in enumerate(islice(lines, ROWS_ABOVE_HEADER * 4)):  # noqa: B007
@@ -86,7 +95,7 @@ def _text_rows(path: Path, is_header: IsHeader) -> Iterator[Located]:
         start = above + 1
         try:
             for cells in reader:
-                if cells and not (len(cells) == 1 and cells[0].startswith("```")):
+                if any(cells) and not (len(cells) == 1 and cells[0].startswith("```")):
                     plain = (cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells)
                     yield Located(list(map(_cell, plain)), path, start)
                 start = above + reader.line_num + 1
@@ -144,8 +153,9 @@ def _tabs(path: Path) -> Iterator[list[Located]]:
 
 def _tab_rows(path: Path, tab: Any) -> Iterator[Located]:
     tab.reset_dimensions()  # many programs declare a wrong size
-    for number, cells in enumerate(islice(tab.iter_rows(values_only=True), _MOST_ROWS), 1):
-        cells = list(cells)
+    for number, cells in enumerate(
+        islice(tab.iter_rows(max_col=_MOST_COLUMNS, values_only=True), _MOST_ROWS), 1
+    ):
         if cells.count(None) < len(cells):
             last = max(position for position, cell in enumerate(cells) if cell is not None)
             yield Located(list(map(_cell, cells[: last + 1])), path, number, tab.title)
