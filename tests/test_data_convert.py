@@ -3,13 +3,14 @@ import gzip
 import io
 import json
 import re
+import subprocess
 from datetime import datetime
 from pathlib import Path
 
 import openpyxl
 import pytest
 from data_commands import OWN, data, histories
-from support import EXAMPLE, read_lines, run, write_lines
+from support import EXAMPLE, command_line, read_lines, run, write_lines
 
 CHATS, POINTS, QUESTIONS = (OWN / name for name in ("chats.jsonl", "points.csv", "questions.csv"))
 HELPDESK = [OWN / "helpdesk-export.jsonl", "--user-field", "account.number", "--session-field", "ticket"]
@@ -222,6 +223,12 @@ def test_real_halumem_data_survives_the_round_trip(public_data):
     before = converted(original)
     assert "cannot hold" not in data("convert", "out.jsonl", "--format=halumem", "--out", "back").stderr
     assert histories("back") == before
+
+
+def test_piped_data_is_utf_8_whatever_the_console(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    piped = subprocess.run(command_line("data", "convert", CHATS), capture_output=True, check=True).stdout
+    assert histories(saved(piped)) == converted(CHATS)
 
 
 def test_an_input_is_never_overwritten():

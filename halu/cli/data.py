@@ -1,9 +1,11 @@
 """Commands about data sets."""
 
+import io
 import json
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -19,6 +21,15 @@ def data() -> None:
     """Make, check and convert data sets."""
 
 
+def _data_file(out: Path | None) -> AbstractContextManager[TextIO]:
+    """A data set is UTF-8 even when it is piped, whatever the console's encoding."""
+    from halu.cli.output import destination
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    return destination(out)
+
+
 @command("generate")
 @click.option("--preset", default="medium", metavar="NAME", show_default=True, help="demo, medium or long.")
 @click.option("--users", type=int, metavar="N", help="[default: the preset's]")
@@ -26,12 +37,11 @@ def data() -> None:
 @out_option
 def generate(preset: str, users: int | None, seed: int, out: Path | None) -> None:
     """Write a synthetic data set whose gold is exact. The same flags give the same bytes."""
-    from halu.cli.output import destination
     from halu.formats import native
     from halu.synth.generate import generate
 
     histories = generate(preset, users, seed)
-    with destination(out) as file:
+    with _data_file(out) as file:
         native.write(
             histories, file, f"Synthetic: preset {preset}, seed {seed}. Every person in it is invented."
         )
@@ -121,12 +131,11 @@ def convert(format: str, out: Path | None, **flags: Any) -> None:
     A sheet (CSV, TSV, XLSX) holds memory points, questions or messages. Each input is recognised by its content.
     """
     from halu.api.data import convert_data, refuse_overwriting
-    from halu.cli.output import destination
     from halu.reports.data_check import contents
 
     inputs = _take_inputs(flags)
     refuse_overwriting(inputs, out)
-    with destination(out) as file:
+    with _data_file(out) as file:
         tally = convert_data(inputs, format, file)
     say(f"Converted {contents(tally.statistics)}.")
 
@@ -174,10 +183,9 @@ def annotate(estimate: bool, format: str, **flags: Any) -> None:
 @out_option
 def schema(out: Path | None) -> None:
     """Print the JSON Schema of a line of halu's format."""
-    from halu.cli.output import destination
     from halu.formats import native
 
-    with destination(out) as file:
+    with _data_file(out) as file:
         file.write(json.dumps(native.schema(), indent=2) + "\n")
 
 
