@@ -23,18 +23,26 @@ from halu.api.pages import report_page
 MOST_SECONDS_TO_OPEN = 2.0
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
-# Each step ends when its result has been painted. The first counts from the start of navigation.
+# Each step ends when its result has been painted. Opening counts from the start of navigation
+# until the failure table has its rows.
 STEPS = """async () => {
   const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   const timed = async (step) => {
     const start = performance.now();
-    step();
+    await step();
     await painted();
     return performance.now() - start;
   };
+  const until = async (selector) => {
+    while (!document.querySelector(selector)) await painted();
+  };
+  await until("#rows tr");
   await painted();
   const open = performance.now();
-  const story = await timed(() => document.querySelector("#rows button").click());
+  const story = await timed(() => {
+    document.querySelector("#rows button").click();
+    return until("dialog[open]");
+  });
   document.getElementById("story").close();
   const box = document.getElementById("search");
   const search = await timed(() => {

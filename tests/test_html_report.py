@@ -47,6 +47,8 @@ def show(browser):
         page.on("pageerror", problems.append)
         page.on("request", lambda r: r.url.startswith(("data:", path.as_uri())) or problems.append(r.url))
         page.goto(path.as_uri())
+        if page.locator("#rows").count():
+            page.locator("#rows tr").first.wait_for()
         return page
 
     yield open_page
@@ -57,7 +59,9 @@ def show(browser):
 @pytest.fixture(scope="module")
 def demo():
     run = recorded(NotebookV2, "synthetic:demo")
-    return run, report_page(run)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("halu.reports.html.pages.LONGEST_PLAIN_DATA", 0)  # packed, as a large run's data is
+        return run, report_page(run)
 
 
 def listed(page):
@@ -105,6 +109,7 @@ def test_the_keyboard_opens_a_rows_story_and_comes_back(show, demo):
     page.get_by_label("User", exact=True).focus()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
+    page.get_by_role("dialog").wait_for()
     item = run.failures()[0].item
     told = [
         cell for block in explain(run, item) if isinstance(block, Table) for row in block.rows for cell in row
@@ -129,6 +134,7 @@ def test_text_stays_text_and_a_story_left_out_names_its_command(show):
 
     assert "without their stories" in page.locator("#untold").inner_text()
     page.locator("#rows tr").nth(30).click()
+    page.get_by_role("dialog").wait_for()
     assert "left out" in page.get_by_role("dialog").inner_text()
     command = shlex.split(page.locator("dialog pre").inner_text())
     assert "Seventeen" in cli(*command[1:]).stdout

@@ -1,15 +1,13 @@
 // The failure table. Rows are made a page at a time, and a user's stories are parsed when one is opened.
 // Text from the run only ever goes into text nodes.
-"use strict";
 
 const PAGE = 50;
 const SEARCHED = ["user", "stage", "kind", "type", "cause", "text", "expected", "got"];
 
 const byId = (id) => document.getElementById(id);
-const read = (id) => JSON.parse(byId(id).textContent);
 const spelt = (count) => count.toLocaleString("en-US");
 
-const { strings, columns, users, explain } = read("table-data");
+const { strings, columns, users, explain } = await read("table-data");
 const everyRow = columns.place.map((_, row) => row);
 const filters = [...document.querySelectorAll(".filters select")];
 const storiesByUser = new Map();
@@ -18,6 +16,16 @@ let matching = [];
 
 const cell = (name, row) => strings[columns[name][row]];
 const itemOf = (row) => `${cell("user", row)}/${cell("place", row)}`;
+
+// Large data comes as one string: JSON, gzipped, in base64.
+async function read(id) {
+  const data = JSON.parse(byId(id).textContent);
+  if (typeof data !== "string") return data;
+  const binary = atob(data);
+  const bytes = new Uint8Array(binary.length);
+  for (let n = 0; n < bytes.length; n++) bytes[n] = binary.charCodeAt(n);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+}
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -112,10 +120,10 @@ function tableRow(row) {
   return made;
 }
 
-function storyOf(row) {
+async function storyOf(row) {
   const id = `stories-${users.indexOf(cell("user", row))}`;
   if (!storiesByUser.has(id) && byId(id)) storiesByUser.set(id, read(id));
-  const data = storiesByUser.get(id);
+  const data = await storiesByUser.get(id);
   const blocks = data?.stories[cell("place", row)];
   return blocks?.map((block) => drawBlock(block, data.strings));
 }
@@ -130,8 +138,8 @@ function shellWord(word) {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
 }
 
-function openStory(row) {
-  const story = storyOf(row) ?? [
+async function openStory(row) {
+  const story = (await storyOf(row)) ?? [
     element("p", "", cell("text", row)),
     element("p", "warning", "This story was left out to keep the file small. The command below tells it."),
   ];

@@ -1,6 +1,7 @@
 """Puts the pages together from the same blocks as the other formats."""
 
 import base64
+import gzip
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,6 +27,7 @@ from halu.reports.html.failures import table_data
 from halu.reports.overview import overview, preamble
 from halu.version import __version__
 
+LONGEST_PLAIN_DATA = 200_000
 _STAGE_TITLES = {"reasoning": "answering"}
 
 
@@ -154,8 +156,13 @@ def _templates() -> jinja2.Environment:
 
 
 def _script_data(value: object) -> Markup:
-    """JSON in which nothing can end the script element, or open a comment in it."""
+    """JSON in which nothing can end the script element, or open a comment in it.
+
+    A large value becomes one string: its JSON, gzipped, in base64. Browsers inflate faster than they read HTML.
+    """
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    if len(text) > LONGEST_PLAIN_DATA:
+        return Markup(f'"{base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()}"')
     for character in "<>&\u2028\u2029":
         text = text.replace(character, f"\\u{ord(character):04x}")
     return Markup(text)
