@@ -1,7 +1,6 @@
 """Settings: their defaults, their limits, and `halu.toml`. A flag or an argument overrides the file."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -16,7 +15,8 @@ from pydantic import (
 )
 
 from halu.errors import InputError, first_problem
-from halu.files import open_text
+from halu.files.spelling import as_meant
+from halu.files.toml import read_toml
 
 Stage = Literal["extraction", "update", "retrieval", "qa"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -55,6 +55,11 @@ def _shard(value: Any) -> Any:
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_write(cls, value: Any) -> Any:
+        return as_meant(value, cls) if isinstance(value, dict) else value
 
     def override(self, **given: Any) -> Self:
         """These settings with the given ones on top. None means "not given", and tables are merged."""
@@ -156,9 +161,6 @@ def load_config(path: ConfigLike = None) -> Config:
         return Config()
     path = Path(path or "halu.toml")
     try:
-        with open_text(path) as file:
-            return Config.model_validate(tomllib.loads(file.read()))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        return Config.model_validate(read_toml(path))
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from None

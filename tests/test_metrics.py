@@ -1,5 +1,7 @@
+from pathlib import Path
+
 import pytest
-from support import EXAMPLE, Notes, run
+from support import EXAMPLE, Notes, read_lines, run
 
 import halu
 
@@ -113,3 +115,13 @@ def test_the_oracle_is_near_perfect_on_the_real_user(public_data, local_models):
     report = halu.run(public_data / "halumem" / "medium-user.jsonl", "oracle", out="run").report
     assert min(report["extraction.recall"].value, report["qa.correct"].value) >= 0.97
     assert report["update.accuracy"].value >= 0.95
+
+
+def test_whole_turns_are_matched_to_gold_that_cites_them_and_no_judge_is_asked():
+    report = run("bm25", "synthetic:demo", users=1).report
+    assert (report["extraction.recall"].value, report["update.omission"].value < 0.2) == (1, True)
+    (verdicts,) = Path("run").rglob("verdicts-*")
+    support = [verdict for verdict in read_lines(verdicts) if verdict["task"] == "support"]
+    settled = {(verdict["label"], verdict["on_target"]) for verdict in support if "quote" not in verdict}
+    assert settled >= {("full", True), ("full", False), ("none", False)}
+    assert report["extraction.target_precision"].value > report["extraction.precision"].value

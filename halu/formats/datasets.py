@@ -9,7 +9,6 @@ from halu.errors import InputError
 from halu.files import Located, read_json_values
 from halu.formats import halumem, locomo, longmemeval, longmemeval_v2, native
 from halu.formats.images import located, with_images
-from halu.formats.scorer_specs import is_spec, parse_spec
 from halu.formats.sources import path_of
 from halu.memory_points.history import History
 
@@ -41,20 +40,14 @@ def _read_file(path: Path) -> Iterator[tuple[Located, History]]:
         raise first.error(
             'this is not a data set: halu\'s format starts with {"kind": "halu", "version": 1}, '
             "HaluMem's has the fields uuid and sessions, LongMemEval's haystack_sessions, "
-            "LoCoMo's qa, and LongMemEval-V2's eval_function."
+            "LoCoMo's qa, and LongMemEval-V2's eval_function. `halu data convert` reads chat logs and sheets."
         )
     for line, history in format.read(chain([first], lines)):
-        yield line, _checked(history, line) if format is native else history
+        yield line, _with_images_found(history, line) if format is native else history
 
 
-def _checked(history: History, line: Located) -> History:
-    """Checks what the benchmarks' readers get right by themselves, and finds the images."""
+def _with_images_found(history: History, line: Located) -> History:
     try:
-        for question in (question for session in history.sessions for question in session.questions):
-            if question.scorer and is_spec(question.scorer):
-                parse_spec(question.scorer)
-            if unknown := set(question.traced) - history.points.keys() - history.messages.keys():
-                raise ValueError(f"field traced: no point or message has the id {min(unknown)!r}")
         return with_images(history, partial(located, folder=line.path.parent))
     except ValueError as error:
         raise line.error(f"the user {history.id!r}: {error}") from None

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, TextIO
 
 from pydantic import ValidationError
@@ -157,6 +158,33 @@ def write(histories: Iterable[History], file: TextIO, description: str = "") -> 
                 put("point", point, "session")
             for question in session.questions:
                 put("question", question, "after")
+
+
+def read_back(path: Path) -> History:
+    """One user as `write` wrote it. All was checked and spelt out then, so this is several times faster."""
+    head = UserLine(id="?")
+    sessions: list[tuple[SessionLine, dict[type[Gold], list[Any]]]] = []
+    parts: dict[type[Gold], list[Any]] = {}
+    with path.open(encoding="utf-8", newline="\n") as file:
+        for line in file:
+            fields = json.loads(line)
+            model = KINDS[fields.pop("kind")]
+            if model in (Point, Question):
+                fields["session" if model is Point else "after"] = sessions[-1][0].id
+            record = model.model_validate(fields)
+            if isinstance(record, UserLine):
+                head = record
+            elif isinstance(record, SessionLine):
+                sessions.append((record, parts := {Message: [], Point: [], Question: []}))
+            elif not isinstance(record, Header):
+                parts[model].append(record)
+    built = (
+        Session(
+            s.id, s.time, tuple(own[Message]), tuple(own[Point]), tuple(own[Question]), s.scored, s.metadata
+        )
+        for s, own in sessions
+    )
+    return History(head.id, head.name, tuple(built), head.metadata)
 
 
 def digest(history: History) -> str:

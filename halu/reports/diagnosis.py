@@ -40,22 +40,23 @@ def sentences(report: Report) -> Iterator[str]:
         yield from _about_answers(report)
     if (undetermined := causes.get("undetermined")) and found.still_possible:
         stages = " or ".join(next(iter(found.still_possible)).rsplit(", ", 1))
-        more = (
-            "`halu judge` narrows that down"
-            if report.settings["judge"] == "imported"
-            else (
-                "A `memories` hook would tell"
-                if report.settings["reader"] != "imported"
-                else "An imported run has no store to look into"
-            )
-        )
-        yield f"{undetermined:,} cannot be placed; most often it is {stages}. {more}."
+        yield f"{undetermined:,} cannot be placed; most often it is {stages}. {_what_would_tell(report, stages)}."
     if found.right_without_evidence:
         yield f"{counted(found.right_without_evidence, 'right answer')} had none of the evidence in the context."
     failed = {kind: count for kind, count in found.updates.items() if kind != "replaced"}
     if failed:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in failed.items())
         yield f"Of {counted(sum(found.updates.values()), 'update')}, {sum(failed.values()):,} went wrong: {kinds}."
+
+
+def _what_would_tell(report: Report, stages: str) -> str:
+    if report.settings["judge"] == "imported":
+        return "`halu judge` narrows that down"
+    if "reasoning" in stages:
+        return "There is no evidence to follow into the context"
+    if report.settings["reader"] == "imported":
+        return "An imported run has no store to look into"
+    return "A `memories` hook would tell"
 
 
 def _about_answers(report: Report) -> Iterator[str]:

@@ -15,6 +15,7 @@ from halu.records.memory import Memory
 from halu.records.verdicts import Ruling, Verdict, VerdictKey
 from halu.runs.items import Items, MemoryItem, QuestionItem, UpdateItem
 from halu.runs.quotations import Quotations
+from halu.runs.verbatim import Verbatim
 from halu.text.keyword_index import KeywordIndex
 
 Verdicts = Mapping[VerdictKey, Verdict]
@@ -35,6 +36,7 @@ class Docket:
     def __init__(self, items: Items) -> None:
         self.items = items
         self.quotations = Quotations(items.history)
+        self._verbatim = Verbatim(items.history)
         self._dialogue = cache(self._turns)
 
     def entries(self) -> Iterator[Entry]:
@@ -52,7 +54,7 @@ class Docket:
                 yield from self._question_entries(question)
 
     def _update_entries(self, item: UpdateItem) -> Iterator[Entry]:
-        update = partial(self._change, UpdateCase, item.session, item.point, item.old)
+        update = partial(self._update, item)
         yield Entry((item.id, "update", None), partial(update, item.probe.memories))
         if item.has_flagged:
             yield Entry(current_update_key(item), partial(update, item.current))
@@ -61,6 +63,10 @@ class Docket:
                 (item.id, "stale", None),
                 partial(self.stale, item.session, item.point, item.ended, item.current),
             )
+
+    def _update(self, item: UpdateItem, memories: Sequence[Memory]) -> Case | Ruling:
+        settled = self._verbatim.holding(item.point, memories, "correct")
+        return settled or self._change(UpdateCase, item.session, item.point, item.old, memories)
 
     def _question_entries(self, item: QuestionItem) -> Iterator[Entry]:
         if "retrieval" in self.items.stages:
@@ -78,7 +84,12 @@ class Docket:
     def coverage(
         self, session: int | None, gold: str, text: str, memories: Sequence[Memory]
     ) -> Case | Ruling:
-        history, about, shown = self.items.history, self._about(session), _shown(memories)
+        history, about = self.items.history, self._about(session)
+        if gold in history.points and (
+            settled := self._verbatim.holding(history.points[gold], memories, "full")
+        ):
+            return settled
+        shown = _shown(memories)
         if turn := self.quotations.turn_of(gold):
             if holders := self.quotations.holders(turn, text, memories):
                 return Ruling(label="full", confidence=1.0, quote=text, sources=holders)
@@ -140,7 +151,9 @@ class Docket:
             Turn(role=message.role, content=message.content, speaker=message.speaker) for message in messages
         )
 
-    def _support(self, item: MemoryItem) -> Case:
+    def _support(self, item: MemoryItem) -> Case | Ruling:
+        if settled := self._verbatim.support(item.session, item.memory):
+            return settled
         points = self.items.history.sessions[item.session].points
         return SupportCase(
             **self._about(item.session),

@@ -14,7 +14,7 @@ import filelock
 from pydantic import TypeAdapter, ValidationError
 
 from halu.errors import InputError, first_problem, suggest
-from halu.files import read_json_values, replacing
+from halu.files import replacing
 from halu.formats import native
 from halu.memory_points.history import History
 from halu.records.events import Event
@@ -78,9 +78,18 @@ class UserFolder:
             native.write([history], file)
 
     def read_gold(self) -> History:
-        for _, history in native.read(read_json_values(self.gold)):
-            return history
-        raise InputError(f"{self.gold} is damaged: it has no user. Run again with --fresh.")
+        try:
+            history = native.read_back(self.gold)
+        except (OSError, ValueError, LookupError, AttributeError, TypeError) as error:
+            problem = f"{type(error).__name__}: {error}".splitlines()[0]
+            raise InputError(
+                f"{self.gold} is damaged ({problem}). Restore it, or run again with --fresh."
+            ) from error
+        if history.id != self.id:
+            raise InputError(
+                f"{self.gold} is not that of the user {self.id}. Restore it, or run again with --fresh."
+            )
+        return history
 
     def attempts(self) -> list[Attempt]:
         numbered = {int(m[1]): path for path in self.path.glob("*") if (m := _ATTEMPT.fullmatch(path.name))}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from types import TracebackType
 from typing import Self, TypeVar
@@ -25,11 +26,8 @@ class Journal:
 
     def write(self, record: BaseModel, *, durable: bool = False) -> None:
         """`durable` also waits for the disk, for a record that must outlive a power cut."""
-        # Defaults are left out to save space, but the field that tells the kind of record is not.
-        defaults = {n for n, f in type(record).model_fields.items() if getattr(record, n) == f.default}
-        line = memoryview(
-            record.model_dump_json(exclude=defaults - {"event"}, exclude_none=True).encode() + b"\n"
-        )
+        defaults = {name for name, default in _defaults(type(record)) if getattr(record, name) == default}
+        line = memoryview(record.model_dump_json(exclude=defaults, exclude_none=True).encode() + b"\n")
         while line:
             line = line[self._file.write(line) :]
         if durable:
@@ -47,6 +45,12 @@ class Journal:
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         self._file.close()
+
+
+@cache
+def _defaults(model: type[BaseModel]) -> list[tuple[str, object]]:
+    """They are left out to save space, but the field that tells the kind of record is not."""
+    return [(name, field.default) for name, field in model.model_fields.items() if name != "event"]
 
 
 def read_journal(path: Path, reader: TypeAdapter[T]) -> Iterator[T]:

@@ -120,19 +120,27 @@ class Tracker:
         return last
 
     def _repeats_stale(self, item: QuestionItem, evidence: Evidence, answer: "_Answer") -> bool:
+        old = self.inquiry.superseded_by(item, evidence)
         verdict = self.inquiry.verdicts.get((evidence.id, "stale", "context"))
-        if not verdict or verdict.label != "stale":
-            return False
-        served = [item.current[source] for source in verdict.sources]
+        if verdict and verdict.label == "stale":
+            served = [item.current[source] for source in verdict.sources]
+        else:
+            # A judge may think that both values can hold. That one was given, and was wrong, shows otherwise.
+            held = {
+                memory.text
+                for point in old
+                if answer.repeats(point)
+                for memory in self.inquiry.holders(point.id)
+            }
+            if not (served := [memory for memory in item.current if memory.text in held]):
+                return False
         new = self.inquiry.verdicts.get((evidence.id, "coverage", "context"))
         fresh = (
             [item.search.memories[source] for source in new.sources] if new and new.label == "full" else []
         )
         if new_is_dated_later(fresh, served):
             return False
-        return any(map(answer.repeats, self.inquiry.superseded_by(item, evidence))) or any(
-            map(answer.quotes, served)
-        )
+        return any(map(answer.repeats, old)) or any(map(answer.quotes, served))
 
     def _repeats_false(self, item: QuestionItem, answer: "_Answer") -> bool:
         context = item.search.memories

@@ -43,7 +43,14 @@ class Oracle:
             for p in ranked
             if (self._timeline.is_valid(p, self._session, as_of) if as_of else self._holds(p))
         )
-        return list(map(self._memory, islice(valid, k)))
+        # Where the gold is turns and not points, those that the question cites are all there is to know.
+        cited = () if self.position is None else self._question.evidence
+        turns = [
+            Memory(text=turn.content, time=turn.time)
+            for id in cited
+            if (turn := self._history.messages.get(id))
+        ]
+        return [*turns, *map(self._memory, islice(valid, k))][:k]
 
     def memories(self, user: str) -> list[Memory]:
         return [self._memory(point) for point in self._said]
