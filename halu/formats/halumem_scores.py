@@ -8,6 +8,7 @@ from typing import Any
 
 from halu.errors import InputError
 from halu.files import read_json_values
+from halu.files.spelling import keyword
 from halu.records.verdicts import LABELS, Ruling, Scope, Task, Verdict, VerdictKey, item_id
 
 SESSION = "ssession_id"  # spelt so in their files
@@ -140,7 +141,7 @@ class Scores:
 
 def _address(listing: Listing, record: Mapping[str, Any]) -> tuple[str, ...]:
     text = " ".join(str(record[listing.text_field]).split())
-    return str(record["uuid"]).strip(), str(record[SESSION]).strip(), listing.name, text
+    return keyword(record["uuid"]), keyword(record[SESSION]).removesuffix(".0"), listing.name, text
 
 
 def _same(one: Any, other: Any) -> bool:

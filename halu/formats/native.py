@@ -175,7 +175,8 @@ def read_back(path: Path) -> History:
             if isinstance(record, UserLine):
                 head = record
             elif isinstance(record, SessionLine):
-                sessions.append((record, parts := {Message: [], Point: [], Question: []}))
+                parts = {Message: [], Point: [], Question: []}
+                sessions.append((record, parts))
             elif not isinstance(record, Header):
                 parts[model].append(record)
     built = (

@@ -77,7 +77,8 @@ class Storyteller:
         for number, evidence in enumerate(item.evidence, 1):
             yield from _section(f"Evidence {number} of {len(item.evidence)}", self._evidence(item, evidence))
         keys: list[VerdictKey] = [(evidence.id, "coverage", "context") for evidence in item.evidence]
-        yield from self._memories("What came back", item.search.memories, keys)
+        if "retrieval" in self.items.stages or item.search.memories:  # imported answers may have no context
+            yield from self._memories("What came back", item.search.memories, keys)
 
     def _evidence(self, item: QuestionItem, evidence: Evidence) -> Iterator[Line]:
         if evidence.point:

@@ -85,9 +85,10 @@ class Docket:
         self, session: int | None, gold: str, text: str, memories: Sequence[Memory]
     ) -> Case | Ruling:
         history, about = self.items.history, self._about(session)
-        if gold in history.points and (
-            settled := self._verbatim.holding(history.points[gold], memories, "full")
-        ):
+        point = history.points.get(gold)
+        if point and point.distractor:
+            memories = self._verbatim.bearing_on(point, memories)
+        elif point and (settled := self._verbatim.holding(point, memories, "full")):
             return settled
         shown = _shown(memories)
         if turn := self.quotations.turn_of(gold):
@@ -97,7 +98,7 @@ class Docket:
             # Blanked and not dropped, since a ruling cites memories by position.
             elsewhere = (self.quotations.is_of_other_turns(memory, turn) for memory in memories)
             shown = tuple("" if other else each for each, other in zip(shown, elsewhere, strict=True))
-        values = history.points[gold].values if gold in history.points else ()
+        values = point.values if point else ()
         return CoverageCase(**about, point=text, memories=shown, values=values)
 
     def stale(

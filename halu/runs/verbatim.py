@@ -12,6 +12,7 @@ from halu.records.verdicts import Ruling
 
 _SAID = {on_target: Ruling(label="full", confidence=1.0, on_target=on_target) for on_target in (True, False)}
 _ONLY_THE_ASSISTANTS = Ruling(label="none", confidence=1.0, on_target=False)
+_BLANK = Memory(text="")  # keeps the positions by which a ruling cites memories
 
 
 class Verbatim:
@@ -21,7 +22,7 @@ class Verbatim:
 
     def holding(self, point: Point, memories: Sequence[Memory], label: str) -> Ruling | None:
         """`label`, if the memories have every turn that states this true point."""
-        if point.distractor or not point.turns:
+        if not point.turns:
             return None
         sources: list[int] = []
         for turn in point.turns:
@@ -35,6 +36,16 @@ class Verbatim:
             confidence=1.0,
             quote=memories[sources[0]].text,
             sources=tuple(dict.fromkeys(sources)),
+        )
+
+    def bearing_on(self, false: Point, memories: Sequence[Memory]) -> Sequence[Memory]:
+        """With the session's other turns blanked, since only its own can state a distractor."""
+        session = next(session for session in self._history.sessions if session.id == false.session)
+        others = {m.content for m in session.messages} - {
+            self._history.messages[id].content for id in false.turns
+        }
+        return (
+            [_BLANK if memory.text in others else memory for memory in memories] if false.turns else memories
         )
 
     def support(self, session: int, memory: Memory) -> Ruling | None:
