@@ -35,6 +35,7 @@ _ABOUT_THE_PAST = re.compile(
     r"\b(before|previous(ly)?|used to|former(ly)?|originally|at first)\b", re.IGNORECASE
 )
 _CHECKS = re.compile(r"^(is|are|was|were|do|does|did|has|have|am)\b|\b(right|correct|so)\?$", re.IGNORECASE)
+_CATEGORY = re.compile(r"\b(?:which|what) (\w+) (?:do|does|did|is|was|has|should)\b", re.IGNORECASE)
 _PRONOUN = re.compile(r"\b(he|she|his|her)\b", re.IGNORECASE)
 _FUTURE = re.compile(r"\b(will|going to)\b|['’]ll\b")
 
@@ -76,18 +77,21 @@ class _Question:
         self.then = self.day.last if self.day else request.time.date() if request.time else None
         self.wants_past = bool(_ABOUT_THE_PAST.search(request.question))
         self.checks = bool(_CHECKS.search(request.question.strip()))
+        # A right sentence may well lack the false part of a claim to be checked, or the "car" of "which car".
+        self.optional = self.topic if self.checks else _meanings(" ".join(_CATEGORY.findall(plain)))
 
     def best_sentence(self) -> str | None:
         candidates = [sentence for sentence in self._sentences() if self._adds_something(sentence)]
         if not self.topic or not candidates:
             return None
         # A word that few sentences have says most about which one is meant. One that none has counts for
-        # more, so that asking for a "middle name" is not answered with a name. But in a claim to be
-        # checked, such a word is likely its false part.
+        # more, so that asking for a "middle name" is not answered with a name.
         having = Counter(term for each in candidates for term in each.meanings & self.topic)
         weight = {term: 1 + math.log(len(candidates) / (having[term] or 1)) / 4 for term in self.topic}
         weight |= {
-            term: 0.5 if self.checks else 1.7 * weight[term] for term in self.topic if not having[term]
+            term: 0.5 if term in self.optional else 1.7 * weight[term]
+            for term in self.topic
+            if not having[term]
         }
         whole = math.fsum(weight.values())
         fits = [
