@@ -49,6 +49,7 @@ class Diagnosis(Record):
     still_possible: dict[str, int] = {}  # of the undetermined, how many have each set of stages left
     right_without_evidence: int = 0
     updates: dict[str, int] = {}  # by outcome, the good one included
+    old_but_dated: int = 0  # of those whose old value was kept, the ones that are not stale
     kinds: tuple[Kind, ...] = ()
 
 
@@ -89,6 +90,7 @@ def diagnose(observed: Observed) -> Diagnosis:
         still_possible=_counts(failures, "possible"),
         right_without_evidence=len(questions.filter("unearned")),
         updates=_counts(observed.frames["updates"].filter(repeat=0), "kind"),
+        old_but_dated=len(observed.frames["updates"].filter(repeat=0, kind="old value kept", stale=False)),
         kinds=tuple(_kinds(failures)),
     )
 

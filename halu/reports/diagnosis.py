@@ -1,8 +1,9 @@
 """The diagnosis in plain sentences, and the lists of failures behind it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from halu.analysis.diagnosis import Failure
+from halu.analysis.diagnosis import Diagnosis, Failure
 from halu.analysis.summary import Report
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.wording import counted, shortened
@@ -43,10 +44,19 @@ def sentences(report: Report) -> Iterator[str]:
         yield f"{undetermined:,} cannot be placed; most often it is {stages}. {_what_would_tell(report, stages)}."
     if found.right_without_evidence:
         yield f"{counted(found.right_without_evidence, 'right answer')} had none of the evidence in the context."
-    failed = {kind: count for kind, count in found.updates.items() if kind != "replaced"}
+    if report["update.accuracy"].value is not None:
+        yield from _about_updates(found)
+
+
+def _about_updates(found: Diagnosis) -> Iterator[str]:
+    failed = Counter(found.updates) - Counter(
+        {"replaced": found.updates.get("replaced", 0), "old value kept": found.old_but_dated}
+    )
     if failed:
-        kinds = ", ".join(f"{count:,} {kind}" for kind, count in failed.items())
-        yield f"Of {counted(sum(found.updates.values()), 'update')}, {sum(failed.values()):,} went wrong: {kinds}."
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in failed.most_common())
+        yield f"Of {counted(sum(found.updates.values()), 'update')}, {failed.total():,} went wrong: {kinds}."
+    if found.old_but_dated:
+        yield f"After {counted(found.old_but_dated, 'update')}, only their dates tell the old value from the new."
 
 
 def _what_would_tell(report: Report, stages: str) -> str:
