@@ -1,8 +1,10 @@
 """`rag-slices`, `runbook-r` and `runbook-c`, and the last one's tools."""
 
+import json
+
 import pytest
 from designs_support import asked, chat, replies, texts, trajectory
-from llm_server import serving
+from llm_server import example, says, serving
 
 from halu.adapters.designs.file_tools import LONGEST_OUTPUT, FileTools, ToolError
 from halu.adapters.designs.rag_slices import RagSlices
@@ -174,6 +176,7 @@ def test_a_pattern_is_plain_text_and_long_output_comes_in_pages(tools):
 def test_screenshots_and_the_questions_image_reach_the_model(server, local_models, tmp_path):
     (tmp_path / "page.png").write_bytes(b"\x89PNG\r\n\x1a\n")
     image = str(tmp_path / "page.png")
+    server.then = lambda seen: says(json.dumps(example(seen.schema)))
     design = RunbookR("m")
     design.add("u", trajectory("Order goods", *PAGES[:2], images=[image, image]))
     design.search("u", "What is this?", 5, images=[image])

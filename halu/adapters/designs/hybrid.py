@@ -28,7 +28,7 @@ class Rewrites(BaseModel):
 
 
 class Hybrid:
-    """Keeps dated turns verbatim; fuses meaning, word and entity rankings, and fills a budget with hits and neighbours."""
+    """Keeps dated turns verbatim, and fills the budget from fused meaning, word and entity rankings."""
 
     def __init__(
         self,
@@ -117,7 +117,8 @@ def _excerpt(text: str, query: str, size: int) -> str:
     """Of a turn that no context could hold, the passages that share most words with the query."""
     parts, wanted = passages(text, min(_EXCERPT_PASSAGE, size // 2)), set(terms(query))
     best = sorted(range(len(parts)), key=lambda n: -len(wanted.intersection(terms(parts[n]))))
-    kept, room = [], size
+    kept: list[int] = []
+    room = size
     for n in best:
         room -= len(parts[n]) + len(_GAP)
         if room < 0 and kept:

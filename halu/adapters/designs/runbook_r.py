@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from halu.adapters.baselines.shelf import Shelf
 from halu.adapters.contract import Session
 from halu.adapters.designs.controller import Controller, Request
-from halu.adapters.designs.retrieval import Embedder
 from halu.adapters.designs.rag_slices import LONGEST_STATE, Archive, assemble, take_notes
+from halu.adapters.designs.retrieval import Embedder
 from halu.adapters.designs.trajectory import Trajectory
 from halu.adapters.designs.transcript import clipped, when
 from halu.records.memory import Memory
