@@ -1,10 +1,11 @@
 """What several test modules share: the example data, the command line, and small memory systems."""
 
 import json
-import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
+
+from forked import run_forked
 
 import halu
 
@@ -19,7 +20,7 @@ def command_line(*arguments):
 
 def cli(*arguments, expect=0):
     """Runs the real command in its own process. No outcome may end in a traceback."""
-    done = subprocess.run(command_line(*arguments), capture_output=True, text=True, timeout=120)
+    done = run_forked([str(argument) for argument in arguments])
     assert done.returncode == expect, done.stdout + done.stderr
     assert "--debug" in arguments or "Traceback" not in done.stderr
     return done

@@ -13,7 +13,7 @@ _PROBE_SECONDS = 15
 _ALTERNATIVES = (
     "Run `halu models fetch` where there is a network and copy Hugging Face's cache (HF_HOME) here, "
     "or do without local models: `--judge lexical` or `--judge llm:MODEL`, "
-    "and `--system bm25` in place of `facts`."
+    "and `--system bm25` in place of a built-in system that needs them."
 )
 
 

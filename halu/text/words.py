@@ -36,6 +36,7 @@ _ABBREVIATION = re.compile(
     r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|approx|e\.g|i\.e|[A-HJ-Z]"
     r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)|^\d+)\.$"
 )
+_LONGEST_REMEMBERED = 4000  # characters: a cache of whole web pages would fill the memory
 _per_thread = threading.local()  # a Stemmer must not be shared between threads
 
 
@@ -53,9 +54,13 @@ def stem(word: str) -> str:
     return str(_per_thread.stemmer.stemWord(word))
 
 
-@lru_cache(maxsize=20_000)
 def terms(text: str) -> tuple[str, ...]:
     """The stems of the words that carry meaning, in order."""
+    return _terms(text) if len(text) <= _LONGEST_REMEMBERED else _terms.__wrapped__(text)
+
+
+@lru_cache(maxsize=20_000)
+def _terms(text: str) -> tuple[str, ...]:
     return tuple(stem(word) for word in words(text) if word not in STOP_WORDS)
 
 
