@@ -10,6 +10,7 @@ from halu.records.memory import Memory
 from halu.records.usage import Usage
 
 Purpose = Literal["question", "update", "echo"]
+PROBE_K = 10  # what a search for an update asks for, whatever --k is
 
 
 class Started(Record):

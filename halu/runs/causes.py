@@ -82,7 +82,9 @@ def _where_lost(lead: Lead) -> Attribution:
             )
         how = "captured only in part, or distorted" if lead.distorted else "never captured"
         return Attribution("extraction", f"the evidence was {how}")
-    if lead.stored is False and (lead.captured or lead.is_update):
+    if lead.stored is False and lead.is_update and not lead.captured:
+        return Attribution("update", "the change was not in the store")
+    if lead.stored is False and lead.captured:
         return Attribution("update", "the evidence was captured, and was gone from the store when asked for")
 
     still_possible: dict[Stage, bool] = {

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
+from halu.records.events import PROBE_K
 from halu.records.memory import Memory
 from halu.runs.inquiry import Inquiry
 from halu.runs.items import MemoryItem, UpdateItem
@@ -38,6 +39,8 @@ def _old_is_gone(inquiry: Inquiry, item: UpdateItem) -> bool:
     """Whether the old value was once stored, and nothing that held it is left."""
     if inquiry.label((item.id, "stale", "store")) == "stale":
         return False
+    if not inquiry.store.seen(item.session) and len(item.probe.memories) >= PROBE_K:
+        return False  # it may only have been outranked
     holders = [memory.text for point in item.ended for memory in inquiry.holders(point.id)]
     served = {memory.text for memory in item.current}
     return bool(holders) and not any(

@@ -23,7 +23,6 @@ Sink = Callable[[events.Event], None]
 Found = tuple[Memory, ...]
 Fields = dict[str, Any]  # those that every call's event has
 
-PROBE_K = 10
 MOST_ERRORS_IN_A_ROW = 5
 NEVER_SAID = "The user keeps a pet axolotl called Zorvexiquil in the town of Quenthrabble."
 _ONLY_IN_AN_ECHO = ("zorvexiquil", "quenthrabble")
@@ -173,10 +172,10 @@ class _Recording:
             time = max(
                 filter(None, [session.time, *(message.time for message in session.messages)]), default=None
             )
-            found, call = self.search(query, PROBE_K, self.setup, time, [])
+            found, call = self.search(query, events.PROBE_K, self.setup, time, [])
             self.sink(
                 search := events.Searched(
-                    **call, purpose=purpose, position=position, memories=found[:PROBE_K]
+                    **call, purpose=purpose, position=position, memories=found[: events.PROBE_K]
                 )
             )
         return search.memories

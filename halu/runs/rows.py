@@ -223,9 +223,8 @@ class UserRows:
 
     def _call(self, call: Call) -> Rows:
         purpose = getattr(call, "purpose", None)
-        hook = (
-            "echo" if purpose == "echo" else _HOOKS[type(call)]
-        )  # our own check is no part of search latency
+        # Our own check for an echo is no part of search latency.
+        hook = "echo" if purpose == "echo" else _HOOKS[type(call)]
         place = f"{self.items.history.id}/{purpose or hook}-call/{call.session + 1}.{getattr(call, 'position', 0) + 1}"
         by_system = getattr(call, "by_system", True)
         row = self._row(Item(place, call.session), call.error and by_system)

@@ -7,17 +7,15 @@ from functools import cached_property
 
 from halu.memory_points.history import Point
 from halu.records.memory import Memory
+from halu.runs.answers import Answer
 from halu.runs.causes import Lead, Trail
 from halu.runs.inquiry import Inquiry, new_is_dated_later
 from halu.runs.items import Evidence, QuestionItem, UpdateItem
-from halu.text.abstention import abstains
-from halu.text.conclusions import conclusion
 from halu.text.person import others
 from halu.text.values import find_values, is_negated
 from halu.text.words import terms
 
 _SURE = 0.9  # the confidence needed to blame the gold
-_YES = re.compile(r"\W*(yes|yeah|yep|correct|true|indeed)\b", re.IGNORECASE)
 _DENIES_PREMISE = re.compile(
     r"\W*(no\b(?! \w)|no (he|she|they|it|the)\b)|.*\b(did|does|has|is|was) ?(not|n't)\b", re.IGNORECASE
 )
@@ -29,7 +27,7 @@ class Tracker:
 
     def trail(self, item: QuestionItem) -> Trail:
         wrong = self.inquiry.label((item.id, "answer", None)) == "hallucination"
-        answer = _Answer(item, self.items.history.name)
+        answer = Answer(item, self.items.history.name)
         return Trail(
             leads=tuple(self.lead(item, evidence) for evidence in item.evidence),
             unanswerable=item.question.unanswerable,
@@ -41,7 +39,7 @@ class Tracker:
         )
 
     def kind(self, item: QuestionItem, trail: Trail) -> str:
-        answer = _Answer(item, self.items.history.name)
+        answer = Answer(item, self.items.history.name)
         if item.system_error:
             return "system error"
         if self.inquiry.label((item.id, "answer", None)) == "omission":
@@ -64,30 +62,36 @@ class Tracker:
         return "wrong person" if self._of_someone_else(item, answer) else "fabricated"
 
     def lead(self, item: QuestionItem, evidence: Evidence) -> Lead:
-        inquiry = self.inquiry
-        capture = inquiry.captures.get(evidence.gold)
-        first = capture.verdict.label if capture else None
-        extracted = inquiry.label((evidence.id, "coverage", "extracted"))
-        captured: bool | None = None
-        if first in ("full", "correct") or extracted == "full":
-            captured = True
-        elif extracted or (
-            capture and (not isinstance(capture.item, UpdateItem) or self._probe_decides(capture.item))
-        ):
-            captured = False
-        in_store = inquiry.label((evidence.id, "coverage", "store"))
-        support = inquiry.verdicts.get((evidence.id, "support", "gold"))
+        captured, distorted = self._captured(evidence)
+        in_store = self.inquiry.label((evidence.id, "coverage", "store"))
         return Lead(
             is_update=bool(evidence.point and evidence.point.is_update),
-            said=not (support.label == "none" and (support.confidence or 1) >= _SURE)
-            if support and support.label
-            else None,
+            said=self._said(evidence),
             captured=captured,
-            distorted=first == "hallucination"
-            or (not isinstance(capture and capture.item, UpdateItem) and "partial" in (first, extracted)),
+            distorted=distorted,
             stored=in_store == "full" if in_store else self._stored_unseen(item, evidence, captured),
-            delivered=inquiry.delivered(item, evidence),
+            delivered=self.inquiry.delivered(item, evidence),
         )
+
+    def _said(self, evidence: Evidence) -> bool | None:
+        support = self.inquiry.verdicts.get((evidence.id, "support", "gold"))
+        if not support or not support.label:
+            return None
+        return support.label != "none" or (support.confidence or 1) < _SURE
+
+    def _captured(self, evidence: Evidence) -> tuple[bool | None, bool]:
+        """Whether it was taken in, and if not, whether something like it was."""
+        capture = self.inquiry.captures.get(evidence.gold)
+        labels = {
+            capture and capture.verdict.label,
+            self.inquiry.label((evidence.id, "coverage", "extracted")),
+        }
+        if labels & {"full", "correct"}:
+            return True, False
+        if capture and isinstance(capture.item, UpdateItem):
+            known = labels & {"partial", "none"} or self._probe_decides(capture.item)
+            return False if known else None, "hallucination" in labels
+        return False if labels - {None} else None, "partial" in labels
 
     def _probe_decides(self, update: UpdateItem) -> bool:
         """A probe that misses could be search's fault, unless it finds the old or a wrong value instead.
@@ -119,7 +123,7 @@ class Tracker:
             last.update((e.gold, item.session) for e in item.evidence if self.inquiry.delivered(item, e))
         return last
 
-    def _repeats_stale(self, item: QuestionItem, evidence: Evidence, answer: "_Answer") -> bool:
+    def _repeats_stale(self, item: QuestionItem, evidence: Evidence, answer: Answer) -> bool:
         old = self.inquiry.superseded_by(item, evidence)
         verdict = self.inquiry.verdicts.get((evidence.id, "stale", "context"))
         if verdict and verdict.label == "stale":
@@ -142,7 +146,7 @@ class Tracker:
             return False
         return any(map(answer.repeats, old)) or any(map(answer.quotes, served))
 
-    def _repeats_false(self, item: QuestionItem, answer: "_Answer") -> bool:
+    def _repeats_false(self, item: QuestionItem, answer: Answer) -> bool:
         context = item.search.memories
         if any(
             _holds_most_of(memory, point, self.items.history.name)
@@ -161,7 +165,7 @@ class Tracker:
             if self.inquiry.label((m.id, "support", None)) == "none"
         }
 
-    def _adopted(self, item: QuestionItem, answer: "_Answer") -> Iterable[Point]:
+    def _adopted(self, item: QuestionItem, answer: Answer) -> Iterable[Point]:
         """The distractors so far whose false part the answer gives."""
         for session in self.items.history.sessions[: item.session + 1]:
             for point in session.points:
@@ -185,7 +189,7 @@ class Tracker:
                     waiting.append(other)
                     yield other
 
-    def _of_someone_else(self, item: QuestionItem, answer: "_Answer") -> bool:
+    def _of_someone_else(self, item: QuestionItem, answer: Answer) -> bool:
         asked_about = others(" ".join([item.question.text, *(evidence.text for evidence in item.evidence)]))
         subjects = {e.point.subject for e in item.evidence if e.point and e.point.subject}
         for point in self.items.timeline.valid(item.session) if answer.own else ():
@@ -197,45 +201,6 @@ class Tracker:
             if elsewhere and answer.is_about(point) and answer.repeats(point):
                 return True
         return False
-
-
-class _Answer:
-    """Repeating is a matter of words, so it is decided by words, and the same under every judge."""
-
-    def __init__(self, item: QuestionItem, user: str | None) -> None:
-        self.text = " ".join(conclusion(item.response or ""))
-        self.declines = abstains(item.response or "")
-        self._name = set(terms(user or "")) | {"user"}
-        self._asked = set(terms(item.question.text)) - self._name
-        self._topic = (
-            self._asked | {term for evidence in item.evidence for term in terms(evidence.text)} - self._name
-        )
-        self._right = self._name.union(*(terms(evidence.text) for evidence in item.evidence))
-        # A bare "yes" asserts what the question says.
-        self._said = set(terms(self.text)) | (self._asked if _YES.match(self.text) else set())
-        self.own = set(terms(self.text)) - self._asked - self._name - {"yes"}
-
-    def repeats(self, point: Point, ignoring: Iterable[str] = ()) -> bool:
-        """Whether it gives what sets this point apart from the right answer."""
-        if point.values:
-            spellings = (set(terms(value)) for value in point.values)
-            return any(value <= self._said and not value <= self._right for value in spellings)
-        return self.repeats_text(point.text, ignoring)
-
-    def repeats_text(self, text: str, ignoring: Iterable[str] = ()) -> bool:
-        apart = set(terms(text)) - self._right - set(ignoring)
-        apart = apart - self._asked or apart
-        shared = len(apart & self._said)
-        return shared > 0 and 2 * shared >= min(len(apart), len(self.own - self._right) or len(apart))
-
-    def quotes(self, memory: Memory) -> bool:
-        said = self.own or self._said - self._name
-        return 3 * len(said.intersection(terms(memory.text))) >= 2 * len(said) > 0
-
-    def is_about(self, point: Point) -> bool:
-        """Whether the point is on the question's topic, or the answer gives most of it anyway."""
-        own = set(terms(point.text)) - self._name
-        return not self._topic.isdisjoint(own) or 2 * len(own & self._said) > len(own)
 
 
 def _holds_most_of(memory: Memory, point: Point, user: str | None) -> bool:
