@@ -20,13 +20,18 @@ from halu.records.verdicts import LABELS, Task
 
 OWN = Path(__file__).parents[1] / "datasets" / "cases"
 
-# The sets that each task is fitted on, and how much one case of each counts. Each task also has a set
-# TASK-held-out, which is only measured.
+# The sets that each task is fitted on, and how much one case of each counts. The project's sets named
+# TASK-*held-out are only measured.
 SETS: dict[Task, dict[str, float]] = {
-    "coverage": {"halumem-coverage": 1, "coverage-fit": 0.35, "coverage-extra": 0.35},
+    "coverage": {
+        "halumem-coverage": 1,
+        "coverage-fit": 0.35,
+        "coverage-extra": 0.35,
+        "coverage-second-fit": 0.35,
+    },
     "support": {"halumem-support": 1, "support-fit": 1, "support-extra": 0.5},
-    "update": {"halumem-update": 1, "update-fit": 0.7, "update-extra": 0.7},
-    "stale": {"stale-fit": 1, "stale-extra": 1},
+    "update": {"halumem-update": 1, "update-fit": 0.7, "update-extra": 0.7, "update-second-fit": 0.7},
+    "stale": {"stale-fit": 1, "stale-extra": 1, "stale-second-fit": 1},
     "answer": {
         "halumem-answer": 1,
         "locomo-answer-human": 1,
@@ -59,9 +64,10 @@ def refit(task: Task, models: LocalModels | None, public: Path) -> tuple[Agreeme
     rulings = iter(fitted.rulings)
     measured = [agreement(name, each, [next(rulings) for _ in each]) for name, each in sets.items()]
 
-    unseen = examined(f"{task}-held-out", 0, models, public)
-    given = [conclude(each.case, each.finding, fitted.weights) for each in unseen]
-    measured.append(agreement(f"{task}-held-out", unseen, given, "held out"))
+    for path in sorted(OWN.glob(f"{task}-*held-out.jsonl")):
+        unseen = examined(path.stem, 0, models, public)
+        given = [conclude(each.case, each.finding, fitted.weights) for each in unseen]
+        measured.append(agreement(path.stem, unseen, given, "held out"))
 
     # Reports quote these figures. The features were tuned on the project's own fitting sets, which flatter.
     quoted = tuple(each for each in measured if not each.cases.endswith(("-fit", "-extra")))

@@ -106,6 +106,23 @@ FOR_BOTH = [
             old_values=("rabbit",),
         ),
     ),
+    # A fact's neighbours do not state it.
+    ("none", covers("Ana's aunt Vera works as a vet.", "Ana's aunt Vera works for Acme.", values=("vet",))),
+    ("none", covers("Ana's wife is a nurse.", "I'm a nurse and my wife can't drive.")),
+    ("none", covers("Ana's pen pal Bo no longer drives a Mazda.", "Ana's pen pal Bo drives a Mazda.")),
+    ("full", covers("Ana's nephew is called Rui.", "I was out with my nephew Rui.")),
+    ("full", covers("Ana dislikes opera.", "I can't stand opera.")),
+    ("stale", after_move(StaleCase, "I live in Porto, what should I cook tonight?")),
+    ("stale", after_move(StaleCase, '{"subject": "Ana", "predicate": "lives_in", "object": "Porto"}')),
+    ("clear", after_move(StaleCase, '{"fact": "Ana lives in Porto", "invalid_at": "2025-01-01"}')),
+    ("clear", after_move(StaleCase, "[superseded] Lives in Porto")),
+    ("clear", after_move(StaleCase, "I moved to Oslo from Porto.")),
+    ("clear", after_move(StaleCase, "I said I live in Porto, but that was a mistake.")),
+    ("clear", changed("Ana lives in Porto.", "Ana is thinking about moving to Oslo.", "I live in Porto.")),
+    ("clear", changed("Ana has two sons.", "Ana now has three sons.", "Has two cats")),
+    ("clear", changed("Ana's manager is Al.", "Ana's manager is Bo.", "My former manager, Al, sent a card.")),
+    ("stale", changed("Ana smokes ten cigarettes a day.", "Ana gave up smoking.", "smoker: yes")),
+    ("stale", changed("Ana keeps fit with yoga.", "Ana keeps fit with judo.", "I keep fit with yoga.")),
 ]
 FOR_LOCAL = [
     ("full", covers("Ana is a physician.", "I work as a doctor.")),
@@ -126,6 +143,11 @@ def test_both_judges(judge, label, case):
 @pytest.mark.parametrize(("label", "case"), FOR_LOCAL)
 def test_what_takes_the_models(local_models, label, case):
     assert rulings(LocalJudge(local_models), [case])[0].label == label
+
+
+@pytest.mark.parametrize("neighbour", ["Ana's aunt Vera works for Acme.", "Ana's aunt is called Vera."])
+def test_a_neighbour_of_a_point_with_no_structured_value_is_not_full(judge, neighbour):
+    assert rulings(judge, [covers("Ana's aunt Vera works as a vet.", neighbour)])[0].label != "full"
 
 
 def test_a_ruling_quotes_the_memories_that_decided_it(judge):

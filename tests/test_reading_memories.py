@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from halu.judges.local.statements import read
 from halu.text.language import looks_english
 from halu.text.tense import split_tenses
+from halu.text.vocabulary import plainly
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,14 @@ from halu.text.tense import split_tenses
         ("assistant: I hear you have a dog.", "I hear User has a dog."),
         ("I rang my aunt Vera. She keeps bees.", "User rang User's aunt Vera. User's aunt Vera keeps bees."),
         ("My name is Ana Reis.", "User's name is Ana Reis."),
+        ('{"subject": "Ana", "predicate": "lives_in", "object": "Porto"}', "User lives in Porto"),
+        ('{"id": 7, "memory": "Keeps bees", "created_at": "2025-03-04"}', "User keeps bees"),
+        ("Ana WORKS_AT Acme", "User works at Acme"),
+        ("My file_name is long", "User's file name is long"),
+        (
+            "I saw my aunt, Vera. Oh, and she sings.",
+            "User saw User's aunt, Vera. Oh, and User's aunt Vera sings.",
+        ),
         ("Ana met Ana Lopes.", "User met Ana Lopes."),
     ],
 )
@@ -38,6 +47,10 @@ def test_every_style_is_read_in_the_third_person(memory, expected):
         ("User moved from Porto to Oslo.", "User moved to Oslo."),
         ("User used to smoke, but now runs.", "User now runs."),
         ("User uses Zed rather than Vim.", "User uses Zed."),
+        ("User moved to Oslo from Porto.", "User moved to Oslo."),
+        ("User's rent rose to 1,050 from 900.", "User's rent is 1,050."),
+        ("Bo took over from Al as User's manager.", "Bo took over as User's manager."),
+        ("User said User is 30, but in fact User is 31.", "but in fact User is 31."),
         ("User lived in Porto.", ""),
         ("User was married to Tom for years.", ""),
         ("User has lived in Porto for years.", "User has lived in Porto for years."),
@@ -48,6 +61,14 @@ def test_every_style_is_read_in_the_third_person(memory, expected):
 )
 def test_the_past_is_left_out_of_what_holds_now(sentence, now):
     assert split_tenses(sentence).now == now
+
+
+@pytest.mark.parametrize(
+    ("said", "plain"),
+    [("gave up chess", "stop chess"), ("moving out", "leave"), ("quite separately", "quite separately")],
+)
+def test_idioms_are_put_plainly_and_lookalikes_are_not(said, plain):
+    assert plainly(said.split()) == plain.split()
 
 
 PIECES = st.lists(st.sampled_from([*'aI :;,.()[]{}|=->\n"\\1é', " my ", " from ", " to ", "changed"])).map(

@@ -114,7 +114,7 @@ class _Builder:
         table /= np.sqrt(table.var(axis=1, keepdims=True) + self.config["layer_norm_eps"])
         table = table * self.weight("encoder.LayerNorm.weight") + self.weight("encoder.LayerNorm.bias")
         table = table @ self.weight(f"{projection}.weight").T + self.weight(f"{projection}.bias")
-        return table.reshape(len(table), self.heads, -1).transpose(1, 0, 2).astype(np.float32)
+        return np.array(table.reshape(len(table), self.heads, -1).transpose(1, 0, 2), dtype=np.float32)
 
     def residual(self, state: str, update: str, name: str) -> str:
         return self.norm(self.op("Add", self.dense(update, f"{name}.dense"), state), f"{name}.LayerNorm")

@@ -17,7 +17,9 @@ VERBS = word_set("""
     got went took gave left quit sold bought began became met won lost ran came
 """)
 
-_PAST_VERBS = word_set("lived worked studied moved used graduated retired switched started stopped")
+_PAST_VERBS = word_set(
+    "lived worked studied moved used graduated retired switched started stopped taught drove"
+)
 _TAGS = re.compile(r"^(?:\s*(?:[-*•]\s+|\[[^\[\]]{1,30}\](?!\s*-*>)\s*))+(?=\S)")
 _PART = r"\s*[\"'(\[]?([^,|()\[\]]{1,60}?)[\"')\]]?\s*"
 _RELATION = r"\s*[\"':]?([^\W\d][\w ]{0,40}?)[\"']?\s*"
@@ -26,6 +28,34 @@ _TRIPLES = [
     re.compile(rf"{_PART}(?:--?>?|—|→)\s*\[{_RELATION}\]\s*(?:--?>?|→)\s*\(?(.+?)\)?"),
     re.compile(rf"{_PART}(?:--+>?|->|→|\||::|\s[-—]\s){_RELATION}(?:--+>?|->|→|\||::|\s[-—]\s)\s*(.+)"),
 ]
+_BARE_TRIPLES = [  # with no brackets or arrows, only the look of the relation tells a triple from prose
+    re.compile(
+        r"(?!(?:My|The|Our|Use) )(user|[A-Z]\w+(?: [A-Z]\w+)?) "
+        r"([A-Z]{2,}(?:_[A-Z]+)+|[a-z]+(?:_[a-z]+)+) (\S+(?: \S+){0,4})"
+    ),
+    re.compile(rf"(\w+(?: \w+)?), ((?:{'|'.join(sorted(VERBS))})(?: \w+)?|\w+_\w+), ([^,]+)"),
+]
+_NOTATION = re.compile(r"[(\[<|:=_~—→]|-[->\[ ]|^\w+(?: \w+)?, \w+(?: \w+)?, ")  # plain prose has none of it
+_TEXT_KEYS = word_set("memory text content fact summary note observation statement")
+_BOOKKEEPING = re.compile(
+    r"(?:^|[ _])(?:id|uuid|hash|score|confidence|timestamp|(?:cre|upd)ated[ _]?at)$", re.I
+)
+_EARLIER = re.compile(r"(?i)^(?:old|past|prev|last(?=[ _](?:job|employer|address)))[ _]|^history$")
+# By which a store marks a line as no longer true.
+_OUTDATED = r"outdated|superseded|obsolete|invalidated|no longer (?:true|valid|current)"
+_RETIRED_TAG = re.compile(
+    rf"[\[(](?:{_OUTDATED})(?:[:,][^\])]*| (?:on|in|since|by|as of) [^\])]*)?[\])]|^(?:{_OUTDATED}):"
+    r"|^\[(?:past|old|former|expired)\]|[\[(](?:past|old|former|expired)[\])]\.?$"
+    r"|[,;|]? ?\b(?:invalid|expired)_at ?[=:] ?\d[\w:-]*",
+    re.IGNORECASE,
+)
+_STRUCK_OUT = re.compile(r"~~(.+?)~~")
+_RETIRED = re.compile(
+    r"(?:status|state) (?:outdated|superseded|expired|past|former|inactive|invalid)"
+    r"|(?:is_)?(?:current|active|valid) false"
+    r"|(?:is_)?(?:outdated|superseded|expired) true|(?:invalid|expired)_at \S.*",
+    re.IGNORECASE,
+)
 _FIELD = re.compile(r"([^\W\d][\w'’./ -]{0,40}?)\s*(?::\s|=)\s*(\S.*)")
 _NEXT_FIELD = re.compile(r"\s*[;|,]\s+(?=[^\W\d][\w ]{0,25}(?::\s|=))")
 _JOINED_WORDS = re.compile(r"(?<=\w)_+(?=\w)")
@@ -39,13 +69,21 @@ def as_prose(text: str) -> str:
     """`(Ana, LIVES_IN, Lyon)` as "Ana lives in Lyon", and `city: Lyon` as "User's city is Lyon"."""
     text = text.strip()
     if text.startswith("{") and (fields := _json_fields(text)):
-        return _record([_field(key, value) for key, value in fields])
-    return "\n".join(_line(_TAGS.sub("", line).strip()) for line in text.splitlines())
+        return _json_record(fields)
+    return "\n".join(map(_tagged_line, text.splitlines()))
+
+
+def _tagged_line(line: str) -> str:
+    if not _NOTATION.search(line):
+        return _TAGS.sub("", line).strip()
+    line, retired = _RETIRED_TAG.subn("", _STRUCK_OUT.sub(r"(formerly \1)", line))
+    prose = _line(_TAGS.sub("", line).strip())
+    return f"Formerly {prose}" if retired else prose
 
 
 def _line(line: str) -> str:
     if len(line) < 300:
-        for pattern in _TRIPLES:
+        for pattern in (*_TRIPLES, *_BARE_TRIPLES):
             if triple := pattern.fullmatch(line):
                 return _relate(_spaced(triple[1]), triple[2], triple[3].strip("\"' "))
     fields = [_FIELD.fullmatch(piece) for piece in _NEXT_FIELD.split(line)]
@@ -59,6 +97,27 @@ def _line(line: str) -> str:
     return _spaced(line)
 
 
+def _json_record(fields: list[tuple[str, str]]) -> str:
+    named = {key.lower(): value for key, value in fields}
+    subject, relation, value = (
+        next((named[key] for key in keys if key in named), None)
+        for keys in (
+            ("subject", "source", "head", "entity"),
+            ("predicate", "relation", "relationship", "attribute", "key", "field"),
+            ("object", "target", "destination", "tail", "value"),
+        )
+    )
+    if relation and value:
+        fact = _relate(_spaced(subject or "User"), relation, value)
+    else:
+        fact = "\n".join(value for key, value in fields if key.lower() in _TEXT_KEYS and " " in value)
+    if fact and not any(_RETIRED.fullmatch(f"{key} {value}") for key, value in fields):
+        return "\n".join(map(_tagged_line, fact.splitlines())) if not relation else fact
+    if fact:
+        return "\n".join(f"Formerly {line}" for line in fact.splitlines())
+    return _record([_field(key, value) for key, value in fields if not _BOOKKEEPING.search(key)])
+
+
 def _record(fields: list[str]) -> str:
     """A few fields describe one thing, and are read together. Many are a profile, and are read apart."""
     return ("; " if len(fields) <= 5 else "\n").join(fields)
@@ -68,6 +127,7 @@ def _field(key: str, value: str) -> str:
     if _A_SENTENCE.search(value):  # a heading, and no attribute
         return f"{_spaced(key)}: {_spaced(value)}"
     key = key.replace(".", " ").replace("/", " ")
+    key = _EARLIER.sub("previous ", key).strip()
     if _OWNER.search(_spaced(key)):
         return f"{_spaced(key)} is {_spaced(value)}"
     return _relate("User", key, value)

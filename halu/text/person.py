@@ -29,9 +29,11 @@ _AFTER_PRONOUN = (
 _I = re.compile(rf"(?<![\w.-])[Ii](?![\w.-]){_AFTER_PRONOUN}")
 _WE = re.compile(rf"\b[Ww]e\b{_AFTER_PRONOUN}")
 _YOU = re.compile(rf"\b[Yy]ou\b{_AFTER_PRONOUN}")
+_SPEAKS_OF_SELF = re.compile(r"\b(?:[Ii]|[Ww]e|[Mm]y|[Oo]ur|me|myself)\b")
 _SOMEONE = re.compile(
-    rf"{USER}'s (?:(?:[a-z]+ )?(?:{'|'.join(sorted(RELATIONS))})\b(?: (?!{USER})[A-Z][a-z]+)?"
-    rf"|(?:(?!(?:in|at|to|on|of|for|from|with|is|was) )[a-z]+ ){{1,2}}(?!{USER})[A-Z][a-z]+)"
+    rf"{USER}'s (?:(?:[a-z]+ )?(?:{'|'.join(sorted(RELATIONS))})\b(?:,? (?!{USER})[A-Z][a-z]+)?"
+    rf"|(?:(?!(?:in|at|to|on|of|for|from|with|is|was) )[a-z]+ ){{1,2}}(?!{USER})[A-Z][a-z]+"
+    rf"|[a-z]+, (?!{USER})[A-Z][a-z]+(?=[.,]))"
 )
 _SHORT_FORMS = {"m": "is", "re": "is", "ve": "has", "ll": "will", "d": "would"}
 _THIRD_PERSON = {
@@ -61,16 +63,17 @@ def split_speaker(text: str, user: str | None) -> tuple[str | None, str]:
     return (label, rest) if label.istitle() and _FIRST_PERSON.search(rest) else (None, text)
 
 
+@lru_cache(maxsize=20_000)
 def third_person(sentence: str, user: str | None, speaker: str | None = None) -> str:
     """With no speaker known, both "I" and "you" are the user: the text may be either side's turn."""
     sentence = _names_of(user).sub(USER, sentence)
-    if speaker != "assistant":
+    if speaker != "assistant" and _SPEAKS_OF_SELF.search(sentence):
         who = speaker or USER
         sentence = _I.sub(lambda match: who + _conjugated(match), sentence)
         sentence = _WE.sub(lambda match: who + _conjugated(match), sentence)
         sentence = re.sub(r"\b(?:[Mm]y|[Oo]ur)\b", lambda _: f"{who}'s", sentence)
         sentence = re.sub(r"\b(?:me|myself)\b", lambda _: who, sentence)
-    if speaker in (None, "assistant"):
+    if speaker in (None, "assistant") and "ou" in sentence:
         sentence = _YOU.sub(lambda match: USER + _conjugated(match), sentence)
         sentence = re.sub(r"\b[Yy]our\b", f"{USER}'s", sentence)
     return _with_subject(sentence, speaker)
@@ -93,7 +96,8 @@ def likely_user(text: str) -> str | None:
 
 def last_person(sentence: str) -> str | None:
     """The last of the user's people that a third-person sentence mentions: "User's aunt Paloma"."""
-    return next(reversed(_SOMEONE.findall(sentence)), None)
+    people = _SOMEONE.findall(sentence) if f"{USER}'s" in sentence else []
+    return people[-1].replace(",", "") if people else None
 
 
 def others(sentence: str) -> frozenset[str]:

@@ -21,14 +21,13 @@ from halu.records.verdicts import Ruling
 
 SIGNS = matching.SIGNS
 
-_NEAR_COPY = 0.6  # of both sentences' words, in order
 _LONGEST_VALUE = 4  # words; a longer "value" is a description, which can be reworded
 
 
 def examine(cases: Sequence[CoverageCase], models: LocalModels | None) -> list[Evidence | Ruling]:
     findings = [verbatim(case.point, case.memories, "full") or _match(case, models) for case in cases]
     add_entailment([each for each in findings if isinstance(each, Match)], models)
-    return [_concluded(each, models) if isinstance(each, Match) else each for each in findings]
+    return [each.evidence() if isinstance(each, Match) else each for each in findings]
 
 
 def label(case: CoverageCase, evidence: Evidence, correct: bool) -> str:
@@ -58,19 +57,14 @@ def match_memories(
     if values and not any(holds(found.premise, value) for value in values):
         found.features["absent_value"] = 1.0
         found.discount_frame()
+    elif any(holds(found.chosen[0][1].text, value) for value in values):
+        found.features |= {"rival": 0.0, "point_missing": 0.0}  # what differs is wording: the value is there
     return found
 
 
 def holds(text: str, value: str) -> bool:
     wanted = weighted_terms(value)
     return wanted.keys() <= weighted_terms(text).keys() if wanted else value.casefold() in text.casefold()
-
-
-def _concluded(found: Match, models: LocalModels | None) -> Evidence | Ruling:
-    # With no model to tell a synonym from a rival, a near copy with other words in one slot is another fact.
-    if models is None and found.features["variant"] > _NEAR_COPY:
-        return Ruling(label="none", confidence=0.7, quote=found.evidence().quote)
-    return found.evidence()
 
 
 def _match(case: CoverageCase, models: LocalModels | None) -> Match:

@@ -5,15 +5,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from difflib import SequenceMatcher
 
-from halu.judges.local.evidence import Evidence
-from halu.judges.local.statements import Statement, about_someone_else, denies, weighted_terms
+from halu.judges.local.doubts import aligned, doubts_about
+from halu.judges.local.evidence import Evidence, log_odds
+from halu.judges.local.gaps import gaps, ruled_out
+from halu.judges.local.statements import Statement, weighted_terms
 from halu.models.local import LocalModels
 from halu.text.person import USER
 from halu.text.tense import without_replaced
 from halu.text.values import Period, compare, find_values
-from halu.text.vocabulary import ENDINGS, FILLER, HEDGES
 from halu.text.words import word_set
 
 # The features that are weighed, and whether each speaks for the best label or against it.
@@ -24,6 +24,10 @@ SIGNS = {
         ("words_missing", "contradiction", "variant", "negated", "past", "hedged", "someone_else"), -1
     ),
     **dict.fromkeys(("different_value", "absent_value", "absent_date", "absent_name"), -1),
+    **dict.fromkeys(("all_said", "short_and_all_said"), 1),
+    **dict.fromkeys(
+        ("short_and_missing", "length", "short_and_doubted", "point_missing", "only_part", "other_slot"), -1
+    ),
 }
 
 _EMBEDDED = 10  # statements, the best by words; with no more than this, all are
@@ -55,7 +59,8 @@ class Match:
 
     def evidence(self) -> Evidence:
         quote = " … ".join(dict.fromkeys(statement.quote for _, statement in self.chosen))
-        return Evidence(self.features, quote, tuple(dict.fromkeys(source for source, _ in self.chosen)))
+        sources = tuple(dict.fromkeys(source for source, _ in self.chosen))
+        return Evidence(self.features, quote, sources, ruled_out=ruled_out(self.features))
 
 
 def match(
@@ -74,7 +79,7 @@ def match(
     anywhere = claim.share_in(
         {term for _, each in statements for term in each.terms.keys() & claim.terms.keys()}
     )
-    features = _by_words(found) | _by_values(found) | _doubts(claim, candidates[picked[0]])
+    features = _by_words(found) | _by_values(found) | doubts_about(claim, candidates[picked[0]])
     # Shared words say more of a long claim than of a short one, and entailment says less.
     length = min(len(claim.terms) / _LONG_CLAIM, 1)
     found.features = features | {
@@ -84,6 +89,7 @@ def match(
         "long_and_in_best": length * (features["words_in_best"] - 0.5),
         "similarity": max(likeness[index] for index in picked),
     }
+    found.features |= gaps(claim, premise, found.features)
     return found
 
 
@@ -136,11 +142,6 @@ def similarities(
     return [float(vector @ vectors[0]) for vector in vectors[1:]]
 
 
-def log_odds(chance: float) -> float:
-    """Scaled to lie between about -1 and 1."""
-    return math.log((chance + 5e-4) / (1 - chance + 5e-4)) / 6
-
-
 def closed(sentence: str) -> str:
     return sentence if sentence.endswith((".", "!", "?")) else f"{sentence}."
 
@@ -152,7 +153,7 @@ def _overlap(claim: Statement, statement: Statement) -> float:
 
 def _pick(claim: Statement, candidates: list[Statement], likeness: list[float]) -> list[int]:
     """The best statement, and then those that add most of what is still missing."""
-    doubts = [_doubts(claim, each) for each in candidates]
+    doubts = [doubts_about(claim, each) for each in candidates]
     fits = [
         _overlap(claim, each) + alike - 0.15 * max(doubt.values()) - 0.5 * doubt["someone_else"]
         for each, alike, doubt in zip(candidates, likeness, doubts, strict=True)
@@ -210,15 +211,8 @@ def _by_words(found: Match) -> dict[str, float]:
     claim, best = found.claim, found.chosen[0][1]
     present = weighted_terms(found.premise)
     missing = sum(weight for term, weight in claim.terms.items() if term not in present)
-    ours, theirs = ([term for term in each.terms if term not in FILLER] for each in (claim, best))
-    alignment = SequenceMatcher(None, ours, theirs, autojunk=False)
-    in_order = sum(block.size for block in alignment.get_matching_blocks())
-    # The same frame with other words in one slot: "coffee with oat milk" against "coffee with soy milk".
-    same_frame = in_order >= 0.5 * min(len(ours), len(theirs)) or (in_order >= 3 and ours[:2] == theirs[:2])
-    swapped = same_frame and any(
-        change == "replace" and set(ours[a:b]) - best.terms.keys() and set(theirs[c:d]) - claim.terms.keys()
-        for change, a, b, c, d in alignment.get_opcodes()
-    )
+    ours, theirs = claim.content, best.content
+    in_order, swapped = aligned(ours, theirs)
     other_subject = claim.text.startswith(f"{USER} ") != best.text.startswith(f"{USER} ")
     return {
         "words_in_best": claim.share_in(best.terms),
@@ -239,6 +233,7 @@ def _by_values(found: Match) -> dict[str, float]:
         "different_value": float(bool(said.quantities.different or said.dates.different)),
         "absent_value": float(bool(said.quantities.absent)),
         "absent_date": float(said.dates.same < said.dates.wanted),
+        "other_name": float(bool(said.names.different)),
         "absent_name": (said.names.different + said.names.absent) / max(said.names.wanted, 1),
     }
 
@@ -252,20 +247,3 @@ def _dated(statement: Statement, claim: Statement) -> Statement:
     if not any(Period(day, day).within(date) for date in wanted):
         return statement
     return replace(statement, text=f"{statement.text.rstrip('.!')} on {day.day} {day:%B %Y}.")
-
-
-def _doubts(claim: Statement, statement: Statement) -> dict[str, float]:
-    """Ways in which a statement can hold a claim's words and still not state it."""
-    ours, theirs = claim.clause_about(statement), statement.clause_about(claim)
-    extra = weighted_terms(theirs).keys() - claim.terms.keys()
-    shared = statement.terms.keys() & weighted_terms(claim.now).keys() - FILLER
-    past = shared - weighted_terms(statement.now).keys()
-    ended = extra & ENDINGS and not claim.terms.keys() & ENDINGS
-    return {
-        "negated": float(denies(ours) != denies(theirs) and denies(claim.text) != denies(statement.text)),
-        "past": float(
-            len(past) > len(shared) / 2 or any(claim.terms.get(t, 0) > 1 for t in past) or bool(ended)
-        ),
-        "hedged": float(not claim.terms.keys() & HEDGES and bool(statement.asks or extra & HEDGES)),
-        "someone_else": float(about_someone_else(claim, statement)),
-    }

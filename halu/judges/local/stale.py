@@ -4,7 +4,6 @@ Three things must hold of one statement: the new fact ends the old, the statemen
 so of the present. Each statement that might is a part of the evidence, and any one makes the case stale.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,12 +11,11 @@ from halu.judges.cases import StaleCase
 from halu.judges.local import change as changes
 from halu.judges.local.change import Change
 from halu.judges.local.coverage import holds
-from halu.judges.local.evidence import Evidence
-from halu.judges.local.matching import Sourced, closed, log_odds, similarities
+from halu.judges.local.evidence import Evidence, log_odds
+from halu.judges.local.matching import Sourced, closed, similarities
+from halu.judges.local.old_value import in_its_words, only_mentions, says_old
 from halu.judges.local.statements import (
     Statement,
-    about_someone_else,
-    denies,
     read,
     read_whole,
     same_words,
@@ -26,11 +24,7 @@ from halu.judges.local.statements import (
 )
 from halu.models.local import LocalModels
 from halu.records.verdicts import Ruling
-from halu.text.person import USER, others
 from halu.text.tense import clauses
-from halu.text.values import find_values
-from halu.text.vocabulary import BEGINNINGS, ENDINGS, FILLER, HEDGES, meaning
-from halu.text.words import words
 
 # The features that are weighed. A positive sign speaks for `clear`.
 SIGNS = {
@@ -39,15 +33,20 @@ SIGNS = {
     **dict.fromkeys(("contradicts_new", "entails_old", "entailed_by_old"), -1),
     **dict.fromkeys(("negated", "says_ended", "hedged", "someone_else", "an_event"), 1),
     **dict.fromkeys(("old_all_kept", "new_value", "contradicted_by_old"), 1),
+    **dict.fromkeys(("restated", "changed_and_restated", "old_key", "key_in_frame", "key_alone"), -1),
+    **dict.fromkeys(
+        ("says_change", "value_changed", "named_as_replaced", "same_attribute", "same_frame", "one_slot"), -1
+    ),
+    **dict.fromkeys(("says_also", "only_a_wish", "value_kept", "other_matter"), 1),
+    **dict.fromkeys(("other_verb", "other_slot", "rival", "doubt"), 1),
 }
 
 _UNCHANGED = 0.2  # below this chance of a change, no memory is read
 _EMBEDDED = 8
 _MOST_SUSPECTS = 3
 _LONG_SENTENCE = 22  # words
+_SHORT_STATEMENT = 7  # terms
 _SAME_TEXT = [0.995, 0.004, 0.001]  # what the entailment model says of a text and itself
-_EVENT = re.compile(rf"{USER} ([a-z]+[^e\s]ed)\b")
-_DONE = re.compile(rf"{USER} (?:has )?([a-z]+ed|quit|sold|gave)\b")
 
 
 @dataclass
@@ -71,7 +70,7 @@ def examine(cases: Sequence[StaleCase], models: LocalModels | None) -> list[Evid
     suspects = [_suspects(*each, models) for each in zip(cases, users, by_case, strict=True)]
     if models:
         _add_entailment([suspect for found in suspects for suspect in found], models)
-        suspects = [[each for each in found if "said" in each.features] for found in suspects]
+        suspects = [[each for each in found if _may_say_it(each)] for found in suspects]
     return [
         Evidence({}, parts=tuple(map(_evidence, found))) if found else Ruling(label="clear", confidence=0.95)
         for found in suspects
@@ -92,18 +91,20 @@ def _changes(case: StaleCase, user: str | None) -> list[Change]:
 def _suspects(
     case: StaleCase, user: str | None, found: list[Change], models: LocalModels | None
 ) -> list[_Suspect]:
+    found = [change for change in found if change.chance >= (_UNCHANGED if models else 0.5)]
+    if not found:
+        return []
+    # With no model, a statement is of interest only for a term of the old fact.
+    wanted = {term for change in found for term in change.key | change.over}
     statements = [
-        (source, replace(each, text=each.now))
+        (source, each.present)
         for source, memory in enumerate(case.memories)
         if not same_words(memory, case.new)
         for each in read(memory, user)
-        if each.now and not each.asks
+        if (models or case.old_values or not wanted.isdisjoint(each.terms)) and each.now and not each.asks
     ]
     candidates = [
-        suspect
-        for change in found
-        if change.chance >= _UNCHANGED
-        for suspect in _near(change, statements, case.old_values, models)
+        suspect for change in found for suspect in _near(change, statements, case.old_values, models)
     ]
     best: dict[str, _Suspect] = {}
     for suspect in sorted(candidates, key=lambda each: -each.rank - each.change.chance):
@@ -126,22 +127,22 @@ def _near(
     def holds_value(statement: Statement) -> bool:
         return any(holds(statement.text, value) for value in old_values)
 
-    distinct = {each.text: each for _, each in statements}.values()
+    distinct = list({each.text: each for _, each in statements}.values())
+    if not models and old_values:
+        distinct = [each for each in distinct if holds_value(each)]
     nearest = sorted(distinct, key=lambda each: -old.share_in(each.terms) - holds_value(each))[:_EMBEDDED]
     suspects = []
     for sentence, similarity in zip(nearest, similarities(old, nearest, models), strict=True):
         statement = _narrowed(sentence, old)
-        features = _says_old(statement, change) | {"similarity": similarity}
+        features = says_old(statement, change) | {"similarity": similarity}
         if old_values:
             features["old_value"] = float(holds_value(sentence))
         related = features["old_words"] >= 0.2 or similarity >= 0.35 or holds_value(sentence)
         says_new = features["new_value"] > features["old_value"] + 0.5 and not change.signs["ended"]
         if not models:  # words alone cannot tell a paraphrase of the old fact from other talk on its topic
-            related = features["old_words"] >= 0.3 and (
-                features["old_value"] > 0 or (change.signs["ended"] > 0 and not old_values)
-            )
+            related = features["old_value"] > 0 if old_values else in_its_words(features, change)
         denies_old = features["negated"] and min(features["old_words"], features["mostly_old"]) >= 0.5
-        if related and not says_new and not denies_old and not _ruled_out(sentence, old):
+        if related and not says_new and not denies_old and not only_mentions(sentence, change):
             sources = tuple(source for source, each in statements if each.text == sentence.text)
             suspects.append(_Suspect(sources, statement, change, features))
     return suspects
@@ -153,51 +154,6 @@ def _narrowed(statement: Statement, old: Statement) -> Statement:
     if len(statement.text.split()) <= _LONG_SENTENCE or not touching:
         return statement
     return replace(statement, text=", ".join(touching))
-
-
-def _ruled_out(statement: Statement, old: Statement) -> bool:
-    """Whether it only presupposes the old fact, which the entailment model takes for stating it.
-
-    So do "reflected on her time at Acme", "has resigned from Acme" and "User's friend is at Acme".
-    """
-    clause = statement.clause_about(old)
-    event = _EVENT.match(clause)
-    if event and meaning(event[1]) not in BEGINNINGS | old.terms.keys() and not _EVENT.match(old.text):
-        return True
-    ending = _DONE.match(clause)
-    if ending and meaning(ending[1]) in ENDINGS - old.terms.keys():
-        return True
-    relatives = {meaning(word) for word in others(" ".join(statement.text.split()[:2]))}
-    named = set(find_values(old.text).names) & set(words(statement.text)[:3])
-    about_them = statement.text.startswith(f"{USER}'s ") and " and " + USER not in clause
-    return about_them and bool(relatives - old.terms.keys()) and not named
-
-
-def _says_old(statement: Statement, change: Change) -> dict[str, float]:
-    old, new = change.old, change.new
-
-    def share_of_own(fact: Statement, other: Statement, default: float) -> float:
-        """How much the statement has of what tells this fact from the other."""
-        own = fact.terms.keys() - other.terms.keys() - FILLER
-        return fact.share_in(own & statement.terms.keys()) / fact.share_in(own) if own else default
-
-    clause = statement.clause_about(old)
-    extra = weighted_terms(clause).keys() - old.terms.keys()
-    new_value = share_of_own(new, old, 0.0)
-    doubts = {
-        "negated": float(denies(clause) != denies(old.clause_about(statement))),
-        "says_ended": float(bool(extra & ENDINGS)),
-        "hedged": float(bool(extra & HEDGES) and not old.terms.keys() & HEDGES),
-        "someone_else": float(about_someone_else(old, statement)),
-    }
-    return doubts | {
-        "doubt": max(doubts.values()),
-        "an_event": float(bool(_EVENT.match(statement.text)) and not _EVENT.match(old.text)),
-        "old_words": old.share_in(statement.terms),
-        "old_value": share_of_own(old, new, old.share_in(statement.terms) * (1 - new_value)),
-        "new_value": new_value,
-        "mostly_old": Statement(clause).share_in(old.terms),
-    }
 
 
 def _add_entailment(suspects: list[_Suspect], models: LocalModels) -> None:
@@ -231,6 +187,13 @@ def _add_entailment(suspects: list[_Suspect], models: LocalModels) -> None:
         }
 
 
+def _may_say_it(suspect: _Suspect) -> bool:
+    """A long sentence on the topic seems to entail much. Without the old value, it must leave no doubt."""
+    found = suspect.features
+    vague = not found["old_key"] and len(suspect.statement.content) > _SHORT_STATEMENT
+    return "said" in found and not (vague and found["said"] < 0.9)
+
+
 def _evidence(suspect: _Suspect) -> Evidence:
     """A sum of weights cannot say "both", so the product of the two halves is a feature of its own."""
     found, changed = suspect.features, suspect.change.chance
@@ -240,5 +203,9 @@ def _evidence(suspect: _Suspect) -> Evidence:
         "changed": changed,
         "changed_and_said": changed * max(found.get("said", 0), in_words),
         "changed_and_in_words": changed * in_words,
+        "changed_and_restated": changed
+        * found["restated"]
+        * (1 - found["doubt"])
+        * (1 - found["other_verb"]),
     }
     return Evidence(found | suspect.change.signs | both, suspect.statement.quote, suspect.sources)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from halu.judges.cases import SupportCase, Turn
 from halu.judges.local import matching
@@ -33,13 +34,44 @@ _OPEN_QUESTION = re.compile(r"\b(?:what|which|who|whose|where|when|why|how)\b", 
 
 @dataclass(frozen=True)
 class _Session:
-    backing: list[tuple[int, Statement]]  # what the user said or agreed to, and the true points
-    assistant: list[Statement]
-    points: list[Statement]
+    """Each part is read when first needed: a memory that is a whole turn needs only the points."""
+
+    dialogue: tuple[Turn, ...]
+    true_points: tuple[str, ...]
+    user: str | None
+
+    @cached_property
+    def points(self) -> list[Statement]:
+        return [each for point in self.true_points for each in read(point, self.user)]
+
+    @cached_property
+    def assistant(self) -> list[Statement]:
+        return [each for turn in self.dialogue if turn.role == "assistant" for each in self._read(turn)]
+
+    @cached_property
+    def backing(self) -> list[tuple[int, Statement]]:
+        """The true points, and what the user said or agreed to."""
+        said = list(self.points)
+        for before, turn in pairwise((None, *self.dialogue)):
+            if turn.role != "assistant":
+                reply = self._read(turn)
+                said += reply
+                if before and before.role == "assistant" and reply and _may_confirm(before, reply[0]):
+                    said += _confirmed(self._read(before), reply)
+        return [(0, each) for each in said]
 
     @cached_property
     def backed_terms(self) -> set[str]:
         return {term for _, each in self.backing for term in each.terms}
+
+    def _read(self, turn: Turn) -> Sequence[Statement]:
+        if turn.role == "assistant":
+            return read(turn.content, self.user, "assistant")
+        own = not turn.speaker or not self.user or set(words(turn.speaker)) <= {*words(self.user), "user"}
+        return read(turn.content, self.user, USER if own else turn.speaker)
+
+
+_session = lru_cache(maxsize=16)(_Session)
 
 
 def examine(cases: Sequence[SupportCase], models: LocalModels | None) -> list[Evidence | Ruling]:
@@ -91,7 +123,10 @@ def _copied(case: SupportCase, user: str | None, claims: list[Statement], sessio
         return None
     # A reply of several sentences is advice and small talk. At best it repeats something that the user said.
     repeats = [
-        claim for claim in claims if any(claim.share_in(each.terms) >= 0.7 for _, each in session.backing)
+        claim
+        for claim in claims
+        if claim.share_in(session.backed_terms) >= 0.7
+        and any(claim.share_in(each.terms) >= 0.7 for _, each in session.backing)
     ]
     if len(repeats) == len(claims):
         return None
@@ -102,6 +137,8 @@ def _match(claim: Statement, session: _Session, models: LocalModels | None) -> M
     if _ABOUT_ASSISTANT.search(claim.text):
         return match(claim, [*session.backing, *((0, each) for each in session.assistant)], models, _EMBEDDED)
     found = match(claim, session.backing, models, _EMBEDDED)
+    if found.features["other_slot"] < 1:  # in a long memory, one other word is mostly the store's own wording
+        found.features["rival"] = 0.0
     if session.assistant:
         theirs = max(session.assistant, key=lambda each: claim.share_in(each.terms)).terms.keys()
         only_theirs = sum(claim.terms[term] for term in (theirs & claim.terms.keys()) - session.backed_terms)
@@ -120,22 +157,8 @@ def _on_target(claim: Statement, points: list[Statement], models: LocalModels | 
     return max(similarities(claim, points, models), default=0) >= 0.45
 
 
-@lru_cache(maxsize=16)
-def _session(dialogue: tuple[Turn, ...], points: tuple[str, ...], user: str | None) -> _Session:
-    facts = [each for point in points for each in read(point, user)]
-    said: list[Statement] = []
-    assistant: list[Statement] = []
-    asked: Sequence[Statement] = ()
-    for turn in dialogue:
-        if turn.role == "assistant":
-            asked = read(turn.content, user, "assistant")
-            assistant += asked
-            continue
-        own = not turn.speaker or not user or set(words(turn.speaker)) <= {*words(user), "user"}
-        reply = read(turn.content, user, USER if own else turn.speaker)
-        said += [*reply, *_confirmed(asked, reply)]
-        asked = ()
-    return _Session([(0, each) for each in (*facts, *said)], assistant, facts)
+def _may_confirm(asked: Turn, answer: Statement) -> bool:
+    return "?" in asked.content or bool(_AGREES.match(answer.quote))
 
 
 def _confirmed(asked: Sequence[Statement], reply: Sequence[Statement]) -> list[Statement]:

@@ -1,10 +1,10 @@
 """Logistic coefficients that turn evidence into a ruling, and the JSON files that hold them."""
 
+import math
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 from halu.errors import InputError
@@ -14,6 +14,7 @@ from halu.records.base import Record
 from halu.records.verdicts import LABELS, Task
 
 SHIPPED = Path(__file__).with_name("weights")
+_RULED_OUT = -1.5  # log odds; unsure enough for a cascade to ask its LLM
 
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 
@@ -37,11 +38,14 @@ class Weights(Record):
         """That the case deserves the task's best label."""
         if evidence.parts:
             return min(map(self.log_odds, evidence.parts))
-        values = [evidence.features.get(name, 0.0) for name in self.coefficients]
-        return self.intercept + float(np.dot(list(self.coefficients.values()), values))
+        found = evidence.features
+        odds = self.intercept + sum(
+            [weight * found.get(name, 0.0) for name, weight in self.coefficients.items()]
+        )
+        return min(odds, _RULED_OUT) if evidence.ruled_out else odds
 
     def chance(self, evidence: Evidence) -> float:
-        return float(np.exp(-np.logaddexp(0, -self.log_odds(evidence))))
+        return (1 + math.tanh(self.log_odds(evidence) / 2)) / 2
 
     def weakest(self, evidence: Evidence) -> Evidence:
         return min(evidence.parts, key=self.log_odds, default=evidence)
