@@ -200,3 +200,14 @@ def test_the_demo_catches_its_bug_and_ends_with_the_next_command():
     assert "Fix update first" in printed
     assert "FAIL: update.accuracy" in printed
     assert printed.splitlines()[-1].strip().startswith("halu run ")
+
+
+def test_with_no_listing_an_update_that_add_reported_and_never_stored_is_still_updates_fault():
+    class Boasts(Notes):
+        def add(self, user, session):
+            return self.made_from(session) if self.notes[user] else super().add(user, session)
+
+    (failure,) = (
+        each for each in run(Boasts, users=1, sessions=2).failures(stage="qa") if each.type == "update"
+    )
+    assert failure.cause == "update"

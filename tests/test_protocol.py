@@ -226,3 +226,14 @@ def test_workers_have_an_instance_each_unless_it_is_shared():
     assert values(run(Counted, jobs=2).report) == values(run(Shared, jobs=2, out="shared").report)
     assert len(set(built)) == 3
     assert all(folder.is_dir() for folder in built)
+
+
+@pytest.mark.parametrize("echoes", [True, False])
+def test_when_the_echo_check_fails_the_probes_decide(echoes):
+    class Picky(Notes):
+        def search(self, user, query, k):
+            if "axolotl" in query:
+                raise KeyError(query)
+            return [query] if echoes else super().search(user, query, k)
+
+    assert run(Picky).report["update.correct"].value == (None if echoes else 1)

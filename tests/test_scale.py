@@ -207,3 +207,28 @@ def test_a_cluster_gives_the_same_figures_when_a_worker_is_killed(expected, tmp_
     logged = {read_lines(path)[0]["user"] for path in Path("run").rglob("events.jsonl")}
     assert {line.split()[0] for line in adds} <= logged
     assert len(logged) > 5
+
+
+def test_an_add_that_landed_before_the_stop_still_counts_as_extracted():
+    store, stop_at = {}, [3]
+
+    class OnlyNews(Notes):
+        durable = True
+
+        def add(self, user, session):
+            made = [text for text in self.made_from(session) if text not in store.setdefault(user, [])]
+            store[user] += made
+            if session.time.month in stop_at:
+                raise KeyboardInterrupt
+            return made
+
+        def search(self, user, query, k):
+            return store[user][::-1]
+
+        def memories(self, user):
+            return store[user]
+
+    with pytest.raises(KeyboardInterrupt):
+        run(OnlyNews, users=1)
+    stop_at.clear()
+    assert figures(run(OnlyNews, users=1)) == figures(run(OnlyNews, users=1, out="undisturbed"))

@@ -33,12 +33,8 @@ def control_metrics(run: Observed, control: Observed) -> Iterator[tuple[str, Met
         yield f"control.{name}", paired.before
         gain = dict.fromkeys(("value", "low", "high"))
         if difference := paired.difference:
-            reach = difference.reach(0.975)
-            gain = {
-                "value": difference.value,
-                "low": difference.value - reach,
-                "high": difference.value + reach,
-            }
+            low, high = difference.bounds(0.975, paired.after.unit)
+            gain = {"value": difference.value, "low": low, "high": high}
         doubts = {
             "doubtful": max(paired.before.doubtful, paired.after.doubtful),
             "reason": paired.after.reason or paired.before.reason,

@@ -60,18 +60,20 @@ def compare_runs(
         if note := overlap_note(baseline, run):
             warnings.append(f"{name}: {note}")
         pairs = ((metric, pair(baseline, run, metric)) for metric in metrics)
-        found += [(name, metric, each.after.n, each.difference) for metric, each in pairs if each.difference]
+        found += [(name, metric, each.after, each.difference) for metric, each in pairs if each.difference]
     deltas = (
         Delta(
             run=name,
             metric=metric,
             value=difference.value,
-            low=difference.value - difference.reach(0.975),
-            high=difference.value + difference.reach(0.975),
-            n=n,
+            low=difference.bounds(0.975, figure.unit)[0],
+            high=difference.bounds(0.975, figure.unit)[1],
+            n=figure.n,
             p=p,
             within_noise=p >= SIGNIFICANT,
         )
-        for (name, metric, n, difference), p in zip(found, holm([each[-1].p for each in found]), strict=True)
+        for (name, metric, figure, difference), p in zip(
+            found, holm([each[-1].p for each in found]), strict=True
+        )
     )
     return Comparison(reports=reports, metrics=tuple(metrics), deltas=tuple(deltas), warnings=tuple(warnings))

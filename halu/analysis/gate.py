@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import computed_field
 
+from halu.analysis.definitions import Better, Unit
 from halu.analysis.metrics import Metric
 from halu.analysis.pairing import Difference, Pair
 from halu.analysis.planning import Plan, plan
@@ -121,10 +122,10 @@ def why_untrustworthy(figure: Metric) -> str | None:
         return f"it is not measured ({figure.reason})"
     items = figure.n + figure.unscored
     if figure.doubtful > MOST_DOUBTFUL * items:
-        return (
-            f"{figure.doubtful} of its {items} items are unscored ({figure.unscored}) "
-            f"or system errors ({figure.errors}), and at most {MOST_DOUBTFUL:.0%} may be"
+        what = " or ".join(
+            name for name, n in (("unscored", figure.unscored), ("system errors", figure.errors)) if n
         )
+        return f"{figure.doubtful} of its {items} items are {what}, and at most {MOST_DOUBTFUL:.0%} may be"
     return None
 
 
@@ -144,7 +145,7 @@ def check_change(rule: Rule, pair: Pair, regressions: Sequence[Regression] = ())
         return Check(
             rule=rule, outcome="invalid", figure=pair.after, reason=reason or "the two runs share too little"
         )
-    worsening, low, high = worsening_with_bounds(pair.difference, pair.after.better)
+    worsening, low, high = worsening_with_bounds(pair.difference, pair.after.better, pair.after.unit)
     outcome = decide(rule, worsening, low, high)
     return Check(
         rule=rule,
@@ -162,9 +163,15 @@ def check_change(rule: Rule, pair: Pair, regressions: Sequence[Regression] = ())
     )
 
 
-def worsening_with_bounds(difference: Difference, better: str) -> tuple[float, float, float]:
-    worsening = 0.0 - difference.value if better == "higher" else difference.value
-    return worsening, worsening - difference.reach(0.95), worsening + difference.reach(0.95)
+def worsening_with_bounds(
+    difference: Difference, better: Better, unit: Unit = "rate"
+) -> tuple[float, float, float]:
+    low, high = difference.bounds(0.95, unit)
+    return (
+        (0.0 - difference.value, 0.0 - high, 0.0 - low)
+        if better == "higher"
+        else (difference.value, low, high)
+    )
 
 
 def decide(rule: Rule, worsening: float, low: float, high: float) -> Outcome:

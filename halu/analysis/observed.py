@@ -8,7 +8,7 @@ import polars as pl
 
 from halu.analysis.definitions import DEFINITIONS, Definition, Frames
 from halu.config import STAGES
-from halu.records.manifest import IMPORTED
+from halu.records.manifest import IMPORTED, Manifest
 from halu.runs.rows import TEXT_COLUMNS
 from halu.runs.tables import Tables
 
@@ -106,12 +106,24 @@ def _why_incomplete(tables: Tables) -> str | None:
         tables.facts.pending,
     )
     if finished < users:
-        return f"only {finished} of {users} users were recorded to the end; the same `halu run` finishes them"
+        how = (
+            "merge it with the missing shards, or `halu run` without --shard"
+            if tables.manifest.merged
+            else "give the same `halu run` again"
+        )
+        return f"only {finished} of {users} users were recorded to the end; to finish it, {how}"
     if pending and not tables.judge:
         return "the run has not been judged; `halu judge` does that"
     if pending:
         return f"{pending} answers or verdicts are missing; the command that was stopped finishes them"
     return None
+
+
+def _shard_note(manifest: Manifest) -> str | None:
+    if not manifest.shard_of or len(manifest.shard_of) == len(manifest.data.users):
+        return None
+    share = f"{len(manifest.data.users)} of {len(manifest.shard_of)}"
+    return f"This is one shard, with {share} users. `halu merge` joins shards."
 
 
 def _settings(tables: Tables) -> dict[str, Any]:
@@ -124,6 +136,7 @@ def _settings(tables: Tables) -> dict[str, Any]:
         "errata_sha256": manifest.data.errata_sha256,
         "notes": list(manifest.data.notes),
         "users": len(manifest.data.users),
+        "shard": _shard_note(manifest),
         "users_finished": len(tables.facts.finished),
         "sessions": manifest.data.sessions,
         "system": manifest.system.name,

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import isfinite, sqrt
+from math import inf, isfinite, sqrt
 
 import numpy as np
 import polars as pl
 
 from halu.analysis import statistics
-from halu.analysis.definitions import DEFINITIONS, Definition
+from halu.analysis.definitions import DEFINITIONS, Definition, Unit
 from halu.analysis.metrics import Metric, estimate
 from halu.analysis.observed import Observed
 from halu.analysis.statistics import Sample
@@ -25,8 +25,10 @@ class Difference:
     error: float  # standard error
     freedom: int  # of Student's t
 
-    def reach(self, chance: float) -> float:
-        return statistics.critical(self.freedom, chance) * self.error
+    def bounds(self, chance: float, unit: Unit) -> tuple[float, float]:
+        """Each holds with this chance. Two rates cannot differ by more than 1."""
+        reach, most = statistics.critical(self.freedom, chance) * self.error, 1.0 if unit == "rate" else inf
+        return max(self.value - reach, -most), min(self.value + reach, most)
 
     @property
     def p(self) -> float:
@@ -46,6 +48,8 @@ class Pair:
 def other_data(baseline: Observed, run: Observed) -> str | None:
     """Why the two cannot be paired at all."""
     shared = baseline.gold.keys() & run.gold.keys()
+    if not baseline.gold or not run.gold:
+        return "one of them has no finished user"
     if not shared:
         return "they were run on other data, with no user in common"
     changed = sorted(user for user in shared if baseline.gold[user] != run.gold[user])
@@ -118,8 +122,11 @@ def _shared(
 
 def mean_difference(changes: pl.DataFrame) -> Difference:
     sample = Sample.of(changes)
+    value = float(sample.values.mean())
+    if len(sample.values) == 1:  # one item says nothing about its own noise
+        return Difference(value, abs(value), 1)
     units = sample.cluster_count if sample.cluster_count > 1 else len(sample.values)
-    return Difference(float(sample.values.mean()), statistics.standard_error(sample), max(1, units - 1))
+    return Difference(value, statistics.standard_error(sample), units - 1)
 
 
 def _resampled(definition: Definition, old: pl.DataFrame, new: pl.DataFrame) -> Difference | None:

@@ -24,6 +24,7 @@ class Plan(Record):
     changed: float | None  # the share of items whose verdict differs between the two runs
     noise: float  # the standard error of their difference
     smallest_margin: float
+    differs: bool  # by more than noise explains, so the system was probably not the same
     needs: tuple[Need, ...]  # for margins tighter than that
 
 
@@ -44,6 +45,7 @@ def plan(metric: str, pair: Pair, wanted: float | None = None) -> Plan | None:
         changed=moved / pair.after.n if is_rate and (moved or not difference.error) else None,
         noise=difference.error,
         smallest_margin=smallest,
+        differs=difference.p < 0.005,
         needs=tuple(
             Need(margin=margin, users=_users_for(margin, difference, pair.users)) for margin in tighter
         ),

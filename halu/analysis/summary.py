@@ -50,7 +50,7 @@ def warnings_about(repeats: Sequence[Tables], *, redact: bool = False) -> Iterat
     if errors := sum((tables.facts.error_messages for tables in repeats), Counter[str]()):
         yield (
             f"{errors.total():,} of the system's calls failed{example(errors)} "
-            "Their items count as omissions. `halu run --retry-errors` records those users again."
+            "A failed search or answer counts as an omission. `halu run --retry-errors` records those users again."
         )
     if unscored := sum((tables.facts.unscored_reasons for tables in repeats), Counter[str]()):
         yield f"Unscored items are left out of the figures. There are {unscored.total():,}{example(unscored)}"

@@ -109,6 +109,15 @@ def export_run(run: Run, format: str, file: TextIO) -> None:
         )
     if format == "halumem-results":
         exchange.export_results(folder, file)
+        if any(
+            point.turns or point.values
+            for user in folder.users[:1]
+            for point in user.read_gold().points.values()
+        ):
+            log.warning(
+                "HaluMem's format has no place for this gold's values, turns and intervals, "
+                "so judging the export will not give the same figures."
+            )
     elif format == "longmemeval":
         hypotheses.export_answers(folder, file)
     elif judge := folder.judge(run.judge):

@@ -7,7 +7,6 @@ from typing import Any
 from halu.analysis.baseline import read_baseline
 from halu.analysis.comparison import Comparison, compare_runs
 from halu.analysis.definitions import HEADLINES
-from halu.analysis.diagnosis import failures_of
 from halu.analysis.gate import (
     Check,
     GateResult,
@@ -29,6 +28,7 @@ from halu.config import ConfigLike, load_config
 from halu.errors import IncompleteError, InputError
 from halu.reports import terminal
 from halu.reports.gate import gate_document
+from halu.runs.folder import RunFolder
 
 Limits = Mapping[str, float | str]
 _KINDS: tuple[Kind, ...] = ("min", "max", "max_drop", "min_gain")
@@ -71,7 +71,7 @@ def gate(
         for rule in rules
         if rule not in changes
     ]
-    notes = []
+    notes = [report.settings["shard"]] if report.settings.get("shard") else []
     if changes:
         if not (source := baseline or settings.baseline):
             raise InputError("--max-drop and --min-gain need --baseline: a run folder or a baseline file.")
@@ -155,12 +155,15 @@ def labels(runs: Sequence[RunLike]) -> list[str]:
 def _baseline(source: RunLike, run: Run) -> Observed:
     if Path(source).is_file():
         return read_baseline(Path(source))
-    try:
-        return load(source, judge=run.observed.settings["judge"], config=run.config).observed
-    except (
-        InputError
-    ):  # it lacks that judge, which the gate then gives as its reason; or it is no run, which raises again
-        return load(source, config=run.config).observed
+    if not Path(source).exists():
+        raise InputError(
+            f"The baseline {Path(source)} does not exist. `halu export RUN --format baseline` makes one."
+        )
+    # If it lacks the run's judge, the gate gives that as its reason.
+    judge = run.observed.settings["judge"]
+    return load(
+        source, judge=judge if judge in RunFolder(Path(source)).manifest.judges else None, config=run.config
+    ).observed
 
 
 def _why_not_comparable(baseline: Observed, run: Observed) -> str | None:
@@ -181,7 +184,7 @@ def _pair(baseline: Observed, run: Run, metric: str) -> Pair:
 
 def _check_change(rule: Rule, baseline: Observed, run: Run) -> Check:
     paired = _pair(baseline, run, rule.metric)
-    failed = {row["item"]: row for row in failures_of(run.observed).reverse().iter_rows(named=True)}
+    failed = {row["item"]: row for row in run.observed.frames["failures"].reverse().iter_rows(named=True)}
     return check_change(
         rule, paired, [Regression.model_validate(failed.get(item, {"item": item})) for item in paired.worse]
     )

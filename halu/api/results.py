@@ -48,6 +48,13 @@ class Run:
             else:
                 metrics.update(sweep_metrics(name, observed))
         gap = whole.incomplete_because or next(iter(gaps), None)
+        stopped = [
+            f"User {user.id} stopped in session {failure.session + 1}: "
+            + (f"{failure.hook} failed" if self.redact else failure.error)
+            for user in folder.unfinished[:3]
+            if (failure := user.last_failure())
+        ]
+        whole = whole.model_copy(update={"warnings": (*stopped, *whole.warnings)})
         return whole.model_copy(update={"metrics": metrics, "complete": not gap, "incomplete_because": gap})
 
     def failures(

@@ -132,6 +132,10 @@ class _Job:
         data = self.selection.info
         share = data.model_copy(update={"users": shard_of(data.users, settings.shard)})
         start_or_resume(folder, new_manifest(share, system, setup))
+        if 1 < settings.repeats < folder.manifest.repeats:
+            log.warning(
+                "%s already has %d repeats, and all of them count.", folder.path, folder.manifest.repeats
+            )
         # These may be asked for later, and are then added to what is there.
         folder.change(
             repeats=max(settings.repeats, folder.manifest.repeats),

@@ -170,7 +170,8 @@ def user_fields(history: History, trace: Trace) -> dict[str, Any]:
 def _points(history: History, trace: Trace, number: int, session: Session) -> Iterator[dict[str, Any]]:
     for position, point in enumerate(session.scored_points):
         fields = halumem.point_fields(history, point, position)
-        if probe := trace.searched.get(("update", number, position)):
+        echoes = trace.end and trace.end.echoes  # their format cannot say that these probes prove nothing
+        if (probe := trace.searched.get(("update", number, position))) and not echoes:
             fields["memories_from_system"] = list(map(_spelt, probe.memories))
             if probe.error:
                 fields["search_error"] = probe.error

@@ -72,6 +72,7 @@ class Manifest(Record):
     repeats: int = 1  # this run is the first, and the rest are its children
     control: bool = False  # a child run has the `window` system
     shard_of: dict[str, str] | None = None  # all of the users, if this run has only a share of them
+    merged: bool = False
     judges: dict[str, JudgeInfo] = {}
 
     def differences(self, other: "Manifest") -> list[str]:

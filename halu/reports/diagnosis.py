@@ -41,11 +41,28 @@ def sentences(report: Report) -> Iterator[str]:
         yield from _about_answers(report)
     if (undetermined := causes.get("undetermined")) and found.still_possible:
         stages = " or ".join(next(iter(found.still_possible)).rsplit(", ", 1))
-        yield f"{undetermined:,} cannot be placed; most often it is {stages}. {_what_would_tell(report, stages)}."
+        others = ", for the most part" * (len(found.still_possible) > 1)
+        yield f"{undetermined:,} cannot be placed, and could be {stages}{others}. {_what_would_tell(report, stages)}."
     if found.right_without_evidence:
         yield f"{counted(found.right_without_evidence, 'right answer')} had none of the evidence in the context."
+    yield from _about_extraction(report)
     if report["update.accuracy"].value is not None:
         yield from _about_updates(found)
+
+
+def _about_extraction(report: Report) -> Iterator[str]:
+    """Faults that no question happened to meet are faults too."""
+    faults = [
+        f"{verb} {wrong:,} of {counted(figure.n, noun)}"
+        for name, verb, noun in (
+            ("recall", "missed all or part of", "fact"),
+            ("false_memory_resistance", "stored all or part of", "false claim"),
+        )
+        if (figure := report[f"extraction.{name}"]).value is not None
+        and (wrong := round((1 - figure.value) * figure.n))
+    ]
+    if faults:
+        yield f"Extraction {', and '.join(faults)}."
 
 
 def _about_updates(found: Diagnosis) -> Iterator[str]:
@@ -76,7 +93,9 @@ def _about_answers(report: Report) -> Iterator[str]:
         return
     total = f"{counted(found.wrong, 'wrong answer')} (of {found.answers:,})"
     if not (stage := found.fix_first):
-        yield f"None of the {total} can be laid on a stage of the memory."
+        yield f"No stage of the memory is shown to cause the {total}."
+    elif causes["undetermined"] > causes[stage]:
+        yield f"Too little was seen to name a stage. Of the {total}, {causes[stage]:,} can be laid on {stage}."
     else:
         yield f"Fix {stage} first: it costs {causes[stage]:,} of the {total}."
         parts = []

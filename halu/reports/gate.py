@@ -24,13 +24,14 @@ def gate_document(result: GateResult, most_items: int = 15) -> Iterator[Block]:
     settings = result.settings
     allowed = " (allowed)" if result.outcome == "inconclusive" and result.allow_inconclusive else ""
     yield Heading(f"Gate on {settings['system']}: {_TITLES[result.outcome]}{allowed}")
+    in_a_repeat = " in some repeat" if settings.get("repeats", 1) > 1 else ""
     for check in result.checks:
         yield Paragraph(f"{_TITLES[check.outcome]}: {sentence(check)}", _TONES[check.outcome])
         if check.plan:
             yield Paragraph(advice(check.plan))
         if check.outcome == "fail" and check.change and (worse := check.change.regressions):
             yield Paragraph(
-                f"{counted(len(worse), 'item')} went from right to wrong, "
+                f"{counted(len(worse), 'item')} went from right to wrong{in_a_repeat}, "
                 f"and {check.change.improvements:,} the other way:"
             )
             rows = [(short_id(r.item), r.kind or "", shortened(r.text or "", 90)) for r in worse[:most_items]]
@@ -103,7 +104,13 @@ def plan_document(plans: Sequence[Plan]) -> Iterator[Block]:
         f"--max-drop, an unchanged system passes about {PASS_RATE:.0%} of the time.",
         "quiet",
     )
-    if not any(plan.noise for plan in plans):
+    if differing := [plan.metric for plan in plans if plan.differs]:
+        yield Paragraph(
+            f"Warning: the runs differ by more than noise on {', '.join(differing)}. "
+            "If the system changed between them, this plan does not hold.",
+            "warning",
+        )
+    elif not any(plan.noise for plan in plans):
         yield Paragraph("No item changed, so this system looks deterministic and any margin holds.")
 
 

@@ -62,7 +62,7 @@ def preamble(report: Report) -> Iterator[Block]:
         verb = "recorded" if settings["k"] else "imported"
         parts.append(f"{verb} {recorded[:16].replace('T', ' ')} UTC")
     yield Paragraph(", ".join(parts), "quiet")
-    for note in settings.get("notes", ()):
+    for note in filter(None, (*settings.get("notes", ()), settings.get("shard"))):
         yield Paragraph(note)
     if report.incomplete_because:
         yield Paragraph(f"Incomplete: {report.incomplete_because}.", "bad")

@@ -82,8 +82,8 @@ def _where_lost(lead: Lead) -> Attribution:
             )
         how = "captured only in part, or distorted" if lead.distorted else "never captured"
         return Attribution("extraction", f"the evidence was {how}")
-    if lead.stored is False and lead.is_update and not lead.captured:
-        return Attribution("update", "the change was not in the store")
+    if lead.stored is False and lead.is_update:
+        return Attribution("update", "the change was not in the store when asked for")
     if lead.stored is False and lead.captured:
         return Attribution("update", "the evidence was captured, and was gone from the store when asked for")
 

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain
@@ -17,7 +17,7 @@ from halu.errors import InputError, first_problem, suggest
 from halu.files import replacing
 from halu.formats import native
 from halu.memory_points.history import History
-from halu.records.events import Event
+from halu.records.events import Event, Failed
 from halu.records.manifest import FORMAT_VERSION, JudgeInfo, Manifest
 from halu.records.trace import Trace
 from halu.records.verdicts import Verdict, VerdictKey
@@ -98,6 +98,17 @@ class UserFolder:
     def counted(self) -> Attempt | None:
         """The latest finished attempt."""
         return next((attempt for attempt in reversed(self.attempts()) if attempt.finished), None)
+
+    def last_failure(self) -> Failed | None:
+        """What ended the latest attempt, if the system did."""
+        for attempt in self.attempts()[-1:]:
+            with suppress(OSError, ValueError):
+                return (
+                    event
+                    if isinstance(event := _EVENT.validate_json(last_line(attempt.events)), Failed)
+                    else None
+                )
+        return None
 
     def new_attempt(self) -> Attempt:
         last = max((int(attempt.path.name.split("-")[1]) for attempt in self.attempts()), default=0)

@@ -28,8 +28,12 @@ class Journal:
         """`durable` also waits for the disk, for a record that must outlive a power cut."""
         defaults = {name for name, default in _defaults(type(record)) if getattr(record, name) == default}
         line = memoryview(record.model_dump_json(exclude=defaults, exclude_none=True).encode() + b"\n")
-        while line:
-            line = line[self._file.write(line) :]
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+        except OSError as error:
+            error.filename = self._file.name  # a failed write does not say where
+            raise
         if durable:
             os.fsync(self._file.fileno())
 

@@ -42,9 +42,9 @@ def _old_is_gone(inquiry: Inquiry, item: UpdateItem) -> bool:
     if not inquiry.store.seen(item.session) and len(item.probe.memories) >= PROBE_K:
         return False  # it may only have been outranked
     holders = [memory.text for point in item.ended for memory in inquiry.holders(point.id)]
-    served = {memory.text for memory in item.current}
+    served = {memory.text for memory in item.probe.memories}
     return bool(holders) and not any(
-        text in served or inquiry.store.holds(text, item.session) for text in holders
+        text in served or inquiry.store.holds(text, item.session, outdated_too=True) for text in holders
     )
 
 

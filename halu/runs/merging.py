@@ -48,6 +48,7 @@ def _merged_manifest(parts: Sequence[RunFolder]) -> Manifest:
         update={
             "data": first.data.model_copy(update={"users": users}),
             "shard_of": None,
+            "merged": True,
             "jobs": max(each.jobs for each in manifests),
             "repeats": max(each.repeats for each in manifests),
             "control": any(each.control for each in manifests),

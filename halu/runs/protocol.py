@@ -59,6 +59,9 @@ class _Recording:
         self.history, self.host, self.setup, self.sink = history, host, setup, sink
         self.user = next(event.user for event in logged if isinstance(event, events.Started))
         self.done = {event.place: event for event in logged if isinstance(event, events.Call)}
+        self.sent_before = {event.session for event in logged if isinstance(event, events.Adding)}
+        self.shown_stored: set[str] = set()
+        self.repeated_a_query = False
         self.oracle = host.instance if isinstance(host.instance, Oracle) else None
         self.store = Store()
         self.session = 0
@@ -82,21 +85,32 @@ class _Recording:
                         self.ask(position, question, setting)
                 for position, point in enumerate(session.scored_points if "update" in stages else ()):
                     if point.is_update:
-                        self.probe("update", position, point.text)
-            # A search that gives back its own query would pass every probe.
-            echoed = self.probe("echo", 0, NEVER_SAID) if "update" in stages else ()
+                        found = self.probe("update", position, point.text).memories
+                        self.repeated_a_query |= any(self.is_echo(memory, point.text) for memory in found)
+            echoes = "update" in stages and self.echoes()
         except HookError as error:
             failure = events.Failed(
                 hook=error.hook, session=self.session, error=str(error), timed_out=error.timed_out
             )
             self.sink(failure)
             return failure
-        echoes = any(word in memory.text.lower() for memory in echoed for word in _ONLY_IN_AN_ECHO)
         self.sink(events.Finished(time=datetime.now(UTC), echoes=echoes))
         return None
 
+    def echoes(self) -> bool:
+        """Whether search gives back its own query, which would pass every probe."""
+        search = self.probe("echo", 0, NEVER_SAID)
+        if search.error:  # then the probes are all there is to go by
+            return self.repeated_a_query
+        return any(word in memory.text.lower() for memory in search.memories for word in _ONLY_IN_AN_ECHO)
+
+    def is_echo(self, memory: Memory, query: str) -> bool:
+        """It has the gold's very words, and the system never showed that it had stored them."""
+        return query in memory.text and memory.text not in self.shown_stored
+
     def add(self, session: Session) -> None:
-        if ("added", self.session) in self.done:
+        if isinstance(done := self.done.get(("added", self.session)), events.Added):
+            self.shown_stored.update(memory.text for memory in done.extracted or ())
             return
         self.sink(events.Adding(session=self.session))
         added = self.host.call("add", contract.as_memories_if_any, self.user, self.shown(session))
@@ -107,6 +121,11 @@ class _Recording:
             extracted = waited.value if waited.value or extracted is None else extracted
             ready += waited.seconds
             usage = usage + waited.usage if usage and waited.usage else None
+        if self.session in self.sent_before and not extracted:
+            extracted = (
+                None  # it may have been stored the first time, and only the store's difference can tell
+            )
+        self.shown_stored.update(memory.text for memory in extracted or ())
         self.sink(
             events.Added(
                 session=self.session,
@@ -143,6 +162,7 @@ class _Recording:
             new, gone = ((), ()) if rows is None else self.store.difference(rows)
             self.sink(listing := events.Listed(**call, new=new, gone=gone))
         self.store.apply(listing)
+        self.shown_stored.update(row.text for row in listing.new)
 
     def ask(self, position: int, question: Question, setting: str | None) -> None:
         setup, images = self.setup.at(setting), list(question.images)
@@ -163,7 +183,7 @@ class _Recording:
             text, call = self.attempt("answer", contract.as_answer, self.user, asked, list(search.memories))
             self.sink(events.Answered(**call, position=position, setting=setting, text=text))
 
-    def probe(self, purpose: events.Purpose, position: int, query: str) -> Found:
+    def probe(self, purpose: events.Purpose, position: int, query: str) -> events.Searched:
         search = self.done.get((purpose, self.session, position, None))
         if not isinstance(search, events.Searched):
             if self.oracle:
@@ -178,7 +198,7 @@ class _Recording:
                     **call, purpose=purpose, position=position, memories=found[: events.PROBE_K]
                 )
             )
-        return search.memories
+        return search
 
     def search(
         self, query: str, k: int | None, setup: Setup, time: datetime | None, images: list[str]

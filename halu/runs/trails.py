@@ -89,20 +89,24 @@ class Tracker:
         if labels & {"full", "correct"}:
             return True, False
         if capture and isinstance(capture.item, UpdateItem):
-            known = labels & {"partial", "none"} or self._probe_decides(capture.item)
+            # An imported run has only its probe to go by, and HaluMem itself reads a missed one so.
+            known = (
+                labels & {"partial", "none"} or self._found_instead(capture.item) or self.items.trace.imported
+            )
             return False if known else None, "hallucination" in labels
         return False if labels - {None} else None, "partial" in labels
 
-    def _probe_decides(self, update: UpdateItem) -> bool:
-        """A probe that misses could be search's fault, unless it finds the old or a wrong value instead.
-
-        An imported run has nothing else to go by, and HaluMem itself reads a missed probe so.
-        """
+    def _found_instead(self, update: UpdateItem) -> bool:
+        """A probe that misses could be search's fault, unless it finds the old or a wrong value instead."""
         labels = (self.inquiry.label((update.id, task, None)) for task in ("update", "stale"))
-        return self.items.trace.imported or not {"hallucination", "stale"}.isdisjoint(labels)
+        return not {"hallucination", "stale"}.isdisjoint(labels)
 
     def _stored_unseen(self, item: QuestionItem, evidence: Evidence, captured: bool | None) -> bool | None:
         """With no listing: no write came in between, or a search from then on still found it."""
+        capture = self.inquiry.captures.get(evidence.gold)
+        if capture and isinstance(capture.item, UpdateItem) and capture.verdict.label != "correct":
+            # Extracted or not, its own probe did not find it.
+            return False if self._found_instead(capture.item) else None
         if captured and evidence.session == item.session:
             return True
         holders = self.inquiry.holders(evidence.gold)

@@ -147,6 +147,7 @@ class Sheet:
 
 @lru_cache(maxsize=4096)
 def width_of(text: str, size: float = SIZE, bold: bool = False) -> float:
+    text = text if text.isprintable() else inert(text)  # as it will be drawn
     return float(text_to_path.get_text_width_height_descent(text, _font(text, size, bold), ismath=False)[0])
 
 
