@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from halu.checks.cases import read_cases
+from halu.checks.causes import CauseCase
 from halu.judges.local.fit import Example, agreement, examples_of, fit_examples
 from halu.judges.local.judge import conclude
 from halu.judges.local.tasks import judge_name
@@ -88,7 +89,7 @@ def examined(name: str, weight: float, models: LocalModels | None, public: Path)
     labelled = [
         (each.case.model_copy(update={"group": numbers[each.case.group]}), each.label)
         for each in cases
-        if each.label
+        if each.label and not isinstance(each.case, CauseCase)
     ]
     return examples_of(labelled, models, [weight] * len(labelled))
 

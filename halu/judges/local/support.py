@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import pairwise
 
 from halu.judges.cases import SupportCase, Turn
 from halu.judges.local import matching
@@ -52,7 +51,7 @@ class _Session:
     def backing(self) -> list[tuple[int, Statement]]:
         """The true points, and what the user said or agreed to."""
         said = list(self.points)
-        for before, turn in pairwise((None, *self.dialogue)):
+        for before, turn in zip((None, *self.dialogue), self.dialogue, strict=False):
             if turn.role != "assistant":
                 reply = self._read(turn)
                 said += reply
