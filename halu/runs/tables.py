@@ -2,6 +2,7 @@
 
 import json
 import logging
+import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
@@ -104,17 +105,20 @@ def _stamp(folder: RunFolder, judge: JudgeInfo | None) -> str:
                 attempt.answers,
                 *([attempt.verdicts(judge)] if judge else []),
             ]
-    states = [
-        (file.parts[-3:], file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()
-    ]
+    sums = [(file.parts[-3:], _checksum(file)) for file in files if file.exists()]
     return short_hash(
-        [states, judge and judge.usage.model_dump(), folder.manifest.setup.stages, _code_stamp()]
+        [sums, judge and judge.usage.model_dump(), folder.manifest.setup.stages, _code_checksums()]
     )
 
 
 @cache
-def _code_stamp() -> list[int]:
-    return [file.stat().st_mtime_ns for file in sorted(Path(__file__).parents[1].rglob("*.py"))]
+def _code_checksums() -> list[int]:
+    return list(map(_checksum, sorted(Path(__file__).parents[1].rglob("*.py"))))
+
+
+def _checksum(file: Path) -> int:
+    """Of content and not of times, so that a run which CI has copied keeps its tables."""
+    return zlib.crc32(file.read_bytes())
 
 
 def _read_kept(folder: RunFolder, judge: JudgeInfo | None, path: Path, stamp: str) -> Tables | None:

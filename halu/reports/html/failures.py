@@ -24,7 +24,8 @@ class _Strings(dict[str, int]):
 def table_data(failures: Sequence[Failure]) -> dict[str, Any]:
     """By column. A cell is a position in `strings`, and an item's id is its user, a slash and its `place`."""
     strings = _Strings({"": 0})
-    columns = {name: [strings[getattr(f, name) or ""] for f in failures] for name in _NAMES}
+    columns = {name: [strings[inert(getattr(f, name) or "")] for f in failures] for name in _NAMES}
+    columns["user"] = [strings[f.user] for f in failures]  # as it is, since stories are looked up by it
     columns["place"] = [strings[f.item.removeprefix(f"{f.user}/")] for f in failures]
     for name in _TEXTS:
         columns[name] = [strings[shortened(getattr(f, name) or "", _LONGEST_TEXT)] for f in failures]
