@@ -44,7 +44,7 @@ _EARLIER = re.compile(r"(?i)^(?:old|past|prev|last(?=[ _](?:job|employer|address
 # By which a store marks a line as no longer true.
 _OUTDATED = r"outdated|superseded|obsolete|invalidated|no longer (?:true|valid|current)"
 _RETIRED_TAG = re.compile(
-    rf"[\[(](?:{_OUTDATED})(?:[:,][^\])]*| (?:on|in|since|by|as of) [^\])]*)?[\])]|^(?:{_OUTDATED}):"
+    rf"[\[(](?:{_OUTDATED})(?:[:,][^\])]{{0,80}}| (?:on|in|since|by|as of) [^\])]{{0,80}})?[\])]|^(?:{_OUTDATED}):"
     r"|^\[(?:past|old|former|expired)\]|[\[(](?:past|old|former|expired)[\])]\.?$"
     r"|[,;|]? ?\b(?:invalid|expired)_at ?[=:] ?\d[\w:-]*",
     re.IGNORECASE,

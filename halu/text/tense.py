@@ -82,7 +82,7 @@ _PAST_STATE = re.compile(
 _STILL_SO = re.compile(
     r"\b(?:has|have|is|are|am|being|get|gets|since|still|now|currently|always)\b", re.IGNORECASE
 )
-_A_NAME = re.compile(r"(?:[A-Z][\w.]* ?){1,3}")
+_A_NAME = re.compile(r"[A-Z][\w.]*(?: [A-Z][\w.]*){0,2} ?")
 _FORMER_ROLE = re.compile(r"\S+ (?:former|previous|ex)[- ]\w+(?: \w+)?\.?")
 _PRESENT_VERBS = frozenset(verb for verb in VERBS if verb.endswith("s")) - {"is", "was"}
 

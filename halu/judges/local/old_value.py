@@ -34,7 +34,7 @@ _FORMER = re.compile(
     r"[- ]((?:\S+ ?){1,3})"
 )
 _AND = re.compile(rf" and (?!{USER}\b)")
-_INTRODUCTION = re.compile(rf"{USER}'s \w+ is (?:called |named )?((?:[A-Z]\w+ ?)+)\.?")
+_INTRODUCTION = re.compile(rf"{USER}'s \w+ is (?:called |named )?([A-Z]\w+(?: [A-Z]\w+)*)\.?")
 _VERB = re.compile(
     rf"(?:{USER} (?:(?:is|has|can|also|often|still) )?"
     r"|(?=[A-Z][a-z]+s (?:an?|the|to|at|in|for|with|on) ))(\w+)"
