@@ -33,7 +33,12 @@ class Encoder:
         special = {token["content"]: token["id"] for token in spec["added_tokens"]}
         self._first, self._separator = special["[CLS]"], special["[SEP]"]
         # With no added tokens, a "[SEP]" in a user's text stays text.
-        plain: dict[str, Any] = {"truncation": None, "padding": None, "post_processor": None, "added_tokens": []}
+        plain: dict[str, Any] = {
+            "truncation": None,
+            "padding": None,
+            "post_processor": None,
+            "added_tokens": [],
+        }
         loaded: Any = Tokenizer.from_str(json.dumps(spec | plain))
         self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded  # tokenizers 1.0, or 0.x
         self._max_tokens = max_tokens
