@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from math import ceil, isfinite
 
+import numpy as np
 import polars as pl
 
 from halu.analysis import statistics
@@ -61,7 +62,7 @@ def measure(observed: Observed, prices: Mapping[str, Price]) -> dict[str, Metric
 
 def estimate(definition: Definition, frame: pl.DataFrame, copies: int = 1) -> Metric:
     """`copies` is the number of repeats whose items the frame holds side by side."""
-    unscored, errors = frame["value"].is_null(), frame["error"]
+    unscored, errors = np.isnan(frame["value"].to_numpy()), frame["error"].to_numpy()
     scored = frame.filter(~unscored) if unscored.any() else frame
     interval = _interval(definition, scored, copies)
     reason = None

@@ -39,13 +39,15 @@ class Sample:
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Sample":
         """From the columns user, session, value and weight. Users are the clusters if there are enough."""
-        users = frame["user"].rank("dense").to_numpy().astype(np.intp)
+        names = frame["user"]
+        alone = (names == names[0]).all()  # as in most slices, and ranking strings is slow
+        users = np.ones(len(names), np.intp) if alone else names.rank("dense").to_numpy().astype(np.intp)
         keys = (
             users if users.max() >= FEWEST_USERS_AS_CLUSTERS else (users << 32) + frame["session"].to_numpy()
         )
-        names, clusters = np.unique(keys, return_inverse=True)
+        distinct, clusters = np.unique(keys, return_inverse=True)
         first = frame["first"].to_numpy() if "first" in frame.columns else np.ones(len(frame), bool)
-        return cls(frame["value"].to_numpy(), frame["weight"].to_numpy(), clusters, len(names), first)
+        return cls(frame["value"].to_numpy(), frame["weight"].to_numpy(), clusters, len(distinct), first)
 
     def part(self, chosen: Flags) -> "Sample":
         """Some of the items, with the clusters still numbered alike, so that parts can be resampled together."""

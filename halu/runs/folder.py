@@ -197,7 +197,7 @@ class RunFolder:
                 yield attempt, Items(user.read_gold(), attempt.read_trace(), self.manifest.setup.stages)
 
     def tables(self, judge: JudgeInfo | None) -> Path:
-        return self.path / _CACHE / f"tables-{judge.verdicts if judge else 'unjudged'}.json"
+        return self.path / _CACHE / f"tables-{judge.verdicts if judge else 'unjudged'}.jsonl"
 
     def repeat(self, number: int) -> "RunFolder":
         """Counting from 1. The first is this run itself."""

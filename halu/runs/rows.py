@@ -54,6 +54,7 @@ COLUMNS: dict[str, dict[str, type]] = {
 }
 TEXT_COLUMNS = ("text", "expected", "got")
 _LONGEST_EXCERPT = 400
+_LONGEST_MEMORY = 160  # a store of whole turns has tens of thousands of these
 _HOOKS = {Added: "add", Listed: "memories", Searched: "search", Answered: "answer"}
 
 
@@ -109,7 +110,7 @@ class UserRows:
                 | ({"score": verdict.score, "on_target": verdict.on_target} if verdict else {}),
             )
         for item, kind in memory_kinds(self.inquiry):
-            yield self._failure(item, "extraction", kind, text=item.memory.text)
+            yield self._failure(item, "extraction", kind, text=item.memory.text[:_LONGEST_MEMORY])
 
     def _update(self, item: UpdateItem) -> Rows:
         kind = update_kind(self.inquiry, item)

@@ -123,26 +123,28 @@ def _checksum(file: Path) -> int:
 
 def _read_kept(folder: RunFolder, judge: JudgeInfo | None, path: Path, stamp: str) -> Tables | None:
     try:
-        kept = json.loads(path.read_bytes())
-        if kept["stamp"] != stamp:
-            return None
-        frames = {
-            table: pl.DataFrame(kept["tables"][table], schema=columns) for table, columns in COLUMNS.items()
-        }
-        return Tables(folder.manifest, judge, Facts.model_validate(kept["facts"]), frames)
-    except (OSError, LookupError, TypeError, ValueError):
+        with path.open("rb") as file:
+            head = json.loads(file.readline())
+            if head["stamp"] != stamp:
+                return None
+            frames = {table: _unpacked(file.readline(), columns) for table, columns in COLUMNS.items()}
+        return Tables(folder.manifest, judge, Facts.model_validate(head["facts"]), frames)
+    except (OSError, LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
         return None  # absent or damaged: it is only a cache
+
+
+def _unpacked(line: bytes, columns: dict[str, type]) -> pl.DataFrame:
+    types = pl.DataFrame(schema=columns).schema
+    packed = pl.read_ndjson(line, schema={name: pl.List(type) for name, type in types.items()})
+    return pl.DataFrame({name: packed[name][0] for name in columns}, schema=types)
 
 
 def _keep(tables: Tables, path: Path, stamp: str) -> None:
     try:
         with replacing(path) as file:
-            file.write(f'{{"stamp": "{stamp}", "facts": {tables.facts.model_dump_json()}, "tables": {{')
-            for number, (table, frame) in enumerate(tables.frames.items()):
-                # One row that holds each column as a list, which is small and quick to read.
-                file.write(
-                    f'{"," * bool(number)}"{table}": {frame.select(pl.all().implode()).write_ndjson()}'
-                )
-            file.write("}}\n")
+            file.write(f'{{"stamp": "{stamp}", "facts": {tables.facts.model_dump_json()}}}\n')
+            for frame in tables.frames.values():
+                # A line a table, with each column as a list, which is small and quick to read.
+                file.write(frame.select(pl.all().implode()).write_ndjson())
     except OSError as error:
         log.debug("The tables were not kept: %s", error)

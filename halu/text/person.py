@@ -63,7 +63,7 @@ def split_speaker(text: str, user: str | None) -> tuple[str | None, str]:
     return (label, rest) if label.istitle() and _FIRST_PERSON.search(rest) else (None, text)
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_000)
 def third_person(sentence: str, user: str | None, speaker: str | None = None) -> str:
     """With no speaker known, both "I" and "you" are the user: the text may be either side's turn."""
     sentence = _names_of(user).sub(USER, sentence)

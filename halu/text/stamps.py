@@ -115,7 +115,7 @@ def _zone(name: str | None, offset: int | None) -> timezone | None:
     return None if offset is None else timezone(timedelta(seconds=offset))
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_000)
 def split_stamp(text: str) -> tuple[datetime | None, str]:
     """`[2025-03-04] likes tea` as its time and its words. The time is None if absent or ambiguous."""
     match = _LEADING_STAMP.match(text)

@@ -92,7 +92,7 @@ class Tenses(NamedTuple):
     past: str
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_000)
 def split_tenses(sentence: str) -> Tenses:
     """ "Rent rose from 900 to 950" says "Rent is 950" of now. The sentence is in the third person."""
     sentence, replaced = without_replaced(sentence)
@@ -111,7 +111,7 @@ def split_tenses(sentence: str) -> Tenses:
     return Tenses(now.strip(), " ".join(past).strip())
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_000)
 def without_replaced(sentence: str) -> Tenses:
     """The sentence without the values that it names only as replaced, and those values."""
     replaced = []
@@ -140,7 +140,7 @@ def without_replaced(sentence: str) -> Tenses:
     return Tenses(sentence, " ".join(replaced))
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_000)
 def clauses(sentence: str) -> tuple[str, ...]:
     return tuple(clause for clause in _CLAUSE_BREAK.split(sentence)[::2] if clause.strip())
 

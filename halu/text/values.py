@@ -56,7 +56,7 @@ class Agreement:
         return Tally(*map(sum, zip(self.dates, self.quantities, self.names, strict=True)))
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_000)
 def find_values(text: str) -> Values:
     """Spans refer to `text`. A time stamp in front counts as a date: take it off with `split_stamp`."""
     dates = find_dates(text)

@@ -59,7 +59,7 @@ def terms(text: str) -> tuple[str, ...]:
     return _terms(text) if len(text) <= _LONGEST_REMEMBERED else _terms.__wrapped__(text)
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_000)
 def _terms(text: str) -> tuple[str, ...]:
     return tuple(stem(word) for word in words(text) if word not in STOP_WORDS)
 

@@ -102,7 +102,7 @@ class Statement:
         return max(parts, key=lambda clause: other.share_in(weighted_terms(clause)), default="")
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_000)
 def read(text: str, user: str | None, speaker: str | None = None) -> tuple[Statement, ...]:
     """The sentences of a memory or a turn."""
     found: list[Statement] = []
@@ -164,7 +164,7 @@ def weighted_terms(text: str) -> Mapping[str, float]:
     return terms
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_000)
 def subject_of(clause: str) -> frozenset[str]:
     """ "sister" in "User's sister sings", and nobody in "User has a sister" or "User's job is nursing"."""
     words_of_clause = [word.strip(".,!") for word in clause.split()]
@@ -199,7 +199,7 @@ def about_someone_else(claim: Statement, statement: Statement) -> bool:
     return bool(theirs - claim.terms.keys())
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_000)
 def denies(clause: str) -> bool:
     """Whether it is negative, by "not" or by a word such as "dislikes"."""
     return is_negated(clause) or any(term in DENIALS and term != "not" for term in weighted_terms(clause))
@@ -210,6 +210,6 @@ def same_words(one: str, other: str) -> bool:
     return _bare(one) == _bare(other)
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=8_000)
 def _bare(text: str) -> str:
     return " ".join(split_stamp(text)[1].casefold().split()).rstrip(".")
