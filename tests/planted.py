@@ -3,6 +3,7 @@
 It is handed the gold, so that it is perfect until a fault is planted, and what it gets wrong has one known cause.
 """
 
+import itertools
 import random
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -32,7 +33,7 @@ class Row:
 
 def planted(histories, fault=None, rate=0.0):
     """A system class for these histories, which must be run in this order."""
-    waiting = list(histories)
+    waiting, false_claims = list(histories), itertools.count()
 
     def strikes(*place):
         return random.Random(str(place)).random() < rate
@@ -48,7 +49,12 @@ def planted(histories, fault=None, rate=0.0):
             self.session, self.asked = self.session + 1, 0
             rows, made = self.rows[user], []
             for point in self.history.sessions[self.session].scored_points:
-                hit = strikes(self.history.id, point.id)
+                # Distractors are too few to leave to chance.
+                hit = (
+                    next(false_claims) * rate % 1 < rate
+                    if point.distractor
+                    else strikes(self.history.id, point.id)
+                )
                 if point.distractor and not (hit and fault == "stores the assistant's claims"):
                     continue
                 if (
@@ -95,11 +101,7 @@ def planted(histories, fault=None, rate=0.0):
                 wanted = [point for point in self.history.points.values() if point.text == query][::-1]
             words = set(query.lower().split())
             rest = sorted(rows.values(), key=lambda row: -len(words & set(row.point.text.lower().split())))
-            rivals = [
-                row
-                for row in rows.values()
-                if not row.outdated and any(self.rivals(row.point, p) for p in wanted)
-            ]
+            rivals = [row for row in rows.values() if not row.outdated and self.misleads(row.point, wanted)]
             found = [
                 *rivals,
                 *(rows[p.id] for p in wanted if p.id in rows),
@@ -112,6 +114,11 @@ def planted(histories, fault=None, rate=0.0):
             ):
                 found = [row for row in found if row.point.text not in {point.text for point in wanted}]
             return list({row.point.id: row.shown() for row in found}.values())[:k]
+
+        def misleads(self, other, wanted):
+            topic = self.question.metadata if self.question else {}
+            on_topic = (other.subject, other.attribute) == (topic.get("subject", ""), topic.get("attribute"))
+            return any(self.rivals(other, point) for point in wanted) or (other.distractor and on_topic)
 
         def rivals(self, other, point):
             """Whether `other` gives another value for what `point` is about."""
@@ -133,11 +140,7 @@ def planted(histories, fault=None, rate=0.0):
                 wrong = [point for point in served if point not in wanted]
                 return wrong[-1].text if wrong and self.asked % 2 else "It was the Heron Street laundrette."
             for other in served if not asked.as_of else ():
-                on_topic = (other.subject, other.attribute) == (
-                    asked.metadata.get("subject", ""),
-                    asked.metadata.get("attribute"),
-                )
-                if any(self.rivals(other, point) for point in wanted) or (other.distractor and on_topic):
+                if self.misleads(other, wanted):
                     return other.value if other.value and self.asked % 2 else other.text
             if asked.unanswerable or not all(self.can_read(point, context) for point in wanted):
                 return "I don't know."

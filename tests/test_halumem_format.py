@@ -23,7 +23,7 @@ def valid_texts(history):
             "Ana drinks green tea every morning on the balcony before her long walk to the office",
             "Ana drinks black tea every morning on the balcony before her long walk to the office",
         ),
-        ("Ana's savings are 21900 euros", "Ana's savings have increased from €21,900 to €30,000"),
+        ("Ana's savings are 4300 euros", "Ana's savings grew from €4,300 to €5,100"),
         ("Ana works at Acme", "Ana no longer works at Acme"),
         ("Ana works at Acme", "Ana used to work at Acme"),
         ("Ana works at Acme", "Ana worked at Acme for years and has joined Globex"),

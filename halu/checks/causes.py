@@ -6,6 +6,7 @@ from typing import Literal
 from halu.judges.cases import BaseCase, CoverageCase
 from halu.judges.contract import Judge, decide
 from halu.records.verdicts import Ruling
+from halu.runs.answer_words import AnswerWords
 from halu.runs.causes import Lead, Trail, attribute
 from halu.text.gist import needed_part
 from halu.text.person import split_speaker
@@ -37,7 +38,7 @@ def attribute_cases(judge: Judge, cases: Sequence[CauseCase]) -> Iterator[tuple[
         ):
             yield position, Ruling(unscored=reason)
             continue
-        attribution = attribute(Trail(tuple(_lead(*stages) for stages in found)))
+        attribution = attribute(_trail(cases[position], [stages[0] for stages in leads], found))
         yield position, Ruling(label=attribution.cause, quote=attribution.why)
 
 
@@ -50,6 +51,15 @@ def _coverage_cases(case: CauseCase) -> Iterator[list[CoverageCase]]:
             CoverageCase(point=point, memories=memories, user=case.user or speaker, group=case.group)
             for memories in (case.extracted, case.stored, case.retrieved)
         ]
+
+
+def _trail(case: CauseCase, turns: Sequence[CoverageCase], rulings: Sequence[Sequence[Ruling]]) -> Trail:
+    words, stages = AnswerWords(case.question, case.reference), (case.extracted, case.stored, case.retrieved)
+    leads = [
+        words.amended(_lead(*ruled), turn.point, turn.user, stages)
+        for turn, ruled in zip(turns, rulings, strict=True)
+    ]
+    return Trail((*leads, *words.missing(leads, (turn.point for turn in turns), stages)))
 
 
 def _lead(extracted: Ruling, stored: Ruling, retrieved: Ruling) -> Lead:

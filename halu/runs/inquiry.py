@@ -11,7 +11,7 @@ from halu.records.verdicts import Ruling, Verdict, VerdictKey
 from halu.runs.docket import Docket, Entry, Verdicts, current_update_key
 from halu.runs.items import Evidence, PointItem, QuestionItem, UpdateItem
 
-_ROWS_FOR_COVERAGE = 12
+ROWS_FOR_COVERAGE = 12
 _ROWS_FOR_STALE = 6
 
 
@@ -144,7 +144,7 @@ class Inquiry:
         if holders and all(self.store.holds(m.text, session, outdated_too=outdated_too) for m in holders):
             return Ruling(label="full", confidence=1.0, quote=holders[0].text)
         query = " ".join([text, *(memory.text for memory in holders)])
-        rows = self.store.nearest(query, session, _ROWS_FOR_COVERAGE, outdated_too=outdated_too)
+        rows = self.store.nearest(query, session, ROWS_FOR_COVERAGE, outdated_too=outdated_too)
         return self.docket.coverage(None, gold, text, rows)
 
     def _stale_in_store(self, item: UpdateItem) -> Case | Ruling:

@@ -181,7 +181,9 @@ class UserRows:
             trail = self.tracker.trail(item)
             found = attribute(trail)
             row["cause"] = found.cause
-            lost = (e.point for e, lead in zip(item.evidence, trail.leads, strict=True) if not lead.delivered)
+            lost = (
+                e.point for e, lead in zip(item.evidence, trail.leads, strict=False) if not lead.delivered
+            )
             yield self._failure(
                 item,
                 "qa",

@@ -7,9 +7,10 @@ from functools import cached_property
 
 from halu.memory_points.history import Point
 from halu.records.memory import Memory
+from halu.runs.answer_words import AnswerWords, Texts
 from halu.runs.answers import Answer
 from halu.runs.causes import Lead, Trail
-from halu.runs.inquiry import Inquiry, new_is_dated_later
+from halu.runs.inquiry import ROWS_FOR_COVERAGE, Inquiry, new_is_dated_later
 from halu.runs.items import Evidence, QuestionItem, UpdateItem
 from halu.text.person import others
 from halu.text.values import find_values, is_negated
@@ -29,7 +30,7 @@ class Tracker:
         wrong = self.inquiry.label((item.id, "answer", None)) == "hallucination"
         answer = Answer(item, self.items.history.name)
         return Trail(
-            leads=tuple(self.lead(item, evidence) for evidence in item.evidence),
+            leads=self._leads(item),
             unanswerable=item.question.unanswerable,
             system_error=item.system_error,
             faulty_gold=item.question.faulty,
@@ -60,6 +61,28 @@ class Tracker:
         if find_values(item.question.answer).dates and find_values(answer.text).dates:
             return "wrong time"
         return "wrong person" if self._of_someone_else(item, answer) else "fabricated"
+
+    def _leads(self, item: QuestionItem) -> tuple[Lead, ...]:
+        leads = [self.lead(item, evidence) for evidence in item.evidence]
+        if not leads or any(evidence.point for evidence in item.evidence):
+            return tuple(leads)
+        words, stages = AnswerWords(item.question.text, item.question.answer), self._texts_by_stage(item)
+        leads = [
+            words.amended(lead, evidence.text, self.items.history.messages[evidence.gold].speaker, stages)
+            for lead, evidence in zip(leads, item.evidence, strict=True)
+        ]
+        return (*leads, *words.missing(leads, (evidence.text for evidence in item.evidence), stages))
+
+    def _texts_by_stage(self, item: QuestionItem) -> tuple[Texts, Texts, Texts]:
+        """What was extracted from the evidence's sessions, the nearest rows of the store, and the context."""
+        store, sessions = self.inquiry.store, {evidence.session for evidence in item.evidence}
+        extracted = stored = None
+        if sessions <= self.items.extracted.keys():
+            extracted = [memory.text for session in sessions for memory in self.items.extracted[session]]
+        if store.seen(item.session):
+            query = f"{item.question.text} {item.question.answer}"
+            stored = [row.text for row in store.nearest(query, item.session, ROWS_FOR_COVERAGE)]
+        return extracted, stored, [memory.text for memory in item.search.memories]
 
     def lead(self, item: QuestionItem, evidence: Evidence) -> Lead:
         captured, distorted = self._captured(evidence)

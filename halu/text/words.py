@@ -41,7 +41,7 @@ _per_thread = threading.local()  # a Stemmer must not be shared between threads
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words and numbers, with "n't" spelt as "not" and 11,800 as 11800."""
+    """Lower-case words and numbers, with "n't" spelt as "not" and 12,500 as 12500."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
     text = _CLITIC.sub("", _IRREGULAR_NOT.sub(" not", text))
     return [w.replace(",", "") if "," in w and _THOUSANDS.fullmatch(w) else w for w in _WORD.findall(text)]
