@@ -16,7 +16,17 @@ from halu.api.exchange import import_run
 from halu.api.judging import estimate_judging
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from llm_server import LlmServer
+from llm_server import LlmServer, example, gives
+
+
+def finding_fault(seen):
+    """Every answer is wrong and no evidence is found, so that each question is followed to its cause."""
+    reply = example(seen.schema)
+    for name, item in seen.items.items():
+        reply[name]["label"] = {"answer": "omission", "coverage": "none"}.get(
+            item["task"], reply[name]["label"]
+        )
+    return gives(seen, reply)
 
 
 @click.command(help=__doc__)
@@ -27,7 +37,7 @@ def main(results: Path) -> None:
     )
     print("|---|---|---|---|---|---|---|")
     rounds = {"Batched": None, "The same again, from the cache": None, "`--batch-size 1`": 1}
-    with tempfile.TemporaryDirectory() as scratch, LlmServer() as server:
+    with tempfile.TemporaryDirectory() as scratch, LlmServer(then=finding_fault) as server:
         os.environ.update(OPENAI_BASE_URL=server.url, OPENAI_API_KEY="", HALU_CACHE_DIR=scratch)
         for number, (name, batch_size) in enumerate(rounds.items()):
             run = import_run(results, out=Path(scratch, str(number)))
