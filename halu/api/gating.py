@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from halu.analysis.baseline import read_baseline
 from halu.analysis.comparison import Comparison, compare_runs
 from halu.analysis.definitions import HEADLINES
@@ -184,7 +186,8 @@ def _pair(baseline: Observed, run: Run, metric: str) -> Pair:
 
 def _check_change(rule: Rule, baseline: Observed, run: Run) -> Check:
     paired = _pair(baseline, run, rule.metric)
-    failed = {row["item"]: row for row in run.observed.frames["failures"].reverse().iter_rows(named=True)}
+    worse = run.observed.frames["failures"].filter(pl.col("item").is_in(paired.worse))
+    failed = {row["item"]: row for row in worse.reverse().iter_rows(named=True)}
     return check_change(
         rule, paired, [Regression.model_validate(failed.get(item, {"item": item})) for item in paired.worse]
     )
