@@ -89,7 +89,7 @@ def test_a_broken_quote_early_in_a_large_file_does_not_load_the_file(monkeypatch
     [
         ("[" * 100_000, "nested too deeply"),
         ('{"a": ' + "9" * 5000 + "}", "thousands of digits"),
-        ('{"a": 1,}', "comma before"),
+        ('{"a": 1,}', "no comma before }"),
         ("{“a”: 1}", "plain double quotes"),
         ("user,text\n", "looks like a sheet"),
         (b"PK\x03\x04", "a workbook"),

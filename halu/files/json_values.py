@@ -130,6 +130,8 @@ def _syntax_error(path: Path, line: int, text: str, offset: int, message: str) -
     message = message.removesuffix(" at").removesuffix(" starting").lower()
     if found in ("}", "]") and before.rstrip().endswith(","):
         message = f"JSON allows no comma before {found}"
+    elif "trailing comma" in message:  # from Python 3.13, the error points at the comma itself
+        message = f"JSON allows no comma before {text[offset + 1 :].lstrip()[:1]}"
     elif found in ("'", "“", "”", "„"):
         message = f'JSON takes plain double quotes ("), not {found}'
     elif found == "\n":
