@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from halu.checks.agreement import CascadePoint, cascade_bound, rows_of_cases
-from halu.checks.cases import read_cases
+from halu.checks.judge.agreement import CascadePoint, cascade_bound, rows_of_cases
+from halu.checks.judge.cases import read_cases
 from halu.config import JudgeSettings
-from halu.judges.contract import decide
+from halu.judges.contract import verdicts_on
 from halu.judges.registry import open_judge
 
 THRESHOLDS = (0, 0.6, 0.7, 0.8, 0.9)
@@ -28,7 +28,7 @@ def main(files: tuple[Path, ...], name: str) -> None:
     print("|---" * (len(THRESHOLDS) + 1) + "|")
     for file in files:
         cases = read_cases([file])
-        rows = rows_of_cases(cases, decide(judge, [each.case for each in cases]))
+        rows = rows_of_cases(cases, verdicts_on(judge, [each.case for each in cases]))
         cells = map(cell, cascade_bound(rows, THRESHOLDS))
         print(f"| {file.name.partition('.')[0]} | {' | '.join(cells)} |", flush=True)
 

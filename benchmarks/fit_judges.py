@@ -1,7 +1,7 @@
 """Refit the weights that `local` and `lexical` ship with, and print their agreement as a Markdown table.
 
 PUBLIC is the folder of the public case files that docs/local-judge.md names. The project's own cases are
-read from datasets/cases. Weights and agreement are written to halu/judges/local/weights.
+read from datasets/cases. Weights and agreement are written to halu/judges/rules/weights.
 
 python benchmarks/fit_judges.py PUBLIC [--judge local] [--task stale]
 """
@@ -10,13 +10,13 @@ from pathlib import Path
 
 import click
 
-from halu.checks.cases import read_cases
-from halu.checks.causes import CauseCase
-from halu.judges.local.fit import Example, agreement, examples_of, fit_examples
-from halu.judges.local.judge import conclude
-from halu.judges.local.tasks import judge_name
-from halu.judges.local.weighing import Agreement, WeightsFile, shipped_path
-from halu.models.local import LocalModels
+from halu.checks.judge.cases import read_cases
+from halu.checks.judge.causes import CauseCase
+from halu.encoders.local import LocalModels
+from halu.judges.rules.fit import Example, agreement, examples_of, fit_examples
+from halu.judges.rules.judge import conclude
+from halu.judges.rules.tasks import judge_name
+from halu.judges.rules.weighing import FittedAgreement, WeightsFile, shipped_path
 from halu.records.verdicts import LABELS, Task
 
 OWN = Path(__file__).parents[1] / "datasets" / "cases"
@@ -59,11 +59,11 @@ def main(public: Path, judges: tuple[str, ...], tasks: tuple[Task, ...]) -> None
                 print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def refit(task: Task, models: LocalModels | None, public: Path) -> tuple[Agreement, ...]:
+def refit(task: Task, models: LocalModels | None, public: Path) -> tuple[FittedAgreement, ...]:
     sets = {name: examined(name, weight, models, public) for name, weight in SETS[task].items()}
     fitted = fit_examples([example for examples in sets.values() for example in examples])
-    rulings = iter(fitted.rulings)
-    measured = [agreement(name, each, [next(rulings) for _ in each]) for name, each in sets.items()]
+    verdicts = iter(fitted.verdicts)
+    measured = [agreement(name, each, [next(verdicts) for _ in each]) for name, each in sets.items()]
 
     for path in sorted(OWN.glob(f"{task}-*held-out.jsonl")):
         unseen = examined(path.stem, 0, models, public)

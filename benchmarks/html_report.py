@@ -39,17 +39,17 @@ STEPS = """async () => {
   await until("#rows tr");
   await painted();
   const open = performance.now();
-  const story = await timed(() => {
+  const explanation = await timed(() => {
     document.querySelector("#rows button").click();
     return until("dialog[open]");
   });
-  document.getElementById("story").close();
+  document.getElementById("explanation").close();
   const box = document.getElementById("search");
   const search = await timed(() => {
     box.value = "the new";
     box.dispatchEvent(new Event("input"));
   });
-  return { open, story, search };
+  return { open, explanation, search };
 }"""
 
 

@@ -15,12 +15,12 @@ import click
 import numpy as np
 
 from halu.api.exchange import import_run
+from halu.encoders.local import LocalModels
 from halu.judges.cases import AnswerCase, Case, CoverageCase, SupportCase
-from halu.judges.contract import decide
-from halu.judges.local.judge import LocalJudge
-from halu.models.local import LocalModels
-from halu.records.verdicts import Ruling
-from halu.runs.docket import Docket
+from halu.judges.contract import verdicts_on
+from halu.judges.rules.judge import RulesJudge
+from halu.judging.first_round import FirstRound
+from halu.records.verdicts import Verdict
 from halu.runs.folder import RunFolder
 from halu.text.words import sentences
 
@@ -54,9 +54,9 @@ def main(results: Path, every: int) -> None:
 
     print(f"{len(cases)} items. An update that ends a fact counts twice: it also gets a stale verdict.\n")
     print("| Judge | Wall s | CPU s | of it, entailment | Passes | Items/s |\n|---|---|---|---|---|---|")
-    local = row("local", len(cases), lambda models: list(decide(LocalJudge(models), cases)))
+    local = row("local", len(cases), lambda models: list(verdicts_on(RulesJudge(models), cases)))
     baseline = row("one pass per item", len(cases), lambda models: one_pass_each(cases, models))
-    row("lexical (text already parsed)", len(cases), lambda _: list(decide(LocalJudge(None), cases)))
+    row("lexical (text already parsed)", len(cases), lambda _: list(verdicts_on(RulesJudge(None), cases)))
     wall, cpu = baseline / local
     print(f"\nlocal is {wall:.1f} times as fast by the clock, and {cpu:.1f} times by CPU time.")
 
@@ -67,10 +67,10 @@ def cases_of(results: Path) -> list[Case]:
         found = [
             entry.case()
             for _, items in RunFolder(Path(folder, "run")).recorded()
-            for entry in Docket(items).entries()
+            for entry in FirstRound(items).entries()
             if entry.key[2] != "context"  # retrieval.recall is not among HaluMem's items
         ]
-    return [case for case in found if not isinstance(case, Ruling)]
+    return [case for case in found if not isinstance(case, Verdict)]
 
 
 def row(name: str, items: int, work: Callable[[LocalModels], object]) -> np.ndarray:

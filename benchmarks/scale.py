@@ -18,10 +18,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from halu.adapters.baselines.none import NoMemory
 from halu.adapters.host import Host
 from halu.adapters.registry import find_adapter
+from halu.files.journal import Journal
 from halu.formats import native
+from halu.recording.protocol import new_start, record_history
 from halu.records.manifest import Setup
-from halu.runs.journal import Journal
-from halu.runs.protocol import new_start, record_history
 from halu.synth import generate as synth
 
 

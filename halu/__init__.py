@@ -9,32 +9,39 @@ from halu.version import __version__
 if TYPE_CHECKING:
     from halu.adapters.contract import MemorySystem, Message, Question, Session
     from halu.analysis.comparison import Comparison
-    from halu.analysis.diagnosis import Failure
+    from halu.analysis.failure_counts import Failure
     from halu.analysis.gate import GateResult
     from halu.analysis.metrics import Metric
     from halu.analysis.summary import Report
     from halu.api.gating import assert_gate, compare, gate
     from halu.api.judging import judge
     from halu.api.results import Run, load, report
-    from halu.api.runs import run
+    from halu.api.running import run
+    from halu.judges.cases import Case
+    from halu.readers.contract import ReaderRequest
     from halu.records.memory import Memory
+    from halu.records.verdicts import Verdict
 
 # Imported on first use, so that `halu --help`, or an adapter that wants one type, does not wait for polars.
 _HOMES = {
     "halu.adapters.contract": ("MemorySystem", "Message", "Question", "Session"),
     "halu.analysis.comparison": ("Comparison",),
-    "halu.analysis.diagnosis": ("Failure",),
+    "halu.analysis.failure_counts": ("Failure",),
     "halu.analysis.gate": ("GateResult",),
     "halu.analysis.metrics": ("Metric",),
     "halu.analysis.summary": ("Report",),
     "halu.api.gating": ("assert_gate", "compare", "gate"),
     "halu.api.judging": ("judge",),
     "halu.api.results": ("Run", "load", "report"),
-    "halu.api.runs": ("run",),
+    "halu.api.running": ("run",),
+    "halu.judges.cases": ("Case",),
+    "halu.readers.contract": ("ReaderRequest",),
     "halu.records.memory": ("Memory",),
+    "halu.records.verdicts": ("Verdict",),
 }
 
 __all__ = [
+    "Case",
     "Comparison",
     "Failure",
     "GateResult",
@@ -46,9 +53,11 @@ __all__ = [
     "Message",
     "Metric",
     "Question",
+    "ReaderRequest",
     "Report",
     "Run",
     "Session",
+    "Verdict",
     "__version__",
     "assert_gate",
     "compare",

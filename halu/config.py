@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from halu.errors import InputError, first_problem
-from halu.files.spelling import as_meant
+from halu.files.field_names import as_meant
 from halu.files.toml import read_toml
 
 Stage = Literal["extraction", "update", "retrieval", "qa"]

@@ -29,8 +29,8 @@ def public_data():
 
 @pytest.fixture(scope="session")
 def local_models():
+    from halu.encoders.local import LocalModels
     from halu.errors import UnavailableError
-    from halu.models.local import LocalModels
 
     models = LocalModels()
     try:

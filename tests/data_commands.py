@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from support import ROOT
 
 from halu.cli.data import data as group
-from halu.formats.datasets import read_histories
+from halu.inputs.datasets import read_histories
 
 OWN = ROOT / "datasets" / "own"
 

@@ -6,7 +6,7 @@ import time
 import uuid
 from datetime import UTC, datetime
 
-from halu.text.person import third_person
+from halu.text.english.person import third_person
 from halu.text.words import sentences, terms
 
 

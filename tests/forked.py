@@ -10,10 +10,10 @@ from pathlib import Path
 _PRELOADED = [
     "halu.cli",
     "halu.cli.output",
-    "halu.api.runs",
+    "halu.api.running",
     "halu.api.gating",
     "halu.api.exchange",
-    "halu.api.stories",
+    "halu.api.explaining",
 ]
 _SECONDS = 600
 

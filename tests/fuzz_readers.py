@@ -22,11 +22,11 @@ from data_commands import OWN, histories
 from support import EXAMPLE, read_lines
 
 from halu.api.data import check_data, convert_data, read_data
-from halu.checks.cases import read_cases
+from halu.checks.judge.cases import read_cases
 from halu.errors import HaluError
 from halu.files.toml import read_toml
 from halu.formats import native
-from halu.formats.inputs import Inputs
+from halu.inputs.reading import Inputs
 from halu.reports.data_check import check_text
 
 CHATS, POINTS, QUESTIONS = (OWN / name for name in ("chats.jsonl", "points.csv", "questions.csv"))

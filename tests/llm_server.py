@@ -178,6 +178,6 @@ class _Handler(BaseHTTPRequestHandler):
 @contextmanager
 def serving(monkeypatch):
     """For a fixture: a server that halu is pointed at, with retries that hardly wait."""
-    monkeypatch.setattr("halu.models.llm_endpoint.FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("halu.llm.endpoint.FIRST_BACKOFF", 0.001)
     with LlmServer() as server:
         yield server.point_at(monkeypatch)

@@ -1,7 +1,7 @@
 import pytest
 
-from halu.text.abstention import NO_ANSWER, abstains
-from halu.text.conclusions import conclusion
+from halu.text.english.abstention import NO_ANSWER, abstains
+from halu.text.english.conclusions import conclusion
 
 
 @pytest.mark.parametrize(

@@ -3,21 +3,21 @@ import random
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from halu.checks.agreement import (
-    Row,
+from halu.checks.judge.agreement import (
+    ComparedCase,
     agreement,
     agreement_by_task,
     cascade_bound,
     rows_of_cases,
     rows_of_verdicts,
 )
-from halu.checks.cases import LabelledCase
+from halu.checks.judge.cases import LabelledCase
 from halu.judges.cases import CoverageCase
-from halu.records.verdicts import LABELS, Ruling, Verdict
+from halu.records.verdicts import LABELS, ItemVerdict, Verdict
 
 
 def row(expected, label, confidence=None, group="", id="x"):
-    return Row(id, "coverage", expected, Ruling(label=label, confidence=confidence), group)
+    return ComparedCase(id, "coverage", expected, Verdict(label=label, confidence=confidence), group)
 
 
 def test_counts_accuracy_and_confusion():
@@ -79,13 +79,13 @@ def test_the_most_confident_two_way_errors_come_first():
 def test_rows_from_a_case_file():
     case = CoverageCase(point="p", memories=(), group="g")
     cases = [LabelledCase(name, case, "none", "f") for name in "ab"]
-    first, second = rows_of_cases(cases, [(1, Ruling(label="none"))])
-    assert (first.id, first.ruling.label, second.group, second.agrees) == ("a", None, "g", True)
+    first, second = rows_of_cases(cases, [(1, Verdict(label="none"))])
+    assert (first.id, first.verdict.label, second.group, second.agrees) == ("a", None, "g", True)
 
 
 def test_two_judges_of_a_run_are_paired_by_item_task_and_scope():
     def verdict(task, scope, label):
-        return Verdict(item="u/1", task=task, scope=scope, label=label, judge="j")
+        return ItemVerdict(item="u/1", task=task, scope=scope, label=label, judge="j")
 
     one = [verdict("coverage", "extracted", "full"), verdict("update", None, "omission")]
     other = [verdict("coverage", "context", "none"), one[0], verdict("update", None, "correct")]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from halu.checks.cases import read_cases
+from halu.checks.judge.cases import read_cases
 from halu.errors import InputError
 
 GOOD = {"id": "a", "task": "coverage", "point": "Ines has hives.", "memories": ["bees"], "label": "FULL"}

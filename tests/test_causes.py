@@ -4,30 +4,57 @@ import pytest
 from support import Notes, cli, run, write_lines
 
 import halu
-from halu.runs.causes import Lead, Trail, attribute
+from halu.diagnosis.causes import EvidencePath, EvidenceStatus, attribute
 
 LOST = {"delivered": False}
 
 
 @pytest.mark.parametrize(
-    ("trail", "cause", "possible"),
+    ("path", "cause", "possible"),
     [
-        (Trail((Lead(captured=False, **LOST), Lead(stored=True, **LOST))), "extraction", ()),
-        (Trail((Lead(captured=False, **LOST), Lead(is_update=True, captured=False, **LOST))), "update", ()),
-        (Trail((Lead(captured=True, stored=False, **LOST),)), "update", ()),
-        (Trail((Lead(captured=False, stored=True, **LOST),)), "retrieval", ()),
-        (Trail((Lead(delivered=True),), repeats_stale=True, repeats_false=True), "update", ()),
-        (Trail((Lead(delivered=True),), repeats_false=True), "extraction", ()),
-        (Trail((Lead(captured=False, said=False, **LOST),)), "dataset", ()),
-        (Trail((Lead(captured=False, said=False, **LOST), Lead(stored=True, **LOST))), "retrieval", ()),
-        (Trail((Lead(**LOST),)), "undetermined", ("extraction", "update", "retrieval")),
-        (Trail((Lead(captured=True, **LOST),)), "undetermined", ("update", "retrieval")),
-        (Trail((Lead(stored=False, **LOST),)), "undetermined", ("extraction", "update")),
-        (Trail((Lead(captured=True, stored=True),)), "undetermined", ("retrieval", "reasoning")),
+        (
+            EvidencePath((EvidenceStatus(captured=False, **LOST), EvidenceStatus(stored=True, **LOST))),
+            "extraction",
+            (),
+        ),
+        (
+            EvidencePath(
+                (
+                    EvidenceStatus(captured=False, **LOST),
+                    EvidenceStatus(is_update=True, captured=False, **LOST),
+                )
+            ),
+            "update",
+            (),
+        ),
+        (EvidencePath((EvidenceStatus(captured=True, stored=False, **LOST),)), "update", ()),
+        (EvidencePath((EvidenceStatus(captured=False, stored=True, **LOST),)), "retrieval", ()),
+        (
+            EvidencePath((EvidenceStatus(delivered=True),), repeats_stale=True, repeats_false=True),
+            "update",
+            (),
+        ),
+        (EvidencePath((EvidenceStatus(delivered=True),), repeats_false=True), "extraction", ()),
+        (EvidencePath((EvidenceStatus(captured=False, said=False, **LOST),)), "dataset", ()),
+        (
+            EvidencePath(
+                (EvidenceStatus(captured=False, said=False, **LOST), EvidenceStatus(stored=True, **LOST))
+            ),
+            "retrieval",
+            (),
+        ),
+        (EvidencePath((EvidenceStatus(**LOST),)), "undetermined", ("extraction", "update", "retrieval")),
+        (EvidencePath((EvidenceStatus(captured=True, **LOST),)), "undetermined", ("update", "retrieval")),
+        (EvidencePath((EvidenceStatus(stored=False, **LOST),)), "undetermined", ("extraction", "update")),
+        (
+            EvidencePath((EvidenceStatus(captured=True, stored=True),)),
+            "undetermined",
+            ("retrieval", "reasoning"),
+        ),
     ],
 )
-def test_the_first_stage_that_broke_is_named_or_else_those_still_possible(trail, cause, possible):
-    found = attribute(trail)
+def test_the_first_stage_that_broke_is_named_or_else_those_still_possible(path, cause, possible):
+    found = attribute(path)
     assert (found.cause, found.possible) == (cause, possible)
 
 
@@ -167,24 +194,24 @@ def test_the_report_opens_with_the_diagnosis_and_explain_tells_the_story(scripte
     )
     listed = json.loads(cli("report", "run", "--cause", "update", "--format", "json").stdout)["failures"]
     assert [failure["item"] for failure in listed] == ["ana/question/2.1"]
-    story = " ".join(cli("explain", "run", "question/2.1").stdout.split())
+    explanation = " ".join(cli("explain", "run", "question/2.1").stdout.split())
     for part in (
         "I live in Porto.",
         "Ana lives in Lyon. (from 2025-01-01 until 2025-02-01)",
         "answer Lyon",
         "cause update",
     ):
-        assert part in story
+        assert part in explanation
     assert "Lyon" not in cli("explain", "run", "ana/question/2.1", "--redact").stdout
     assert "Did you mean ana/question/2.1" in cli("explain", "run", "ana/question/2.10", expect=2).stderr
 
 
 def test_every_item_has_a_story_and_none_leaks_when_redacted(scripted):
-    from halu.api.stories import storytellers
+    from halu.api.explaining import explainers
 
     for redact in (False, True):
-        (teller,) = storytellers(halu.load(scripted, redact=redact))
-        told = str([list(teller.story(item)) for item in teller.by_id])
+        (explainer,) = explainers(halu.load(scripted, redact=redact))
+        told = str([list(explainer.explanation(item)) for item in explainer.by_id])
         assert [word in told for word in ("Lyon", "alpacas", "dentist", "wrong drink")] == [not redact] * 4
 
 

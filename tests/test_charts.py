@@ -11,8 +11,8 @@ from support import Notes, cli
 
 import halu
 from halu.api.plotting import charts
+from halu.reports.charts.canvas import own_settings
 from halu.reports.charts.catalogue import CHARTS, Skipped
-from halu.reports.charts.sheet import own_settings
 from halu.reports.wording import interval, number
 
 

@@ -10,10 +10,10 @@ import pytest
 from benchmark_samples import LOCOMO, LONGMEMEVAL, write_json, write_v2
 from support import cli, halumem_point, halumem_user, run, write_lines
 
-from halu.api.fetching import fetch
+from halu.benchmarks.fetching import fetch
+from halu.benchmarks.registry import SOURCES
 from halu.errors import IncompleteError, InputError
-from halu.formats import sources
-from halu.formats.datasets import read_histories
+from halu.inputs.datasets import read_histories
 
 
 class Files(SimpleHTTPRequestHandler):
@@ -43,7 +43,7 @@ def server(monkeypatch):
 
 
 def test_a_name_works_once_it_is_fetched_and_never_downloads_by_itself(server):
-    write_json(f"{sources.LONGMEMEVAL.path}/longmemeval_s_cleaned.json", LONGMEMEVAL)
+    write_json(f"{SOURCES['longmemeval-s'].publication.path}/longmemeval_s_cleaned.json", LONGMEMEVAL)
     with pytest.raises(InputError, match="`halu data fetch longmemeval-s`"):
         run("bm25", "longmemeval-s")
     assert not server.asked
@@ -58,8 +58,12 @@ def test_a_known_hash_is_checked_on_arrival_and_again_later(server, monkeypatch)
     served = write_lines("HaluMem-Medium.jsonl", [halumem_user([halumem_point("Ana keeps bees.")])])
     with pytest.raises(InputError, match="was expected, so it was not kept"):
         fetch("halumem-medium", mirror=server.url)
-    assert not list(sources.SOURCES["halumem-medium"].folder.glob("Halu*"))
-    monkeypatch.setitem(sources.HALUMEM.sha256, served.name, hashlib.sha256(served.read_bytes()).hexdigest())
+    assert not list(SOURCES["halumem-medium"].folder.glob("Halu*"))
+    monkeypatch.setitem(
+        SOURCES["halumem-medium"].publication.sha256,
+        served.name,
+        hashlib.sha256(served.read_bytes()).hexdigest(),
+    )
     fetch("halumem-medium", mirror=server.url).write_text("damaged")
     fetch("halumem-medium", mirror=server.url)
     assert [history.id for history in read_histories(Path("halumem-medium"))] == ["u-1"]
@@ -76,7 +80,7 @@ def test_a_known_hash_is_checked_on_arrival_and_again_later(server, monkeypatch)
 def test_a_failed_download_leaves_nothing(server, folder, error, message):
     with pytest.raises(error, match=message):
         fetch("halumem-long", mirror=f"{server.url}/{folder}")
-    assert not list(sources.SOURCES["halumem-long"].folder.glob("Halu*"))
+    assert not list(SOURCES["halumem-long"].folder.glob("Halu*"))
 
 
 def pack(folder, name, members):
@@ -87,7 +91,7 @@ def pack(folder, name, members):
 
 
 def test_screenshots_are_unpacked_and_the_patch_wins(server):
-    folder = write_v2(sources.LONGMEMEVAL_V2.path)
+    folder = write_v2(SOURCES["longmemeval-v2-small"].publication.path)
     pack(folder, "enterprise_screenshots_base", {"t1": "t1", "t2": "t2"})
     pack(folder, "enterprise_screenshots_patch", {"t2": "t1"})
     fetch("longmemeval-v2-small")
@@ -98,7 +102,9 @@ def test_screenshots_are_unpacked_and_the_patch_wins(server):
 
 
 def test_an_archive_cannot_write_outside_its_folder(server):
-    pack(write_v2(sources.LONGMEMEVAL_V2.path), "web_screenshots", {"../../escaped": "t1"})
+    pack(
+        write_v2(SOURCES["longmemeval-v2-small"].publication.path), "web_screenshots", {"../../escaped": "t1"}
+    )
     with pytest.raises(InputError, match="cannot be unpacked"):
         fetch("longmemeval-v2-small")
     assert not list(Path().rglob("escaped"))

@@ -3,7 +3,7 @@ from support import halumem_point as point
 from support import halumem_user, write_lines
 
 from halu.errors import InputError
-from halu.formats.datasets import read_histories
+from halu.inputs.datasets import read_histories
 from halu.memory_points.timeline import Timeline
 
 

@@ -12,8 +12,8 @@ from support import cli
 import halu
 from halu.adapters.baselines.demo import NotebookV1, NotebookV2
 from halu.analysis.baseline import write_baseline
+from halu.api.explaining import explain
 from halu.api.pages import comparison_page, report_page
-from halu.api.stories import explain
 from halu.reports.document import Table
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -66,7 +66,7 @@ def demo():
 
 def listed(page):
     labels = page.locator("#rows button").evaluate_all("all => all.map(button => button.ariaLabel)")
-    return [label.removeprefix("The story of ") for label in labels]
+    return [label.removeprefix("Explain ") for label in labels]
 
 
 def test_the_diagnosis_comes_first_and_every_chart_loads(show, demo):
@@ -103,7 +103,7 @@ def test_filters_and_search_find_what_the_command_line_does(show, demo):
     assert page.get_by_role("status").inner_text() == "No failures match."
 
 
-def test_the_keyboard_opens_a_rows_story_and_comes_back(show, demo):
+def test_the_keyboard_opens_a_rows_explanation_and_comes_back(show, demo):
     run, html = demo
     page = show(html)
     page.get_by_label("User", exact=True).focus()
@@ -117,12 +117,12 @@ def test_the_keyboard_opens_a_rows_story_and_comes_back(show, demo):
     assert page.locator("dialog[open]").locator("th, td").all_text_contents() == told
     page.keyboard.press("Escape")
     assert not page.get_by_role("dialog").is_visible()
-    assert page.evaluate("document.activeElement.ariaLabel") == f"The story of {item}"
+    assert page.evaluate("document.activeElement.ariaLabel") == f"Explain {item}"
 
 
-def test_text_stays_text_and_a_story_left_out_names_its_command(show):
+def test_text_stays_text_and_a_explanation_left_out_names_its_command(show):
     run = recorded(Listed, awkward_data())
-    page = show(report_page(run, most_stories=12), width=375)
+    page = show(report_page(run, most_explanations=12), width=375)
     shown = " ".join(MARKUP.split())
     assert shown in page.locator("#rows tr").first.text_content()
     page.locator("#rows tr").first.click()
@@ -132,7 +132,7 @@ def test_text_stays_text_and_a_story_left_out_names_its_command(show):
     assert page.locator("img[src=x], main i, #figures b").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
-    assert "without their stories" in page.locator("#untold").inner_text()
+    assert "without their explanations" in page.locator("#untold").inner_text()
     page.locator("#rows tr").nth(30).click()
     page.get_by_role("dialog").wait_for()
     assert "left out" in page.get_by_role("dialog").inner_text()
@@ -151,7 +151,7 @@ def test_redact_leaves_no_conversation_in_the_file():
 
 def test_a_comparison_needs_only_a_baseline_file(show):
     with Path("before.json").open("w", encoding="utf-8") as file:
-        write_baseline(recorded(NotebookV1, "synthetic:demo").observed, file)
+        write_baseline(recorded(NotebookV1, "synthetic:demo").data, file)
     comparison = halu.compare("before.json", recorded(NotebookV2, "synthetic:demo"))
     page = show(comparison_page(comparison))
     real = [delta.metric for delta in comparison.deltas if not delta.within_noise]

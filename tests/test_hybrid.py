@@ -6,7 +6,7 @@ from llm_server import serving
 
 from halu.adapters.designs.entities import entities
 from halu.adapters.designs.hybrid import Hybrid
-from halu.runs.protocol import within_budget
+from halu.recording.protocol import within_budget
 
 pytestmark = pytest.mark.usefixtures("local_models")
 

@@ -5,7 +5,8 @@ from halu.config import JudgeSettings
 from halu.errors import InputError
 from halu.judges.cascade import CascadeJudge
 from halu.judges.cases import CoverageCase
-from halu.judges.registry import Estimate, estimate, open_judge
+from halu.judges.registry import open_judge
+from halu.llm.estimate import Estimate
 
 CASES = [CoverageCase(point=str(confidence), memories=("m",)) for confidence in (0.95, 0.6, 0.8, 0.79)]
 
@@ -28,7 +29,7 @@ def cascade(server, threshold, strong):
 
 
 def labels(judge):
-    return [ruling.label for _, ruling in sorted(judge.rule(CASES))]
+    return [verdict.label for _, verdict in sorted(judge.decide(CASES))]
 
 
 def test_model_names_may_hold_colons_and_slashes():
@@ -50,12 +51,12 @@ def test_unknown_names_get_suggestions(name, message):
 
 
 def test_a_local_judge_sends_nothing():
-    assert estimate(named("lexical"), CASES) == Estimate()
+    assert named("lexical").estimate(CASES) == Estimate()
 
 
 def test_the_cascade_passes_on_only_unsure_cases_and_estimates_them(server):
     judge = cascade(server, 0.8, verdicts(lambda item: {}))
-    expected = estimate(judge, CASES)
+    expected = judge.estimate(CASES)
     assert labels(judge) == ["none", "full", "none", "full"]
     assert (expected.requests, expected.prompt_characters) == (1, len(server.seen[-1].text))
     assert set(judge.usage().tokens) == {"cheap", "strong"}
@@ -64,12 +65,12 @@ def test_the_cascade_passes_on_only_unsure_cases_and_estimates_them(server):
     assert [item["point"] for item in server.seen[-1].items.values()] == ["0.8"]
 
 
-def test_the_cascade_does_not_fall_back_on_an_unsure_ruling(server):
+def test_the_cascade_does_not_fall_back_on_an_unsure_verdict(server):
     assert labels(cascade(server, 0.8, lambda seen: says("Eh?"))) == ["none", None, "none", None]
 
 
 def test_the_cascade_by_name_joins_the_local_judge_and_the_llm(server, local_models):
     case = CoverageCase(point="Ines keeps bees.", memories=("The train leaves at noon.",))
-    assert next(named("cascade:m", escalate_below=0).rule([case]))[1].label == "none"
+    assert next(named("cascade:m", escalate_below=0).decide([case]))[1].label == "none"
     assert not server.seen
     assert named("cascade:m").describe()["second"] == named("llm:m").describe()

@@ -7,8 +7,8 @@ from llm_server import LlmServer, Response, from_schema, says, serving, status
 from pydantic import BaseModel
 
 from halu.errors import IncompleteError, InputError, UnavailableError
-from halu.models.llm import LlmClient
-from halu.models.llm_errors import Fault, LlmError
+from halu.llm.client import LlmClient
+from halu.llm.errors import Fault, LlmError
 
 HELLO = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello {{ name }}"}]
 KEY = "sk-test-0123456789abcdef"

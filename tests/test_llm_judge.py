@@ -10,8 +10,9 @@ from llm_server import Response, from_schema, says, serving, status, verdicts
 from halu.config import JudgeSettings
 from halu.errors import IncompleteError, InputError, UnavailableError
 from halu.judges.cases import AnswerCase, CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
-from halu.judges.contract import decide
-from halu.judges.registry import Estimate, estimate, open_judge
+from halu.judges.contract import verdicts_on
+from halu.judges.registry import open_judge
+from halu.llm.estimate import Estimate
 
 STORE = ("Ines keeps bees.", "Ines lives in Porto.", "Ines moved to Ghent.")
 DIALOGUE = (Turn(role="user", content="I took up beekeeping."), Turn(role="assistant", content="Lovely."))
@@ -37,9 +38,9 @@ def judge(**settings):
 
 
 def rule(cases, **settings):
-    pairs = sorted(judge(**settings).rule(cases), key=lambda pair: pair[0])
+    pairs = sorted(judge(**settings).decide(cases), key=lambda pair: pair[0])
     assert [position for position, _ in pairs] == list(range(len(cases)))
-    return [ruling for _, ruling in pairs]
+    return [verdict for _, verdict in pairs]
 
 
 def points(count, groups=1):
@@ -95,7 +96,7 @@ def test_only_items_without_exactly_one_sound_verdict_are_asked_again(server):
     server.script = [
         says(f'{{"i1": {none}, "i2": {full}, "i2": {none}, "i3": {{"label": "?"}}, "i9": {none}}}')
     ]
-    assert [ruling.label for ruling in rule(points(4))] == ["none", "full", "full", "full"]
+    assert [verdict.label for verdict in rule(points(4))] == ["none", "full", "full", "full"]
     assert asked(server) == [["p0", "p1", "p2", "p3"], ["p1", "p2", "p3"]]
 
 
@@ -103,26 +104,26 @@ def test_a_verdict_that_rests_on_another_items_memory_is_asked_again(server):
     server.script = [verdicts(lambda item: {"sources": [1], "quote": STORE[0]})]
     server.then = verdicts(lambda item: {"label": "none"})
     cases = [CoverageCase(point="Ines has hives.", memories=(text,)) for text in STORE[:2]]
-    assert [ruling.label for ruling in rule(cases)] == ["full", "none"]
+    assert [verdict.label for verdict in rule(cases)] == ["full", "none"]
 
 
 @pytest.mark.parametrize("response", [status(400, "maximum context length is 8k"), says('{"i1"', "length")])
 def test_a_batch_that_is_too_long_is_split(server, response):
     server.then = lambda seen: response if len(seen.items) > 2 else from_schema(seen)
-    assert all(ruling.label for ruling in rule(points(8)))
+    assert all(verdict.label for verdict in rule(points(8)))
     assert len(server.seen) == 7
 
 
 def test_long_batches_are_split_beforehand_unless_their_text_is_shared():
     own = [CoverageCase(point="p", memories=(letter * 25_000,)) for letter in "abcd"]
     shared = [CoverageCase(point=letter, memories=("a" * 100_000,)) for letter in "abcd"]
-    assert [estimate(judge(), cases).requests for cases in (own, shared, points(61))] == [2, 1, 2]
+    assert [judge().estimate(cases).requests for cases in (own, shared, points(61))] == [2, 1, 2]
 
 
 def test_a_refusal_costs_only_the_item_that_causes_it(server):
     server.then = lambda seen: says(None, refusal="No.") if '"p5"' in seen.text else from_schema(seen)
-    rulings = rule(points(8))
-    assert {at: each.unscored for at, each in enumerate(rulings) if not each.label} == {
+    verdicts = rule(points(8))
+    assert {at: each.unscored for at, each in enumerate(verdicts) if not each.label} == {
         5: "the model refused: No."
     }
 
@@ -138,8 +139,8 @@ def test_a_refusal_costs_only_the_item_that_causes_it(server):
 )
 def test_nonsense_ends_unscored_after_far_fewer_requests_than_items(server, step, reason):
     server.then = step
-    rulings = rule(points(120, groups=10), concurrency=2)
-    assert all(ruling.label is None and reason in ruling.unscored for ruling in rulings)
+    verdicts = rule(points(120, groups=10), concurrency=2)
+    assert all(verdict.label is None and reason in verdict.unscored for verdict in verdicts)
     assert len(server.seen) < 60
 
 
@@ -166,7 +167,7 @@ def test_ten_requests_are_in_flight(server):
     assert arrived == [10, 20]
 
 
-def test_rulings_in_flight_are_kept_when_the_account_runs_dry(server):
+def test_verdicts_in_flight_are_kept_when_the_account_runs_dry(server):
     both_sent = threading.Barrier(2)
 
     def step(seen):
@@ -179,36 +180,36 @@ def test_rulings_in_flight_are_kept_when_the_account_runs_dry(server):
     server.then = step
     kept = []
     with pytest.raises(UnavailableError, match="out of credit"):
-        for position, ruling in judge(concurrency=2).rule(points(9, groups=9)):
-            kept.append((position, ruling.label))
+        for position, verdict in judge(concurrency=2).decide(points(9, groups=9)):
+            kept.append((position, verdict.label))
     assert (kept, len(server.seen)) == ([(0, "full")], 2)
 
 
 def test_the_estimate_needs_no_endpoint_and_matches_what_is_sent(server, monkeypatch):
-    cases = [*SESSION, *SESSION, *points(70), CoverageCase(point="nothing to read", memories=())]
+    cases = [*SESSION, *SESSION, *points(70)]
     monkeypatch.delenv("OPENAI_BASE_URL")
-    expected = estimate(judge(cache=True), cases)
+    expected = judge(cache=True).estimate(cases)
     with pytest.raises(InputError, match="OPENAI_API_KEY"):
         judge().prepare()
 
     server.point_at(monkeypatch)
-    first = dict(decide(judge(cache=True), cases))
+    first = dict(verdicts_on(judge(cache=True), cases))
     assert expected.requests == len(server.seen)
     assert expected.prompt_characters == sum(len(seen.text) for seen in server.seen)
     assert (expected + expected).prompt_tokens == 2 * expected.prompt_tokens > 0
 
-    assert estimate(judge(cache=True), cases) == Estimate()
-    assert dict(decide(judge(cache=True), cases)) == first
+    assert judge(cache=True).estimate(cases) == Estimate()
+    assert dict(verdicts_on(judge(cache=True), cases)) == first
     assert len(server.seen) == expected.requests
 
 
 def test_the_budget_spans_calls_is_not_overspent_and_resumes(server):
     cases, runs = points(24, groups=8), 0
-    while estimate(limited := judge(cache=True, token_budget=2500), cases).requests:
+    while (limited := judge(cache=True, token_budget=2500)).estimate(cases).requests:
         runs += 1
         try:
-            list(limited.rule(cases[0::8]))
-            list(limited.rule(cases))
+            list(limited.decide(cases[0::8]))
+            list(limited.decide(cases))
         except IncompleteError as error:
             assert "token budget of 2,500" in str(error)
         assert 0 < limited.usage().tokens["m"].total <= 2500
@@ -217,7 +218,7 @@ def test_the_budget_spans_calls_is_not_overspent_and_resumes(server):
 
 
 def test_a_small_budget_still_makes_progress_or_says_what_it_needs(server):
-    assert next(judge(token_budget=1500).rule(points(60)))[1].label == "full"
+    assert next(judge(token_budget=1500).decide(points(60)))[1].label == "full"
     with pytest.raises(IncompleteError, match="raise the budget"):
         rule(points(2), token_budget=10)
 
@@ -251,7 +252,7 @@ def test_ctrl_c_does_not_wait_for_requests_in_flight(server):
     program = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "from halu.judges.llm.judge import LlmJudge; from halu.judges.cases import CoverageCase;"
-        "list(LlmJudge('m').rule([CoverageCase(point='p', memories=('m',))]))"
+        "list(LlmJudge('m').decide([CoverageCase(point='p', memories=('m',))]))"
     )
     with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE, text=True) as process:
         try:

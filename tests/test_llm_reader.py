@@ -4,14 +4,14 @@ import pytest
 from llm_server import says, serving, status
 
 from halu.errors import InputError, UnavailableError
-from halu.readers.contract import Request
+from halu.readers.contract import ReaderRequest
 from halu.readers.llm import LlmReader
 from halu.records.memory import Memory
-from halu.text.abstention import NO_ANSWER
+from halu.text.english.abstention import NO_ANSWER
 
 MARCH = datetime(2025, 3, 4, 9, 30, tzinfo=UTC)
 CONTEXT = [Memory(text="Lives in Porto", time=MARCH, outdated=True), Memory(text="Lives in {question}")]
-WHERE = Request("Where does she live?", CONTEXT, time=MARCH, user_name="Ines")
+WHERE = ReaderRequest("Where does she live?", CONTEXT, time=MARCH, user_name="Ines")
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_the_model_sees_times_and_flags(server):
 def test_it_may_abstain_and_a_failure_is_no_answer(server):
     replies = {"a": says("“I don’t know”"), "b": says("Gh", "length"), "c": status(400, "No.")}
     server.then = lambda seen: replies[seen.document["question"]]
-    read = dict(LlmReader("m").read([Request(question, []) for question in replies]))
+    read = dict(LlmReader("m").read([ReaderRequest(question, []) for question in replies]))
     assert [read[at].text for at in range(3)] == [NO_ANSWER, None, None]
     assert "cut off" in read[1].error
     assert read[1].usage.tokens["m"].total == 110

@@ -6,7 +6,7 @@ import pytest
 
 from halu.judges.cases import AnswerCase, CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
 from halu.judges.llm.judge import LlmJudge
-from halu.readers.contract import Request
+from halu.readers.contract import ReaderRequest
 from halu.readers.llm import LlmReader
 from halu.records.memory import Memory
 from halu.records.verdicts import LABELS
@@ -31,24 +31,26 @@ def real_server(isolated, monkeypatch):
 
 def test_every_case_ends_with_a_label_or_as_unscored():
     judge = LlmJudge(MODEL)
-    rulings = list(judge.rule(CASES))
-    print(*rulings, judge.usage(), sep="\n")
-    assert sorted(position for position, _ in rulings) == list(range(len(CASES)))
-    for position, ruling in rulings:
+    verdicts = list(judge.decide(CASES))
+    print(*verdicts, judge.usage(), sep="\n")
+    assert sorted(position for position, _ in verdicts) == list(range(len(CASES)))
+    for position, verdict in verdicts:
         # The model may talk nonsense, but the server must have taken the request.
-        assert ruling.label in LABELS[CASES[position].task] or "HTTP" not in ruling.unscored
+        assert verdict.label in LABELS[CASES[position].task] or "HTTP" not in verdict.unscored
     assert judge.usage().tokens[MODEL].output > 0
 
 
 def test_a_reply_that_no_schema_binds_ends_with_a_label_or_as_unscored(monkeypatch):
-    monkeypatch.setattr("halu.models.llm._MODES", ("MD_JSON",))
-    [(_, ruling)] = LlmJudge(MODEL).rule(CASES[-1:])
-    print(ruling)
-    assert ruling.label in LABELS["answer"] or "reply" in ruling.unscored or "verdict" in ruling.unscored
+    monkeypatch.setattr("halu.llm.client._MODES", ("MD_JSON",))
+    [(_, verdict)] = LlmJudge(MODEL).decide(CASES[-1:])
+    print(verdict)
+    assert verdict.label in LABELS["answer"] or "reply" in verdict.unscored or "verdict" in verdict.unscored
 
 
 def test_the_reader_gets_a_reply():
-    [(_, reply)] = LlmReader(MODEL).read([Request("Where does Ines live?", [Memory(text="Lives in Ghent.")])])
+    [(_, reply)] = LlmReader(MODEL).read(
+        [ReaderRequest("Where does Ines live?", [Memory(text="Lives in Ghent.")])]
+    )
     print(reply)
     assert reply.text or "cut off" in reply.error
     assert reply.usage.tokens[MODEL].input > 0

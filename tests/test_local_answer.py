@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from halu.judges.cases import AnswerCase
-from halu.judges.local.answer import examine
-from halu.judges.local.judge import LocalJudge
+from halu.judges.rules.answer import examine
+from halu.judges.rules.judge import RulesJudge
 
 HELD_OUT = Path(__file__).parents[1] / "datasets" / "cases" / "answer-held-out.jsonl"
 RIGHT, MADE_UP, LEFT_OUT = "correct", "hallucination", "omission"
@@ -115,7 +115,7 @@ CASES = [
 
 @pytest.fixture(params=["lexical", "local"])
 def judge(request):
-    return LocalJudge(request.getfixturevalue("local_models") if request.param == "local" else None)
+    return RulesJudge(request.getfixturevalue("local_models") if request.param == "local" else None)
 
 
 def case(question, reference, response):
@@ -124,29 +124,29 @@ def case(question, reference, response):
     )
 
 
-def rulings(judge, cases):
-    return [ruling for _, ruling in sorted(judge.rule(cases), key=lambda pair: pair[0])]
+def verdicts(judge, cases):
+    return [verdict for _, verdict in sorted(judge.decide(cases), key=lambda pair: pair[0])]
 
 
 @pytest.mark.parametrize(("question", "reference", "expected"), CASES, ids=[row[0] for row in CASES])
 def test_labels(judge, question, reference, expected):
-    given = rulings(judge, [case(question, reference, response) for response in expected])
-    assert {response: ruling.label for response, ruling in zip(expected, given, strict=True)} == expected
+    given = verdicts(judge, [case(question, reference, response) for response in expected])
+    assert {response: verdict.label for response, verdict in zip(expected, given, strict=True)} == expected
 
 
 def test_the_model_recognises_a_paraphrase(local_models):
     paraphrase = case("Why did Uma stay at home?", "She was ill", "She was sick.")
-    assert rulings(LocalJudge(local_models), [paraphrase])[0].label == RIGHT
+    assert verdicts(RulesJudge(local_models), [paraphrase])[0].label == RIGHT
 
 
 def test_the_quote_is_the_part_that_answers():
     long = case("Where does Uma live?", "Graz", f"{WORKING}She lives in Graz. Anything else?")
-    assert rulings(LocalJudge(None), [long])[0].quote == "She lives in Graz."
+    assert verdicts(RulesJudge(None), [long])[0].quote == "She lives in Graz."
 
 
-def test_a_ruling_does_not_depend_on_the_other_cases(judge):
+def test_a_verdict_does_not_depend_on_the_other_cases(judge):
     cases = [case(question, reference, next(reversed(said))) for question, reference, said in CASES]
-    assert rulings(judge, cases) == [rulings(judge, [each])[0] for each in cases]
+    assert verdicts(judge, cases) == [verdicts(judge, [each])[0] for each in cases]
 
 
 def test_the_model_is_asked_only_where_a_paraphrase_could_hide(local_models):
@@ -162,23 +162,23 @@ def test_the_model_is_asked_only_where_a_paraphrase_could_hide(local_models):
 
 @given(st.text(), st.text(min_size=1).filter(str.strip))
 def test_the_reference_itself_is_correct(question, reference):
-    assert rulings(LocalJudge(None), [case(question, reference, reference)])[0].label == RIGHT
+    assert verdicts(RulesJudge(None), [case(question, reference, reference)])[0].label == RIGHT
 
 
 @given(st.text(), st.none() | st.text(), st.text())
 def test_any_text_gets_a_label(question, reference, response):
-    (ruling,) = rulings(LocalJudge(None), [case(question, reference, response)])
-    assert ruling.label in (RIGHT, MADE_UP, LEFT_OUT)
+    (verdict,) = verdicts(RulesJudge(None), [case(question, reference, response)])
+    assert verdict.label in (RIGHT, MADE_UP, LEFT_OUT)
 
 
 @pytest.mark.parametrize("noise", ["-", "a", "one hundred ", "\n(", "answer: "])
 def test_a_reader_that_repeats_itself_is_wrong(noise):
     stuck = case("Where does Uma live?", "Graz", noise * 3000)
-    assert rulings(LocalJudge(None), [stuck])[0].label != RIGHT
+    assert verdicts(RulesJudge(None), [stuck])[0].label != RIGHT
 
 
 def test_agreement_on_cases_kept_out_of_the_fit(judge):
     rows = [json.loads(line) for line in HELD_OUT.read_text(encoding="utf-8").splitlines()]
     cases = [AnswerCase(**{name: row[name] for name in row if name not in ("id", "label")}) for row in rows]
-    given = [ruling.label == RIGHT for ruling in rulings(judge, cases)]
+    given = [verdict.label == RIGHT for verdict in verdicts(judge, cases)]
     assert cohen_kappa_score([row["label"] == RIGHT for row in rows], given) >= 0.8

@@ -7,13 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from halu.checks.cases import read_cases
+from halu.checks.judge.cases import read_cases
+from halu.config import JudgeSettings
 from halu.errors import InputError
 from halu.judges.cases import CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
-from halu.judges.local.calibrate import calibrate
-from halu.judges.local.fit import agreement, examples_of, fit
-from halu.judges.local.judge import LocalJudge
-from halu.judges.local.weighing import measured_agreement, shipped_path
+from halu.judges.registry import open_judge
+from halu.judges.rules.calibrate import calibrate
+from halu.judges.rules.fit import agreement, examples_of, fit
+from halu.judges.rules.judge import RulesJudge
+from halu.judges.rules.weighing import read_weights, shipped_path
 from halu.records.verdicts import LABELS
 
 CASES = Path(__file__).parents[1] / "datasets" / "cases"
@@ -37,15 +39,15 @@ def changed(old, new, *memories, **more):
     return StaleCase(new=new, old=(old,), memories=memories, user=ANA, **more)
 
 
-def rulings(judge, cases):
-    found = list(judge.rule(cases))
+def verdicts(judge, cases):
+    found = list(judge.decide(cases))
     assert sorted(position for position, _ in found) == list(range(len(cases)))
-    return [ruling for _, ruling in sorted(found, key=lambda pair: pair[0])]
+    return [verdict for _, verdict in sorted(found, key=lambda pair: pair[0])]
 
 
 @pytest.fixture(params=["lexical", "local"])
 def judge(request):
-    return LocalJudge(request.getfixturevalue("local_models") if request.param == "local" else None)
+    return RulesJudge(request.getfixturevalue("local_models") if request.param == "local" else None)
 
 
 FOR_BOTH = [
@@ -135,23 +137,23 @@ FOR_LOCAL = [
 
 @pytest.mark.parametrize(("label", "case"), FOR_BOTH)
 def test_both_judges(judge, label, case):
-    [ruling] = rulings(judge, [case])
-    assert ruling.label == label
-    assert 0.5 <= ruling.confidence <= 1
+    [verdict] = verdicts(judge, [case])
+    assert verdict.label == label
+    assert 0.5 <= verdict.confidence <= 1
 
 
 @pytest.mark.parametrize(("label", "case"), FOR_LOCAL)
 def test_what_takes_the_models(local_models, label, case):
-    assert rulings(LocalJudge(local_models), [case])[0].label == label
+    assert verdicts(RulesJudge(local_models), [case])[0].label == label
 
 
 @pytest.mark.parametrize("neighbour", ["Ana's aunt Vera works for Acme.", "Ana's aunt is called Vera."])
 def test_a_neighbour_of_a_point_with_no_structured_value_is_not_full(judge, neighbour):
-    assert rulings(judge, [covers("Ana's aunt Vera works as a vet.", neighbour)])[0].label != "full"
+    assert verdicts(judge, [covers("Ana's aunt Vera works as a vet.", neighbour)])[0].label != "full"
 
 
-def test_a_ruling_quotes_the_memories_that_decided_it(judge):
-    spread, stale = rulings(
+def test_a_verdict_quotes_the_memories_that_decided_it(judge):
+    spread, stale = verdicts(
         judge,
         [
             covers("Ana is a nurse and has two dogs.", "Works as a nurse", "likes tea", "I have 2 dogs"),
@@ -168,15 +170,15 @@ def test_a_ruling_quotes_the_memories_that_decided_it(judge):
 def test_a_memory_is_on_target_whatever_its_value(judge):
     said, points = "I live in Porto. The bus was late.", ("Ana lives in Porto.",)
     cases = [backs(memory, said, points=points) for memory in ("Ana lives in Braga.", "The bus was late.")]
-    assert [(each.label, each.on_target) for each in rulings(judge, cases)] == [
+    assert [(each.label, each.on_target) for each in verdicts(judge, cases)] == [
         ("none", True),
         ("full", False),
     ]
 
 
-def test_a_ruling_does_not_depend_on_the_other_cases(judge):
+def test_a_verdict_does_not_depend_on_the_other_cases(judge):
     cases = [case for _, case in FOR_BOTH]
-    assert rulings(judge, cases) == [rulings(judge, [case])[0] for case in cases]
+    assert verdicts(judge, cases) == [verdicts(judge, [case])[0] for case in cases]
 
 
 @given(st.text(max_size=30), st.text(max_size=30))
@@ -187,14 +189,14 @@ def test_any_text_gets_a_label(one, other):
         UpdateCase(new=one, old=(), memories=(other,)),
         changed(one, other, one, old_values=(one,)),
     ]
-    for case, ruling in zip(cases, rulings(LocalJudge(None), cases), strict=True):
-        assert ruling.label in LABELS[case.task]
+    for case, verdict in zip(cases, verdicts(RulesJudge(None), cases), strict=True):
+        assert verdict.label in LABELS[case.task]
 
 
 def test_lexical_loads_no_model_library():
     code = (
-        "import sys; from halu.judges.local.judge import LocalJudge; from halu.judges.cases import CoverageCase;"
-        "judge = LocalJudge(None); judge.prepare(); list(judge.rule([CoverageCase(point='a b', memories=['b'])]));"
+        "import sys; from halu.judges.rules.judge import RulesJudge; from halu.judges.cases import CoverageCase;"
+        "judge = RulesJudge(None); judge.prepare(); list(judge.decide([CoverageCase(point='a b', memories=['b'])]));"
         "print({'onnxruntime', 'huggingface_hub', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
@@ -206,21 +208,22 @@ def test_the_stored_agreement_is_what_the_shipped_weights_reach(task):
     name = f"{task}-held-out"
     cases = read_cases([CASES / f"{name}.jsonl"])
     examples = examples_of([(each.case, each.label) for each in cases], None)
-    reached = agreement(name, examples, rulings(LocalJudge(None), [each.case for each in cases]), "held out")
-    assert reached in measured_agreement("lexical")[task]
+    reached = agreement(name, examples, verdicts(RulesJudge(None), [each.case for each in cases]), "held out")
+    assert reached in read_weights(shipped_path("lexical", task), "lexical")[task].agreement
 
 
 def test_every_task_has_a_measured_agreement_for_the_local_judges_only():
-    assert all(measured_agreement(name)[task] for name in ("local", "lexical") for task in LABELS)
-    assert measured_agreement("llm:some-model") == {}
+    local, lexical, llm = (open_judge(JudgeSettings(name=name)) for name in ("local", "lexical", "llm:m"))
+    assert all(judge.agreement()[task] for judge in (local, lexical) for task in LABELS)
+    assert llm.agreement() == {}
 
 
 def test_fitting_cross_validates_by_group():
     cases = read_cases([CASES / "coverage-extra.jsonl"])
     fitted = fit([(each.case, each.label) for each in cases], None)
     right = [
-        (ruling.label == "full") == (each.label == "full")
-        for each, ruling in zip(cases, fitted.rulings, strict=True)
+        (verdict.label == "full") == (each.label == "full")
+        for each, verdict in zip(cases, fitted.verdicts, strict=True)
     ]
     assert 0.7 < sum(right) / len(right) < 1
     assert fitted.weights.coefficients["negated"] < 0
@@ -259,16 +262,14 @@ def test_calibration_moves_a_judge_to_a_teams_labels_and_leaves_other_tasks(tmp_
 
     assert (coverage.before.accuracy, coverage.after.accuracy, coverage.adopted) == (0.5, 1, True)
     assert (stale.after, stale.adopted) == (None, False)
-    shipped, own = LocalJudge(None), LocalJudge(None, out)
+    shipped, own = RulesJudge(None), RulesJudge(None, out)
     unseen = [
         covers("Ana is a vet and has two cats.", "I am a vet."),
         covers("Ana is a vet and has two cats.", "I was a vet."),
     ]
-    assert [each.label for each in rulings(own, unseen)] == ["full", "none"]
+    assert [each.label for each in verdicts(own, unseen)] == ["full", "none"]
     assert own.describe()["weights"] != shipped.describe()["weights"]
-    assert measured_agreement("lexical", out) == measured_agreement("lexical") | {
-        "coverage": (coverage.after,)
-    }
+    assert own.agreement() == shipped.agreement() | {"coverage": {coverage.after.cases: coverage.after.kappa}}
 
 
 def test_calibration_refuses_too_few_cases(tmp_path):
@@ -290,4 +291,4 @@ def test_a_bad_weights_file_is_named(tmp_path, content, message):
     path = tmp_path / "weights.json"
     path.write_text(content)
     with pytest.raises(InputError, match=rf"weights\.json.*{message}"):
-        LocalJudge(None, path)
+        RulesJudge(None, path)

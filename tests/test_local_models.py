@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from halu.encoders.encoder import Memo
+from halu.encoders.hub import Pinned
+from halu.encoders.local import LocalModels
 from halu.errors import UnavailableError
-from halu.models.encoder import Memo
-from halu.models.hub import Pinned
-from halu.models.local import LocalModels
 
 # From transformers in float32, at the pinned revision. The long pair reaches the log-scaled positions.
 REFERENCE = {
@@ -73,7 +73,7 @@ def closed_port():
 
 
 def fetch_in_a_new_process(**environment):
-    code = "from halu.models.local import LocalModels; LocalModels().fetch()"
+    code = "from halu.encoders.local import LocalModels; LocalModels().fetch()"
     inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     return subprocess.run(
         [sys.executable, "-c", code], env=inherited | environment, capture_output=True, text=True

@@ -2,10 +2,10 @@ import pytest
 from benchmark_samples import LOCOMO, answering, write_json
 from support import run
 
+from halu.benchmarks.errata import Errata
+from halu.benchmarks.locomo.scorer import score
 from halu.errors import InputError
-from halu.formats.datasets import read_histories
-from halu.formats.errata import Errata
-from halu.judges.locomo import score
+from halu.inputs.datasets import read_histories
 from halu.reports import terminal
 from halu.reports.overview import overview
 

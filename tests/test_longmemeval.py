@@ -10,10 +10,10 @@ from support import EXAMPLE, Notes, cli, read_lines, run, write_lines
 import halu
 from halu.adapters.baselines.bm25 import Bm25
 from halu.api.exchange import export_run, import_run
+from halu.benchmarks.longmemeval.scorer import forgiving_one_off, ranking_scores
 from halu.errors import InputError
 from halu.formats import native
-from halu.formats.datasets import read_histories
-from halu.judges.longmemeval import forgiving_one_off, ranking_scores
+from halu.inputs.datasets import read_histories
 
 ANSWERS = {"beehives": "7", "kiln": "13 days", "dinghy": "Albatross"}
 

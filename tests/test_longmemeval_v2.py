@@ -7,13 +7,14 @@ from benchmark_samples import PNG, V2_QUESTIONS, V2_TRAJECTORIES, answering, wri
 from llm_server import says, serving, status
 from support import run, write_lines
 
-from halu.analysis import lafs
-from halu.api.datasets import select
+from halu.benchmarks.longmemeval_v2 import lafs
+from halu.benchmarks.longmemeval_v2.scorer import exact_verdict
+from halu.benchmarks.longmemeval_v2.scorer_specs import parse_spec
 from halu.config import RunSettings
 from halu.errors import InputError
-from halu.formats.datasets import read_histories
-from halu.formats.scorer_specs import parse_spec
-from halu.judges.longmemeval_v2 import final_answer, rule_on
+from halu.inputs.datasets import read_histories
+from halu.recording.selection import select
+from halu.text.english.abstention import final_answer
 
 
 class States:
@@ -124,7 +125,7 @@ def test_the_last_box_is_the_answer():
     ],
 )
 def test_the_scorers(spec, response, reference, right):
-    assert (rule_on(parse_spec(spec), response, reference).label == "correct") is right
+    assert (exact_verdict(parse_spec(spec), response, reference).label == "correct") is right
 
 
 def test_lafs_has_the_authors_values():

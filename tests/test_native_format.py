@@ -8,7 +8,7 @@ from support import EXAMPLE, ROOT, read_lines, write_lines
 
 from halu.errors import InputError
 from halu.formats import native
-from halu.formats.datasets import read_histories
+from halu.inputs.datasets import read_histories
 
 HEAD = [
     {"kind": "halu", "version": 1},

@@ -9,9 +9,9 @@ from planted import STAGE_OF, asking_about_distractors, planted
 from support import write_lines
 
 import halu
-from halu.api.datasets import histories_of
 from halu.config import Config
 from halu.formats import native
+from halu.recording.selection import histories_of
 
 LEAST_SHARE = {"synthetic": 0.95, "free text": 0.9}
 USERS = 3

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from halu.judges.local.statements import read
+from halu.judges.rules.statements import read
+from halu.text.english.tense import split_tenses
+from halu.text.english.vocabulary import plainly
 from halu.text.language import looks_english
-from halu.text.tense import split_tenses
-from halu.text.vocabulary import plainly
 
 
 @pytest.mark.parametrize(

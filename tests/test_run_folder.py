@@ -4,6 +4,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import polars as pl
 import pytest
 from support import EXAMPLE, ROOT, Notes, cli, command_line, read_lines, run, values
 
@@ -167,7 +168,11 @@ def test_keys_reach_the_system_and_no_file(monkeypatch):
         "url": "pg://me:hunter22@localhost/x",
     }
     run(Leaky, options=options)
-    stored = "".join(path.read_text() for path in Path("run").rglob("*") if path.is_file())
+    stored = "".join(
+        pl.read_parquet(path).write_json() if path.suffix == ".parquet" else path.read_text()
+        for path in Path("run").rglob("*")
+        if path.is_file()
+    )
     assert "env:MY_CREDENTIAL_VALUE" in stored
     assert "refused" in stored
     assert not [secret for secret in secrets if secret in stored]

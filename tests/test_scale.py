@@ -101,7 +101,10 @@ def test_a_full_disk_says_so_and_the_same_command_finishes(expected):
 
 def test_a_damaged_cache_of_either_kind_changes_no_figure(expected):
     run(MY_MEMORY, DEMO)
-    for path in (*Path("run/cache").iterdir(), *Path(os.environ["HALU_CACHE_DIR"]).glob("*.sqlite")):
+    for path in (
+        *Path("run/cache").glob("*/*.parquet"),
+        *Path(os.environ["HALU_CACHE_DIR"]).glob("*.sqlite"),
+    ):
         path.write_bytes(b"\x00garbage" * 99)
     assert figures("run") == figures(run(MY_MEMORY, DEMO, "again")) == expected
 

@@ -11,7 +11,7 @@ import pytest
 
 from halu.errors import InputError
 from halu.formats import native
-from halu.formats.datasets import read_histories
+from halu.inputs.datasets import read_histories
 from halu.synth.generate import PRESETS, VERSION, generate
 
 # A change of output needs a new VERSION, so that runs on different data are never compared.

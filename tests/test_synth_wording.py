@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from halu.synth import catalogue, grammar, paperwork, sums
-from halu.synth.dice import Dice
+from halu.synth import catalogue, grammar, number_problems, text_problems
 from halu.synth.grammar import HE, SECOND, SHE, Voice, fill
+from halu.synth.seeded_random import SeededRandom
 from halu.synth.words import Words
 
 
@@ -33,12 +33,12 @@ def test_a_fact_can_be_said_of_anyone(template, voice, expected):
     "phrase", ["an oboe", "a ukulele", "an hourglass", "a OnePlus", "a 13-inch", "an 18-inch"]
 )
 def test_the_article_follows_the_sound(phrase):
-    assert fill("a {v}", Dice(), v=phrase.split()[1]) == phrase
+    assert fill("a {v}", SeededRandom(), v=phrase.split()[1]) == phrase
 
 
 def test_choices_nest():
-    dice = Dice()
-    assert {fill("[a|b[c|]]!", dice) for _ in range(50)} == {"a!", "bc!", "b!"}
+    rng = SeededRandom()
+    assert {fill("[a|b[c|]]!", rng) for _ in range(50)} == {"a!", "bc!", "b!"}
 
 
 def test_every_attribute_can_take_every_form_that_it_allows():
@@ -68,16 +68,16 @@ def test_the_assistants_sums_are_right():
     def cents(text):
         return int(re.sub(r"\D", "", text))
 
-    dice = Dice()
-    words = Words(dice)
+    rng = SeededRandom()
+    words = Words(rng)
     for _ in range(20):
-        invoice = sums.invoice(dice, words)
+        invoice = number_problems.invoice(rng, words)
         lines = re.findall(r": (\d+) at (\S+) each", invoice["order"])
         assert sum(int(count) * cents(price) for count, price in lines) == cents(invoice["total"])
-        loan = sums.loan(dice, words)
+        loan = number_problems.loan(rng, words)
         paid = sum(cents(row.split("|")[2]) for row in loan["table"].splitlines()[2:])
         assert paid == cents(loan["amount"]) + cents(loan["cost"])
-        proof = paperwork.proofreading(dice, words)
+        proof = text_problems.proofreading(rng, words)
         fixed = proof["draft"]
         for typo, word in re.findall(r'"(\w+)" should be "(\w+)"', proof["fixes"]):
             fixed = fixed.replace(typo, word)

@@ -5,8 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 from halu.api.systems import check
-from halu.checks.system import PROBE_NAMES
-from halu.checks.system_facts import Fact, holds_now, reads_as_the_users
+from halu.checks.system.check import PROBE_NAMES
+from halu.checks.system.planted_facts import PlantedFact, holds_now, reads_as_the_users
 from halu.cli import halu
 from halu.records.memory import Memory
 
@@ -212,7 +212,7 @@ def test_bad_usage_exits_2(system, flags, message):
     ],
 )
 def test_an_old_value_is_read_as_current_or_past_however_it_is_worded(text, holds):
-    assert holds_now(Fact("Keladane", "", ""), Memory(text=text)) is holds
+    assert holds_now(PlantedFact("Keladane", "", ""), Memory(text=text)) is holds
 
 
 @pytest.mark.parametrize(
@@ -230,4 +230,4 @@ def test_an_old_value_is_read_as_current_or_past_however_it_is_worded(text, hold
     ],
 )
 def test_the_assistants_statement_is_told_from_the_users(text, the_users):
-    assert reads_as_the_users(Fact("Keladane", "", ""), Memory(text=text)) is the_users
+    assert reads_as_the_users(PlantedFact("Keladane", "", ""), Memory(text=text)) is the_users

@@ -4,10 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from halu.text.dates import anchor_dates
-from halu.text.values import Tally, compare, find_values, is_negated
+from halu.text.english.dates import anchor_dates
+from halu.text.english.values import ValueCounts, compare, find_values, is_negated
 
-SAME, VAGUER, DIFFERENT, ABSENT = Tally(same=1), Tally(vaguer=1), Tally(different=1), Tally(absent=1)
+SAME, VAGUER, DIFFERENT, ABSENT = (
+    ValueCounts(same=1),
+    ValueCounts(vaguer=1),
+    ValueCounts(different=1),
+    ValueCounts(absent=1),
+)
 
 
 def days(text):

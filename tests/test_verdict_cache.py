@@ -9,7 +9,7 @@ from llm_server import serving, verdicts
 from halu.config import JudgeSettings
 from halu.files import cache_folder
 from halu.judges.cases import CoverageCase
-from halu.judges.registry import estimate, open_judge
+from halu.judges.registry import open_judge
 
 CASE = CoverageCase(point="Ines has hives.", memories=("Ines keeps bees.",), group="one")
 
@@ -21,7 +21,7 @@ def server(monkeypatch):
 
 
 def rule(*cases, name="llm:m", **settings):
-    return dict(open_judge(JudgeSettings(name=name, **settings)).rule(cases))
+    return dict(open_judge(JudgeSettings(name=name, **settings)).decide(cases))
 
 
 def test_the_key_is_content_model_and_prompt_but_not_group(server, tmp_path):
@@ -39,11 +39,11 @@ def test_the_key_is_content_model_and_prompt_but_not_group(server, tmp_path):
 
 
 def test_a_repeated_case_is_asked_once(server):
-    assert [ruling.label for ruling in rule(CASE, CASE).values()] == ["full", "full"]
+    assert [verdict.label for verdict in rule(CASE, CASE).values()] == ["full", "full"]
     assert len(server.seen[0].items) == 1
 
 
-def test_unscored_rulings_are_not_kept(server):
+def test_unscored_verdicts_are_not_kept(server):
     server.then = verdicts(lambda item: None)
     assert rule(CASE)[0].unscored
     server.then = verdicts(lambda item: {})
@@ -76,11 +76,11 @@ def test_processes_share_one_cache(server):
         "import sys; from halu.config import JudgeSettings; from halu.judges.cases import CoverageCase;"
         "from halu.judges.registry import open_judge;"
         "cases = [CoverageCase(point=sys.argv[1] + str(n), memories=('m',)) for n in range(200)];"
-        "list(open_judge(JudgeSettings(name='llm:m')).rule(cases))"
+        "list(open_judge(JudgeSettings(name='llm:m')).decide(cases))"
     )
     writers = [
         subprocess.Popen([sys.executable, "-c", program, name], stderr=subprocess.PIPE) for name in "ab"
     ]
     assert [(writer.communicate()[1], writer.returncode) for writer in writers] == [(b"", 0)] * 2
     cases = [CoverageCase(point=f"{name}{n}", memories=("m",)) for name in "ab" for n in range(200)]
-    assert estimate(open_judge(JudgeSettings(name="llm:m")), cases).requests == 0
+    assert open_judge(JudgeSettings(name="llm:m")).estimate(cases).requests == 0

@@ -6,7 +6,7 @@ from support import run
 
 from halu.adapters.baselines.window import Window
 from halu.adapters.contract import Message, Session
-from halu.runs.protocol import within_budget
+from halu.recording.protocol import within_budget
 
 
 def window_over(*sessions):

@@ -5,18 +5,21 @@ import inspect
 import logging
 import queue
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any, Generic, TypeVar
 
 from halu.adapters.contract import ContractError, as_usage, hooks_of
-from halu.adapters.failures import HookError, explain
+from halu.adapters.failures import HookError
 from halu.adapters.registry import Adapter
 from halu.config import Hook
 from halu.errors import HaluError, IncompleteError, InputError
+from halu.plugins.failures import explain
 from halu.records.usage import Usage
 from halu.redaction import scrub_settings
 
@@ -38,7 +41,7 @@ DEFAULT_TIMEOUTS: dict[Hook, float] = {
 
 
 @dataclass(frozen=True)
-class Result(Generic[T]):
+class HookResult(Generic[T]):
     value: T
     seconds: float  # without the time that the system says it waited on rate limits
     usage: Usage | None = None
@@ -75,7 +78,7 @@ class Host:
         self.hooks = frozenset(hooks_of(self.instance))
         self._spending()
 
-    def call(self, hook: Hook, read: Callable[[Any], T], *arguments: Any, **offered: Any) -> Result[T]:
+    def call(self, hook: Hook, read: Callable[[Any], T], *arguments: Any, **offered: Any) -> HookResult[T]:
         """Call a hook, with those `offered` keywords that its signature names, and `read` what it returns."""
         method = getattr(self.instance, hook)
         if hook not in self._parameters:
@@ -95,7 +98,7 @@ class Host:
                 self._spending()  # or the next call would be charged for this one
             raise
         usage = self._spending()
-        return Result(value, max(0.0, seconds - (usage.wait_seconds if usage else 0.0)), usage)
+        return HookResult(value, max(0.0, seconds - (usage.wait_seconds if usage else 0.0)), usage)
 
     def describe(self) -> dict[str, Any]:
         if "describe" not in self.hooks:
@@ -186,3 +189,13 @@ def _parameter_names(function: Callable[..., Any]) -> frozenset[str]:
         return frozenset(inspect.signature(function).parameters)
     except ValueError:
         return frozenset()
+
+
+@contextmanager
+def hosted(adapter: Adapter, workdir: Path | None, timeouts: Mapping[Hook, float]) -> Iterator[Host]:
+    """An instance that may be asked to `forget`, in a passing folder unless one is given."""
+    with (
+        TemporaryDirectory(prefix="halu-", ignore_cleanup_errors=True) as passing,
+        closing(Host(adapter, workdir or Path(passing), timeouts)) as host,
+    ):
+        yield host

@@ -1,28 +1,18 @@
 """Finds the class that `--system` names, and prepares its options."""
 
-import importlib
-import importlib.util
 import inspect
 import json
 import os
-import sys
-import sysconfig
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import entry_points
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from halu.adapters.contract import REQUIRED_HOOKS, hooks_of
-from halu.adapters.failures import explain
-from halu.errors import HaluError, InputError, suggest
-from halu.files import sha256_of, short_hash
+from halu.adapters.revisions import REVISIONS
+from halu.errors import InputError, suggest
+from halu.plugins.fingerprints import source_hash
+from halu.plugins.loading import find_class, stored_name
 from halu.redaction import keep_secret, scrub_settings
-
-ENTRY_POINTS = "halu.systems"
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 @dataclass(frozen=True)
@@ -47,16 +37,7 @@ class Adapter:
 
     @property
     def source_hash(self) -> str | None:
-        """Of the files that define the class and its bases."""
-        files = []
-        for each in self.build.__mro__:
-            with suppress(OSError, TypeError):  # built in, or defined in a notebook or at the prompt
-                if (
-                    not (file := inspect.getfile(each)).startswith(_STANDARD_LIBRARY)
-                    or "site-packages" in file
-                ):
-                    files.append(sha256_of(Path(file)))
-        return short_hash(list(dict.fromkeys(files))) if files else None
+        return source_hash(self.build, REVISIONS)
 
     @property
     def recorded_options(self) -> dict[str, Any]:
@@ -66,16 +47,15 @@ class Adapter:
         return dict(_from_environment(self.options))
 
 
-def registered_names() -> list[str]:
-    return sorted(entry_points(group=ENTRY_POINTS).names)
-
-
 def find_adapter(system: str | type, options: Mapping[str, Any], *, to_build: bool = True) -> Adapter:
     if not isinstance(system, str | type):
         raise InputError(
             f"Pass the class {type(system).__name__}, not an instance: each worker builds its own."
         )
-    adapter = Adapter(*((system.__name__, system) if isinstance(system, type) else _load(system)), options)
+    if isinstance(system, type):
+        adapter = Adapter(system.__name__, system, options)
+    else:
+        adapter = Adapter(stored_name(system), find_class("system", system), options)
     for hook in REQUIRED_HOOKS:
         if hook not in adapter.hooks:
             raise InputError(
@@ -99,54 +79,6 @@ def parse_options(pairs: Iterable[str]) -> dict[str, Any]:
         except ValueError:
             options[key.strip()] = value
     return options
-
-
-def _load(system: str) -> tuple[str, type]:
-    where, _, name = system.rpartition(":")
-    registered = entry_points(group=ENTRY_POINTS)
-    if system in registered.names:
-        where, name = registered[system].module, registered[system].attr
-    elif system.endswith(".py"):
-        raise InputError(f"--system {system}: name the class too, as in {system}:MyMemory.")
-    elif not where:
-        raise InputError(
-            f"There is no system {system!r}.{suggest(system, registered.names)} "
-            f"Give one of {', '.join(registered_names())}, or file.py:Class, or module:Class."
-        )
-    try:
-        module = _import_file(Path(where)) if where.endswith(".py") else _import_module(where)
-    except HaluError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{where} cannot be imported: {explain(error)}") from error
-    found = getattr(module, name, None)
-    if not isinstance(found, type):
-        classes = [key for key, value in vars(module).items() if isinstance(value, type)]
-        raise InputError(f"{where} has no class {name!r}.{suggest(name, classes)}")
-    # The file's name and not its path, so that a run resumes from another folder.
-    return (f"{Path(where).name}:{name}" if where.endswith(".py") else system), found
-
-
-def _import_module(name: str) -> ModuleType:
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)  # `python -m` would find it there, and a console script would not
-    return importlib.import_module(name)
-
-
-def _import_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file.")
-    path = path.resolve()
-    if str(path.parent) not in sys.path:
-        sys.path.insert(0, str(path.parent))
-    # A name of its own, so that it never replaces an installed module.
-    name = f"_halu_system_{short_hash(str(path))}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    # From source: cached bytecode can miss an edit, and the fingerprint must be that of the code that runs.
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    return module
 
 
 def _check_options(adapter: Adapter) -> None:

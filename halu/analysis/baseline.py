@@ -7,16 +7,28 @@ from pathlib import Path
 from typing import Any, Literal, TextIO
 
 import polars as pl
+from pydantic import TypeAdapter
 
-from halu.analysis.observed import Observed
+from halu.analysis.rows import COLUMNS
+from halu.analysis.run_data import RunData
+from halu.analysis.run_summary import RunSummary
 from halu.errors import InputError
 from halu.files import read_json_values
 from halu.records.base import Record
-from halu.runs.rows import COLUMNS
 
 VERSION = 1
 _PLACE = ("item", "user", "session", "repeat")
 _PRIVATE_SETTINGS = ("options", "system_description")  # may quote prompts or hosts
+# What a file may lack: those, and keys that came after it was written.
+_ABSENT_SETTINGS: dict[str, Any] = {
+    **{key: {} for key in _PRIVATE_SETTINGS},
+    **dict.fromkeys(("benchmark", "errata_sha256", "shard")),
+    "notes": [],
+    "sweep": [],
+    "repeats": 1,
+    "judge_version": 1,
+    "judge_agreement": {},
+}
 
 
 class PackedTable(Record):
@@ -38,21 +50,19 @@ class BaselineFile(Record):
     tables: dict[str, PackedTable]
 
 
-def write_baseline(observed: Observed, file: TextIO) -> None:
+def write_baseline(data: RunData, file: TextIO) -> None:
     baseline = BaselineFile(
         kind="halu-baseline",
         version=VERSION,
-        settings={key: value for key, value in observed.settings.items() if key not in _PRIVATE_SETTINGS},
-        obstacles=observed.obstacles,
-        gold=observed.gold,
-        spending=observed.frames["spending"]
+        settings={key: value for key, value in data.settings.items() if key not in _PRIVATE_SETTINGS},
+        obstacles=data.obstacles,
+        gold=data.gold,
+        spending=data.frames["spending"]
         .group_by("hook", "name", "repeat", maintain_order=True)
         .sum()
         .to_dicts(),
         tables={
-            name: _pack(frame)
-            for name, frame in observed.frames.items()
-            if name not in ("failures", "spending")
+            name: _pack(frame) for name, frame in data.frames.items() if name not in ("failures", "spending")
         },
     )
     # A line a table: small, and a diff still shows which stage moved.
@@ -61,7 +71,7 @@ def write_baseline(observed: Observed, file: TextIO) -> None:
     file.write(f'{json.dumps(head)[:-1]},\n"tables": {{\n{lines}\n}}}}\n')
 
 
-def read_baseline(path: Path) -> Observed:
+def read_baseline(path: Path) -> RunData:
     found = next(read_json_values(path), None)
     if not found or not isinstance(found.value, dict) or found.value.get("kind") != "halu-baseline":
         raise InputError(f"{path} is neither a run folder nor a file from `halu export --format baseline`.")
@@ -74,15 +84,14 @@ def read_baseline(path: Path) -> Observed:
         rows = {name: list(_unpack(table)) for name, table in baseline.tables.items()} | {
             "spending": baseline.spending
         }
+        settings = TypeAdapter(RunSummary).validate_python(_ABSENT_SETTINGS | baseline.settings)
         frames = {
             name: pl.DataFrame(rows.get(name, []), schema=columns | {"repeat": int})
             for name, columns in COLUMNS.items()
         }
     except (ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} is damaged: {error}. Export the baseline again.") from error
-    return Observed(
-        baseline.settings | {key: {} for key in _PRIVATE_SETTINGS}, frames, baseline.obstacles, baseline.gold
-    )
+    return RunData(settings, frames, baseline.obstacles, baseline.gold)
 
 
 def _pack(frame: pl.DataFrame) -> PackedTable:

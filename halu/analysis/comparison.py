@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from halu.analysis.definitions import HEADLINES
-from halu.analysis.observed import Observed
 from halu.analysis.pairing import other_data, other_setup, overlap_note, pair
+from halu.analysis.run_data import RunData
 from halu.analysis.statistics import holm
 from halu.analysis.summary import Report
 from halu.records.base import Record
@@ -40,7 +40,7 @@ class Comparison(Record):
 
 
 def compare_runs(
-    runs: Mapping[str, Observed], reports: dict[str, Report], metrics: Sequence[str] = HEADLINES
+    runs: Mapping[str, RunData], reports: dict[str, Report], metrics: Sequence[str] = HEADLINES
 ) -> Comparison:
     (first, baseline), *others = runs.items()
     warnings = [

@@ -7,22 +7,24 @@ from typing import Literal
 
 import polars as pl
 
-from halu.analysis import lafs, statistics
+from halu.analysis import statistics
 from halu.analysis.statistics import Sample, Statistic
+from halu.analysis.tables import Frames
+from halu.benchmarks.registry import BENCHMARKS
+from halu.benchmarks.scoring import OwnMetric
+from halu.records.units import Better, Unit
 from halu.records.verdicts import LABELS
-from halu.runs.benchmark_rows import RANKINGS
+from halu.text.tokens import CHARACTERS_PER_TOKEN
 
-Frames = dict[str, pl.DataFrame]
 Observe = Callable[[Frames], pl.DataFrame]
-Unit = Literal["rate", "ratio", "characters", "count", "seconds", "tokens", "money"]
-Better = Literal["higher", "lower"]
 Need = Literal["extraction", "update", "retrieval", "qa", "stale", "store", "evidence"]
 
 TIMED_HOOKS = ("add", "ready", "search", "answer")
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
 SLICES = ("type", "answerable", "user")
-_BENCHMARK_SLICES = ("ability", "category", "domain")
-CHARACTERS_PER_TOKEN = 4
+_SLICE_COLUMNS = dict.fromkeys(
+    (*SLICES, *(name for each in BENCHMARKS for metric in each.metrics for name in metric.slices))
+)
 
 col = pl.col
 
@@ -55,7 +57,7 @@ def _each(
             "item",
             "session",
             "repeat",
-            *(name for name in SLICES + _BENCHMARK_SLICES if name in frame.columns),
+            *(name for name in _SLICE_COLUMNS if name in frame.columns),
             error=col(error),
             value=value.cast(pl.Float64),
             weight=pl.repeat(1.0, pl.len()) if weight is None else weight.cast(pl.Float64),
@@ -160,55 +162,37 @@ def _operations() -> Iterator[Definition]:
         yield define(f"latency.{hook}.growth", by_size, statistic=statistics.slope)
 
 
-_own = partial(_each, "benchmark")
-_define_own = partial(Definition, optional=True)
-
-
-def _locomo() -> Iterator[Definition]:
-    define, asked = partial(_define_own, statistic=statistics.weighted_mean), col("benchmark") == "locomo"
-    for name, column, where in (("", "", asked), ("corrected.", "corrected_", asked & col("corrected"))):
-        yield define(f"{name}locomo.f1", _own(col(f"{column}score"), where), ("qa",))
-        share = _own(col(f"{column}evidence_share"), where & col("answerable"), error="search_error")
-        yield define(f"{name}locomo.evidence_recall", share, ("retrieval",))
-
-
-def _longmemeval() -> Iterator[Definition]:
-    # Each question has a history of its own, so a slice by user would say nothing new.
-    define, asked = partial(_define_own, slices=("type", "answerable")), col("benchmark") == "longmemeval"
-    mean = statistics.weighted_mean
-    by_type = _own(col("score"), asked, 1 / col("score").count().over("type").clip(1))
-    yield define("longmemeval.accuracy", _own(col("score"), asked), ("qa",))
-    yield define("longmemeval.task_average", by_type, ("qa",), statistic=mean, slices=())
-    yield define("longmemeval.abstention", _own(col("score"), asked & ~col("answerable")), ("qa",), slices=())
-    for name in RANKINGS:
-        ranked = _own(col(name), col("ranked"), error="search_error")
-        statistic = mean if "ndcg" in name else None
-        yield define(f"longmemeval.{name}", ranked, ("retrieval",), statistic=statistic, slices=("type",))
-
-
-def _longmemeval_v2() -> Iterator[Definition]:
-    define = partial(_define_own, needs=("qa",), slices=("type", "answerable", *_BENCHMARK_SLICES))
-    asked, wrong = col("benchmark") == "longmemeval-v2", (1 - col("score")) * ~col("unknown")
-    yield define("longmemeval_v2.accuracy", _own(col("score"), asked))
-    yield define("longmemeval_v2.abstention", _own(col("score"), asked & ~col("answerable")), slices=())
-    yield define("longmemeval_v2.answered_wrong", _own(wrong, asked), better="lower")
-    yield define("longmemeval_v2.unknown", _own(col("unknown"), asked), better="lower")
-    timed = partial(_define_own, paired=False, slices=())
-    seconds, mean = _own(col("seconds"), asked, error="search_error"), statistics.weighted_mean
-    yield timed("longmemeval_v2.query_seconds", seconds, better="lower", unit="seconds", statistic=mean)
-    for tier in lafs.REFERENCE:
-        # A failed query has no time of its own, and must not make the rest look faster.
-        point = _own(
-            col("score"), col("tier") == tier, col("seconds").fill_null(strategy="mean").fill_null(0)
-        )
-        gain = partial(lafs.gain_statistic, tier=tier)
-        yield timed(f"longmemeval_v2.lafs_gain.{tier}", point, ("qa",), unit="ratio", statistic=gain)
-
-
 def _benchmarks() -> Iterator[Definition]:
-    yield from (*_locomo(), *_longmemeval(), *_longmemeval_v2())
-    correct = _own(col("corrected_label") == "correct", col("corrected"))
-    yield _define_own("corrected.qa.correct", correct, ("qa",))
+    for benchmark in BENCHMARKS:
+        yield from (_declared(metric, col("benchmark") == benchmark.name) for metric in benchmark.metrics)
+    correct = _each("benchmark", col("corrected_label") == "correct", col("corrected"))
+    yield Definition("corrected.qa.correct", correct, ("qa",), optional=True)
+
+
+def _declared(metric: OwnMetric, asked: pl.Expr) -> Definition:
+    where = asked if metric.where is None else asked & metric.where
+    statistic: Callable[[Sample], Statistic] | None = (
+        statistics.weighted_mean if metric.average == "mean" else None
+    )
+    if callable(metric.average):
+        statistic = partial(statistics.of_means, combine=metric.average)
+    return Definition(
+        metric.name,
+        _each(
+            "benchmark",
+            metric.value,
+            where,
+            metric.weight,
+            "error" if metric.stage == "qa" else "search_error",
+        ),
+        (metric.stage,) if metric.stage else (),
+        better=metric.better,
+        unit=metric.unit,
+        statistic=statistic,
+        paired=metric.paired,
+        slices=metric.slices,
+        optional=True,
+    )
 
 
 DEFINITIONS = {

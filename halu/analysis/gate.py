@@ -3,27 +3,28 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import computed_field
 
-from halu.analysis.definitions import Better, Unit
+from halu.analysis.margins import Plan, plan
 from halu.analysis.metrics import Metric
 from halu.analysis.pairing import Difference, Pair
-from halu.analysis.planning import Plan, plan
+from halu.analysis.run_summary import RunSummary
 from halu.errors import InputError, suggest
 from halu.records.base import Record
+from halu.records.units import Better, Unit
 
 # Inconclusive: the figures are sound, and too noisy to tell. Invalid: there is nothing sound to test.
-Outcome = Literal["pass", "fail", "inconclusive", "invalid"]
-Kind = Literal["min", "max", "max_drop", "min_gain"]
+GateOutcome = Literal["pass", "fail", "inconclusive", "invalid"]
+RuleKind = Literal["min", "max", "max_drop", "min_gain"]
 
 MOST_DOUBTFUL = 0.02
 _ROUNDING = 1e-12
 
 
 class Rule(Record):
-    kind: Kind
+    kind: RuleKind
     metric: str
     limit: float
 
@@ -34,7 +35,7 @@ class Regression(Record):
     kind: str | None = None  # of failure
 
 
-class Change(Record):
+class Worsening(Record):
     """How much worse the run is than the baseline, with one-sided 95% bounds. An improvement is negative."""
 
     worsening: float
@@ -47,10 +48,10 @@ class Change(Record):
 
 class Check(Record):
     rule: Rule
-    outcome: Outcome
+    outcome: GateOutcome
     figure: Metric
     reason: str | None = None  # why it is invalid
-    change: Change | None = None
+    change: Worsening | None = None
     plan: Plan | None = None  # if it is inconclusive: what this data could tell
 
 
@@ -59,12 +60,12 @@ class GateResult(Record):
     checks: Sequence[Check]
     notes: Sequence[str] = ()
     allow_inconclusive: bool = False
-    settings: dict[str, Any]
+    settings: RunSummary
 
     @computed_field  # type: ignore[prop-decorator]
     @property
-    def outcome(self) -> Outcome:
-        worst_first: tuple[Outcome, ...] = ("fail", "invalid", "inconclusive", "pass")
+    def outcome(self) -> GateOutcome:
+        worst_first: tuple[GateOutcome, ...] = ("fail", "invalid", "inconclusive", "pass")
         return min((check.outcome for check in self.checks), key=worst_first.index)
 
     @computed_field  # type: ignore[prop-decorator]
@@ -99,7 +100,7 @@ def resolve(name: str, metrics: Mapping[str, Metric]) -> str:
     )
 
 
-def parse_rule(kind: Kind, name: str, limit: float | str, metrics: Mapping[str, Metric]) -> Rule:
+def parse_rule(kind: RuleKind, name: str, limit: float | str, metrics: Mapping[str, Metric]) -> Rule:
     name = resolve(name, metrics)
     text, unit = str(limit).strip(), metrics[name].unit
     percent = text.endswith("%")
@@ -151,7 +152,7 @@ def check_change(rule: Rule, pair: Pair, regressions: Sequence[Regression] = ())
         rule=rule,
         outcome=outcome,
         figure=pair.after,
-        change=Change(
+        change=Worsening(
             worsening=worsening,
             low=low,
             high=high,
@@ -174,7 +175,7 @@ def worsening_with_bounds(
     )
 
 
-def decide(rule: Rule, worsening: float, low: float, high: float) -> Outcome:
+def decide(rule: Rule, worsening: float, low: float, high: float) -> GateOutcome:
     if rule.kind == "max_drop":
         passes = high <= rule.limit + _ROUNDING
         fails = worsening > rule.limit and low > 0

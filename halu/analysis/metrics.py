@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from halu.analysis import statistics
-from halu.analysis.definitions import DEFINITIONS, Better, Definition, Unit
-from halu.analysis.observed import Observed, slices
+from halu.analysis.definitions import DEFINITIONS, Definition
+from halu.analysis.run_data import RunData, slices
 from halu.analysis.statistics import Interval, Sample
 from halu.config import Price
 from halu.records.base import Record
 from halu.records.manifest import IMPORTED
+from halu.records.units import Better, Unit
 
 PAID_HOOKS = ("add", "search", "answer", "judge")
 
@@ -38,26 +39,26 @@ class Metric(Record):
     repeats: tuple[Repeat, ...] = ()  # each repeat's own figure, if there were several
 
 
-def measure(observed: Observed, prices: Mapping[str, Price]) -> dict[str, Metric]:
+def measure(data: RunData, prices: Mapping[str, Price]) -> dict[str, Metric]:
     """Every metric, each followed by its slices, which are named like `qa.correct[type=Dynamic Update]`."""
     metrics = {}
     for name, definition in DEFINITIONS.items():
-        if definition.optional and definition.observe(observed.frames).is_empty():
+        if definition.optional and definition.observe(data.frames).is_empty():
             continue
-        if reason := observed.why_unmeasured(definition):
+        if reason := data.why_unmeasured(definition):
             metrics[name] = Metric(unit=definition.unit, better=definition.better, reason=reason)
             continue
-        every = definition.observe(observed.frames)
-        frame = observed.averaged(definition, every)
-        copies = 1 if definition.paired else observed.repeats
+        every = definition.observe(data.frames)
+        frame = data.averaged(definition, every)
+        copies = 1 if definition.paired else data.repeats
         metrics[name] = estimate(definition, frame, copies)
-        if observed.repeats > 1:
-            each = (estimate(definition, every.filter(repeat=n)) for n in range(observed.repeats))
+        if data.repeats > 1:
+            each = (estimate(definition, every.filter(repeat=n)) for n in range(data.repeats))
             repeats = tuple(Repeat(value=figure.value, n=figure.n) for figure in each)
             metrics[name] = metrics[name].model_copy(update={"repeats": repeats})
         for slice, part in slices(definition, frame):
             metrics[f"{name}[{slice}]"] = estimate(definition, part, copies)
-    return metrics | dict(costs(observed, prices))
+    return metrics | dict(costs(data, prices))
 
 
 def estimate(definition: Definition, frame: pl.DataFrame, copies: int = 1) -> Metric:
@@ -99,20 +100,18 @@ def _interval(definition: Definition, scored: pl.DataFrame, copies: int) -> Inte
     return interval
 
 
-def costs(observed: Observed, prices: Mapping[str, Price]) -> Iterator[tuple[str, Metric]]:
+def costs(data: RunData, prices: Mapping[str, Price]) -> Iterator[tuple[str, Metric]]:
     """Of one pass: with repeats, their mean."""
-    calls, spending = observed.frames["calls"], observed.frames["spending"]
+    calls, spending = data.frames["calls"], data.frames["spending"]
     for hook in PAID_HOOKS:
-        amounts = pl.col("input", "output", "unsplit", "units").sum() / observed.repeats
+        amounts = pl.col("input", "output", "unsplit", "units").sum() / data.repeats
         spent = spending.filter(hook=hook).group_by("name", maintain_order=True).agg(amounts)
         made = calls.filter(hook=hook, repeat=0)
         metered, unmetered = len(made.filter("metered")), len(made.filter(~pl.col("metered")))
         counts = {"n": metered, "unscored": unmetered, "doubtful": unmetered, "better": "lower"}
         if hook == "judge":
             silent = (
-                "the judge's spending is not known"
-                if observed.settings["judge"] in (None, IMPORTED)
-                else None
+                "the judge's spending is not known" if data.settings["judge"] in (None, IMPORTED) else None
             )
         else:
             billed = len(spending.filter(pl.col("hook") != "judge"))

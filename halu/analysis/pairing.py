@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from halu.analysis import statistics
-from halu.analysis.definitions import DEFINITIONS, Definition, Unit
+from halu.analysis.definitions import DEFINITIONS, Definition
 from halu.analysis.metrics import Metric, estimate
-from halu.analysis.observed import Observed
+from halu.analysis.run_data import RunData
+from halu.analysis.run_summary import RunSummary
 from halu.analysis.statistics import Sample
 from halu.errors import InputError
-
-_MUST_MATCH = {"judge": "judge", "reader": "reader", "k": "--k", "context_chars": "--context-chars"}
+from halu.records.manifest import IMPORTED
+from halu.records.units import Unit
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Pair:
     better: tuple[str, ...] = ()
 
 
-def other_data(baseline: Observed, run: Observed) -> str | None:
+def other_data(baseline: RunData, run: RunData) -> str | None:
     """Why the two cannot be paired at all."""
     shared = baseline.gold.keys() & run.gold.keys()
     if not baseline.gold or not run.gold:
@@ -56,17 +57,25 @@ def other_data(baseline: Observed, run: Observed) -> str | None:
     return f"they were run on other data: the user {changed[0]} differs" if changed else None
 
 
-def other_setup(baseline: Observed, run: Observed) -> Iterator[str]:
+def other_setup(baseline: RunData, run: RunData) -> Iterator[str]:
     """Each setting that moves the figures and is not the same."""
     old, new = baseline.settings, run.settings
-    for key, name in _MUST_MATCH.items():
-        if old[key] != new[key]:
-            yield f"the {name} is {new[key]}, and the baseline's is {old[key]}"
-        elif old[key] != "imported" and old.get(f"{key}_description") != new.get(f"{key}_description"):
-            yield f"the {name} {new[key]} has changed its version, weights or prompts since the baseline"
+    for (name, before, made_before), (_, now, made_now) in zip(_setup(old), _setup(new), strict=True):
+        if before != now:
+            yield f"the {name} is {now}, and the baseline's is {before}"
+        elif before not in (IMPORTED, None) and made_before != made_now:
+            yield f"the {name} {now} has changed its version, weights or prompts since the baseline"
 
 
-def overlap_note(baseline: Observed, run: Observed) -> str | None:
+def _setup(run: RunSummary) -> Iterator[tuple[str, object, object]]:
+    """Each setting's name, its value, and what else that value's meaning depends on."""
+    yield "judge", run["judge"], (run["judge_version"], run["judge_description"])
+    yield "reader", run["reader"], run["reader_description"]
+    yield "--k", run["k"], None
+    yield "--context-chars", run["context_chars"], None
+
+
+def overlap_note(baseline: RunData, run: RunData) -> str | None:
     shared = len(baseline.gold.keys() & run.gold.keys())
     limits = {side.settings["sessions"] for side in (baseline, run)}
     if shared == len(baseline.gold) == len(run.gold) and len(limits) == 1:
@@ -78,7 +87,7 @@ def overlap_note(baseline: Observed, run: Observed) -> str | None:
     )
 
 
-def pair(baseline: Observed, run: Observed, name: str) -> Pair:
+def pair(baseline: RunData, run: RunData, name: str) -> Pair:
     if not (definition := DEFINITIONS.get(name.partition("[")[0])):
         raise InputError(f"{name} has no items to pair between two runs. --min and --max can test it.")
     old, new = _shared(definition, baseline, run, name)
@@ -109,7 +118,7 @@ def pair(baseline: Observed, run: Observed, name: str) -> Pair:
 
 
 def _shared(
-    definition: Definition, baseline: Observed, run: Observed, name: str
+    definition: Definition, baseline: RunData, run: RunData, name: str
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     old, new = baseline.items(name), run.items(name)
     if definition.paired:

@@ -112,6 +112,17 @@ def weighted_mean(sample: Sample) -> Statistic:
     return lambda counts: (counts @ top) / (counts @ bottom)
 
 
+def of_means(sample: Sample, combine: Callable[[float, float], float]) -> Statistic:
+    """Any function of the mean value and the mean weight."""
+    sums = [sample.totals(column) for column in (np.ones_like(sample.values), sample.values, sample.weights)]
+
+    def statistic(counts: Floats) -> Floats:
+        items, values, weights = (counts @ column for column in sums)
+        return np.array(list(map(combine, values / items, weights / items)))
+
+    return statistic
+
+
 def f1(sample: Sample) -> Statistic:
     recall, precision = weighted_mean(sample.part(sample.first)), weighted_mean(sample.part(~sample.first))
 

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
-from halu.analysis.diagnosis import Diagnosis, count_causes, diagnose
+from halu.analysis.failure_counts import Diagnosis, count_causes, diagnose
 from halu.analysis.metrics import Metric, measure
-from halu.analysis.observed import Observed
+from halu.analysis.run_data import RunData
+from halu.analysis.run_summary import RunSummary
+from halu.analysis.tables import Tables
 from halu.config import Price
 from halu.records.base import Record
-from halu.runs.tables import Tables
 
 
 class Report(Record):
@@ -18,7 +18,7 @@ class Report(Record):
     version: int = 1
     complete: bool
     incomplete_because: str | None = None
-    settings: dict[str, Any]
+    settings: RunSummary
     metrics: dict[str, Metric]
     causes: dict[str, int]
     diagnosis: Diagnosis
@@ -28,14 +28,14 @@ class Report(Record):
         return self.metrics[metric]
 
 
-def summarise(observed: Observed, prices: Mapping[str, Price], warnings: Sequence[str] = ()) -> Report:
+def summarise(data: RunData, prices: Mapping[str, Price], warnings: Sequence[str] = ()) -> Report:
     return Report(
-        complete=not observed.incomplete_because,
-        incomplete_because=observed.incomplete_because,
-        settings=observed.settings,
-        metrics=measure(observed, prices),
-        causes=count_causes(observed),
-        diagnosis=diagnose(observed),
+        complete=not data.incomplete_because,
+        incomplete_because=data.incomplete_because,
+        settings=data.settings,
+        metrics=measure(data, prices),
+        causes=count_causes(data),
+        diagnosis=diagnose(data),
         warnings=tuple(warnings),
     )
 
@@ -47,14 +47,14 @@ def warnings_about(repeats: Sequence[Tables], *, redact: bool = False) -> Iterat
         return "." if redact else f": {message.rstrip('.')}{share}."
 
     first = repeats[0]
-    if errors := sum((tables.facts.error_messages for tables in repeats), Counter[str]()):
+    if errors := sum((tables.totals.error_messages for tables in repeats), Counter[str]()):
         yield (
             f"{errors.total():,} of the system's calls failed{example(errors)} "
             "A failed search or answer counts as an omission. `halu run --retry-errors` records those users again."
         )
-    if unscored := sum((tables.facts.unscored_reasons for tables in repeats), Counter[str]()):
+    if unscored := sum((tables.totals.unscored_reasons for tables in repeats), Counter[str]()):
         yield f"Unscored items are left out of the figures. There are {unscored.total():,}{example(unscored)}"
-    if any(tables.facts.echoes for tables in repeats):
+    if any(tables.totals.echoes for tables in repeats):
         yield "A search for a fact that was never said returned that fact, so update figures are not measured."
     judge = first.judge.name.partition(":")[0] if first.judge else None
     if not first.manifest.data.english and judge in ("local", "lexical", "cascade"):

@@ -4,21 +4,22 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from halu.checks.audit import Audit, audit_cases, audit_run, rule_on
-from halu.checks.cases import read_cases
-from halu.checks.causes import CauseCase
+from halu.checks.judge.audit import Audit, audit_cases, audit_run, judge_cases
+from halu.checks.judge.cases import read_cases
+from halu.checks.judge.causes import CauseCase
 from halu.config import JudgeSettings
+from halu.encoders.local import LocalModels
 from halu.errors import InputError
 from halu.files import replacing
 from halu.judges.cases import Case
-from halu.judges.local.calibrate import TaskCalibration, calibrate
 from halu.judges.registry import open_judge
-from halu.models.local import LocalModels
+from halu.judges.rules.calibrate import TaskCalibration, calibrate
+from halu.judging.case_maker import CaseMaker
+from halu.judging.first_round import first_round
+from halu.progress import Progress
 from halu.records.manifest import JudgeInfo
-from halu.records.verdicts import Ruling
-from halu.runs.docket import Docket
+from halu.records.verdicts import Verdict
 from halu.runs.folder import RunFolder
-from halu.runs.progress import Progress
 
 
 def audit_files(
@@ -32,12 +33,12 @@ def audit_files(
     cases, judge = read_cases(paths), open_judge(settings)
     judge.prepare()
     with progress(f"Judging ({judge.name})", len(cases)) as advance:
-        rulings = rule_on(judge, cases, advance)
+        verdicts = judge_cases(judge, cases, advance)
     if predictions:
         with replacing(predictions) as file:
-            for each, ruling in zip(cases, rulings, strict=True):
-                file.write(json.dumps({"id": each.id, **ruling.model_dump()}) + "\n")
-    return audit_cases(judge.name, cases, rulings, worst)
+            for each, verdict in zip(cases, verdicts, strict=True):
+                file.write(json.dumps({"id": each.id, **verdict.model_dump()}) + "\n")
+    return audit_cases(judge.name, cases, verdicts, worst)
 
 
 def audit_judges(run: Path, judge: str | None, against: str | None, worst: int) -> Audit:
@@ -77,13 +78,13 @@ def _labelled(source: Path, judge: str, labels_from: str | None) -> Iterator[tup
         raise InputError(
             f"{judge} cannot learn from itself. Name another judge of {source} with --labels-from."
         )
-    for attempt, items in folder.recorded():
+    for attempt, recorded in folder.recorded():
         verdicts = attempt.read_verdicts(teacher)
-        for entry in Docket(items).entries():
+        for needed in first_round(CaseMaker(recorded)):
             if (
-                (verdict := verdicts.get(entry.key))
+                (verdict := verdicts.get(needed.key))
                 and verdict.label
-                and not isinstance(case := entry.case(), Ruling)
+                and not isinstance(case := needed.case(), Verdict)
             ):
                 yield case, verdict.label
 

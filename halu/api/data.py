@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import TextIO
 from zoneinfo import ZoneInfo
 
-from halu.api.datasets import histories_of
-from halu.checks.dataset import check_user
-from halu.checks.dataset_summary import DataCheck, Tally, whole_set_warnings
+from halu.benchmarks.registry import benchmark_named
+from halu.checks.dataset.check import check_user
+from halu.checks.dataset.summary import DataCheck, whole_set_warnings
 from halu.errors import InputError
-from halu.formats import halumem, native
-from halu.formats.inputs import Inputs, read_inputs
+from halu.formats import native
 from halu.formats.problems import Problem
+from halu.inputs.contents import DataCounter
+from halu.inputs.reading import Inputs, read_inputs
 from halu.memory_points.history import History
+from halu.recording.selection import histories_of
 from halu.text.stamps import DateOrder, reading_times
 
 log = logging.getLogger("halu")
@@ -40,18 +42,18 @@ def _zone(name: str) -> tzinfo:
 def check_data(inputs: Inputs) -> DataCheck:
     """Every problem that can be found. Only a file that cannot be read at all raises."""
     found: dict[Problem, None] = {}
-    tally, attributes = Tally(), set[str]()
+    counter, attributes = DataCounter(), set[str]()
     for draft in read_inputs(inputs, lambda problem: found.setdefault(problem), histories_of):
         check_user(draft, attributes)
-        tally.add(draft.history)
+        counter.add(draft.history)
     name = ", ".join(map(str, inputs.paths))
     by_place = sorted(found, key=lambda problem: (problem.place.rpartition(", ")[0], problem.line or 0))
-    problems = [*by_place, *whole_set_warnings(name, tally.statistics)]
+    problems = [*by_place, *whole_set_warnings(name, counter.statistics)]
     return DataCheck(
         dataset=name,
         errors=[problem for problem in problems if problem.severity == "error"],
         warnings=[problem for problem in problems if problem.severity == "warning"],
-        statistics=tally.statistics,
+        statistics=counter.statistics,
     )
 
 
@@ -75,18 +77,18 @@ def refuse_overwriting(inputs: Inputs, *outputs: Path | None) -> None:
             raise InputError(f"{out} is one of the inputs. Write to another file.")
 
 
-def convert_data(inputs: Inputs, format: str, file: TextIO) -> Tally:
-    tally, lost = Tally(), Counter[str]()
+def convert_data(inputs: Inputs, format: str, file: TextIO) -> DataCounter:
+    counter, lost = DataCounter(), Counter[str]()
+    writer = benchmark_named(format).writer
 
     def counted(histories: Iterable[History]) -> Iterator[History]:
         for history in histories:
-            tally.add(history)
-            if format == "halumem":
-                lost.update(halumem.losses(history))
+            counter.add(history)
+            lost.update(writer.losses(history) if writer else ())
             yield history
 
-    (halumem if format == "halumem" else native).write(counted(read_data(inputs)), file)
+    (writer.write if writer else native.write)(counted(read_data(inputs)), file)
     if lost:
         listed = "; ".join(f"{what} ({count:,})" for what, count in lost.items())
-        log.warning("HaluMem's format cannot hold: %s. Keep the original.", listed)
-    return tally
+        log.warning("The %s format cannot hold: %s. Keep the original.", format, listed)
+    return counter

@@ -7,9 +7,9 @@ from halu.adapters.baselines.demo import NotebookV1, NotebookV2
 from halu.analysis.gate import GateResult
 from halu.api.gating import gate
 from halu.api.results import Run
-from halu.api.runs import run
+from halu.api.running import run
 from halu.config import Config
-from halu.runs.progress import Progress
+from halu.progress import Progress
 
 
 def run_demo(out: Path | None, judge: str, progress: Progress) -> tuple[Run, Run, GateResult]:

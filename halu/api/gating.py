@@ -12,18 +12,18 @@ from halu.analysis.definitions import HEADLINES
 from halu.analysis.gate import (
     Check,
     GateResult,
-    Kind,
     Regression,
     Rule,
+    RuleKind,
     check_change,
     check_limit,
     parse_rule,
     resolve,
 )
+from halu.analysis.margins import Plan, plan
 from halu.analysis.metrics import costs
-from halu.analysis.observed import Observed
 from halu.analysis.pairing import Difference, Pair, other_data, other_setup, overlap_note, pair
-from halu.analysis.planning import Plan, plan
+from halu.analysis.run_data import RunData
 from halu.analysis.summary import summarise
 from halu.api.results import Run, RunLike, load
 from halu.config import ConfigLike, load_config
@@ -33,7 +33,7 @@ from halu.reports.gate import gate_document
 from halu.runs.folder import RunFolder
 
 Limits = Mapping[str, float | str]
-_KINDS: tuple[Kind, ...] = ("min", "max", "max_drop", "min_gain")
+_KINDS: tuple[RuleKind, ...] = ("min", "max", "max_drop", "min_gain")
 
 
 def gate(
@@ -78,14 +78,14 @@ def gate(
         if not (source := baseline or settings.baseline):
             raise InputError("--max-drop and --min-gain need --baseline: a run folder or a baseline file.")
         before = _baseline(source, opened)
-        obstacle = _why_not_comparable(before, opened.observed)
+        obstacle = _why_not_comparable(before, opened.data)
         checks += [
             check_limit(rule, report[rule.metric], obstacle)
             if obstacle
             else _check_change(rule, before, opened)
             for rule in changes
         ]
-        if not obstacle and (note := overlap_note(before, opened.observed)):
+        if not obstacle and (note := overlap_note(before, opened.data)):
             notes.append(note)
     return GateResult(
         checks=checks, notes=notes, allow_inconclusive=settings.allow_inconclusive, settings=report.settings
@@ -105,7 +105,7 @@ def plan_gate(first: Run, second: Run, max_drop: Limits | None = None) -> list[P
     """From two runs of an unchanged system: its noise, and the margins that this data can hold."""
     if first.path.resolve() == second.path.resolve():
         raise InputError("--plan needs two separate runs: one run always agrees with itself.")
-    if obstacle := _why_not_comparable(first.observed, second.observed):
+    if obstacle := _why_not_comparable(first.data, second.data):
         raise IncompleteError(f"The two runs cannot be paired: {obstacle}.")
     given = second.config.gate.override(max_drop=max_drop).max_drop
     rules = [parse_rule("max_drop", name, limit, second.report.metrics) for name, limit in given.items()]
@@ -113,7 +113,7 @@ def plan_gate(first: Run, second: Run, max_drop: Limits | None = None) -> list[P
     plans = [
         found
         for name, margin in wanted.items()
-        if (found := plan(name, _pair(first.observed, second, name), margin))
+        if (found := plan(name, _pair(first.data, second, name), margin))
     ]
     if not plans:
         raise IncompleteError(f"None of these is measured in both runs: {', '.join(wanted)}.")
@@ -130,19 +130,19 @@ def compare(
 ) -> Comparison:
     """Runs side by side, each paired with the baseline, which may also be a baseline file."""
     given = (baseline, *runs)
-    observed, reports = {}, {}
+    data, reports = {}, {}
     for name, source in zip(labels(given), given, strict=True):
         if Path(source).is_file():
-            observed[name] = read_baseline(Path(source))
-            reports[name] = summarise(observed[name], load_config(config).prices)
+            data[name] = read_baseline(Path(source))
+            reports[name] = summarise(data[name], load_config(config).prices)
         else:
             opened = load(source, judge=judge, config=config, redact=redact)
-            observed[name], reports[name] = opened.observed, opened.report
+            data[name], reports[name] = opened.data, opened.report
     known = {name: figure for report in reports.values() for name, figure in report.metrics.items()}
     names = [
         resolve(name, {key: known[key] for key in known if not key.startswith("cost.")}) for name in metrics
     ]
-    return compare_runs(observed, reports, names or HEADLINES)
+    return compare_runs(data, reports, names or HEADLINES)
 
 
 def labels(runs: Sequence[RunLike]) -> list[str]:
@@ -154,7 +154,7 @@ def labels(runs: Sequence[RunLike]) -> list[str]:
     return [f"{path.name} ({number})" for number, path in enumerate(paths, 1)]
 
 
-def _baseline(source: RunLike, run: Run) -> Observed:
+def _baseline(source: RunLike, run: Run) -> RunData:
     if Path(source).is_file():
         return read_baseline(Path(source))
     if not Path(source).exists():
@@ -162,31 +162,31 @@ def _baseline(source: RunLike, run: Run) -> Observed:
             f"The baseline {Path(source)} does not exist. `halu export RUN --format baseline` makes one."
         )
     # If it lacks the run's judge, the gate gives that as its reason.
-    judge = run.observed.settings["judge"]
+    judge = run.data.settings["judge"]
     return load(
         source, judge=judge if judge in RunFolder(Path(source)).manifest.judges else None, config=run.config
-    ).observed
+    ).data
 
 
-def _why_not_comparable(baseline: Observed, run: Observed) -> str | None:
+def _why_not_comparable(baseline: RunData, run: RunData) -> str | None:
     if baseline.incomplete_because:
         return f"the baseline is incomplete: {baseline.incomplete_because}"
     return run.incomplete_because or other_data(baseline, run) or next(other_setup(baseline, run), None)
 
 
-def _pair(baseline: Observed, run: Run, metric: str) -> Pair:
+def _pair(baseline: RunData, run: Run, metric: str) -> Pair:
     if not metric.startswith("cost."):
-        return pair(baseline, run.observed, metric)
+        return pair(baseline, run.data, metric)
     # A cost is a total, with no items to pair, so it compares only over the very same data.
     before, after = dict(costs(baseline, run.config.prices))[metric], run.report[metric]
-    if before.value is None or after.value is None or overlap_note(baseline, run.observed):
+    if before.value is None or after.value is None or overlap_note(baseline, run.data):
         return Pair(before, after)
     return Pair(before, after, Difference(after.value - before.value, 0.0, 1), len(baseline.gold))
 
 
-def _check_change(rule: Rule, baseline: Observed, run: Run) -> Check:
+def _check_change(rule: Rule, baseline: RunData, run: Run) -> Check:
     paired = _pair(baseline, run, rule.metric)
-    worse = run.observed.frames["failures"].filter(pl.col("item").is_in(paired.worse))
+    worse = run.data.frames["failures"].filter(pl.col("item").is_in(paired.worse))
     failed = {row["item"]: row for row in worse.reverse().iter_rows(named=True)}
     return check_change(
         rule, paired, [Regression.model_validate(failed.get(item, {"item": item})) for item in paired.worse]

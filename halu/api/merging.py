@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from halu.analysis.table_cache import derive_tables, keep_tables
 from halu.api.results import Run, load
 from halu.config import ConfigLike
 from halu.errors import InputError
 from halu.runs.folder import RunFolder
 from halu.runs.merging import merge_runs
-from halu.runs.starting import start_afresh
-from halu.runs.tables import load_tables
+from halu.runs.resume import start_afresh
 
 
 def merge(runs: Sequence[Path], *, out: Path, fresh: bool = False, config: ConfigLike = None) -> Run:
@@ -24,5 +24,6 @@ def merge(runs: Sequence[Path], *, out: Path, fresh: bool = False, config: Confi
         if target.started or target.has_orphans:
             raise InputError(f"{out} already holds a run. Choose another --out, or add --fresh.")
         merge_runs(parts, target)
-        load_tables(target, target.judge(None), keep=True)
+        judge = target.judge(None)
+        keep_tables(target, judge, derive_tables(target, judge))
     return load(out, config=config)

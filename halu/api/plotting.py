@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from halu.api.explaining import explainers
 from halu.api.gating import labels
 from halu.api.results import Run
-from halu.api.stories import storytellers
 from halu.errors import InputError, suggest
+from halu.reports.charts.canvas import Chart
 from halu.reports.charts.catalogue import CHARTS, Skipped, draw
+from halu.reports.charts.charted_run import ChartedRun
 from halu.reports.charts.holdings import Holdings, holdings_of
-from halu.reports.charts.sheet import Chart
-from halu.reports.charts.subject import Subject
 from halu.runs.folder import RunFolder
 
 
@@ -25,12 +25,10 @@ def charts(
                 f"There is no chart {name!r}.{suggest(name, CHARTS)} There are: {', '.join(CHARTS)}."
             )
     plans, chosen = {name: CHARTS[name] for name in names or CHARTS}, _user(runs, user)
-    subjects = [Subject(name, run.report, run.observed) for name, run in zip(labels(runs), runs, strict=True)]
+    charted = [ChartedRun(name, run.report, run.data) for name, run in zip(labels(runs), runs, strict=True)]
     if "validity" in plans:  # the one chart that needs more than the run's tables
-        subjects = [
-            replace(s, holdings=_holdings(run, chosen)) for s, run in zip(subjects, runs, strict=True)
-        ]
-    return draw(subjects, plans)
+        charted = [replace(s, holdings=_holdings(run, chosen)) for s, run in zip(charted, runs, strict=True)]
+    return draw(charted, plans)
 
 
 def save(chart: Chart, folder: Path, format: str) -> Path:
@@ -41,7 +39,7 @@ def save(chart: Chart, folder: Path, format: str) -> Path:
 
 
 def _user(runs: Sequence[Run], wanted: str | None) -> str | None:
-    finished = [list(run.observed.gold) for run in runs]
+    finished = [list(run.data.gold) for run in runs]
     every = list(dict.fromkeys(user for users in finished for user in users))
     if wanted is None:
         return max(every, key=lambda user: sum(user in users for users in finished), default=None)
@@ -57,8 +55,8 @@ def _user(runs: Sequence[Run], wanted: str | None) -> str | None:
 def _holdings(run: Run, user: str | None) -> Holdings | str:
     if user is None:
         return "no user was recorded to the end"
-    if not run.observed.settings["judge"]:
+    if not run.data.settings["judge"]:
         return "the run has not been judged"
-    for teller in storytellers(run, [each for each in RunFolder(run.path).users if each.id == user]):
-        return holdings_of(teller.inquiry, redact=run.redact)
+    for explainer in explainers(run, [each for each in RunFolder(run.path).users if each.id == user]):
+        return holdings_of(explainer.judged, redact=run.redact)
     return "it does not have this user"

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import polars as pl
 
-from halu.analysis.children import control_metrics, sweep_metrics
-from halu.analysis.diagnosis import Failure, failures_of
-from halu.analysis.observed import Observed
+from halu.analysis.child_runs import control_metrics, sweep_metrics
+from halu.analysis.failure_counts import Failure, failures_of
+from halu.analysis.run_data import RunData
 from halu.analysis.summary import Report, summarise, warnings_about
+from halu.analysis.table_cache import load_tables
+from halu.analysis.tables import Tables
 from halu.config import Config, ConfigLike, load_config
+from halu.diagnosis.causes import CAUSES
 from halu.errors import InputError, suggest
-from halu.runs.causes import CAUSES
 from halu.runs.folder import RunFolder
-from halu.runs.tables import Tables, load_tables
 
 
 @dataclass(frozen=True)
@@ -33,20 +34,20 @@ class Run:
     @cached_property
     def report(self) -> Report:
         whole = summarise(
-            self.observed, self.config.prices, list(warnings_about(self.repeats, redact=self.redact))
+            self.data, self.config.prices, list(warnings_about(self.repeats, redact=self.redact))
         )
         folder, metrics, gaps = RunFolder(self.path), dict(whole.metrics), []
         children = {setting: folder.sweep(setting) for setting in folder.manifest.setup.sweep}
         for name, child in (
             children | ({"control": folder.control} if folder.manifest.control else {})
         ).items():
-            observed = Observed.of([self._tables(child)]) if child.started else None
-            if not observed or observed.incomplete_because:
+            data = RunData.of([self._tables(child)]) if child.started else None
+            if not data or data.incomplete_because:
                 gaps.append(f"its child run ({name}) is unfinished; the same `halu run` finishes it")
             elif name == "control":
-                metrics.update(control_metrics(self.observed, observed))
+                metrics.update(control_metrics(self.data, data))
             else:
-                metrics.update(sweep_metrics(name, observed))
+                metrics.update(sweep_metrics(name, data))
         gap = whole.incomplete_because or next(iter(gaps), None)
         stopped = [
             f"User {user.id} stopped in session {failure.session + 1}: "
@@ -67,7 +68,7 @@ class Run:
         user: str | None = None,
     ) -> list[Failure]:
         """The items that went wrong, wrong answers first. Each filter is a name in any letter case."""
-        every = chosen = failures_of(self.observed)
+        every = chosen = failures_of(self.data)
         for column, wanted in {
             "stage": stage,
             "cause": cause,
@@ -100,9 +101,9 @@ class Run:
         return load_tables(folder, judge and folder.judge_like(judge))
 
     @cached_property
-    def observed(self) -> Observed:
-        observed = Observed.of(self.repeats)
-        return observed.redacted() if self.redact else observed
+    def data(self) -> RunData:
+        data = RunData.of(self.repeats)
+        return data.redacted() if self.redact else data
 
 
 RunLike = Run | str | Path

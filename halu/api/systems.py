@@ -2,25 +2,24 @@
 
 import inspect
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
 from importlib.metadata import EntryPoint, entry_points
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from halu.adapters.baselines.oracle import Oracle
 from halu.adapters.contract import hooks_of
-from halu.adapters.failures import explain
-from halu.adapters.host import Host
-from halu.adapters.registry import ENTRY_POINTS, Adapter, find_adapter
-from halu.checks.system import PATIENCE, STEPS, check_system
-from halu.checks.system_findings import SystemCheck, SystemEntry, SystemList
-from halu.config import ConfigLike, Hook, load_config
+from halu.adapters.host import hosted
+from halu.adapters.registry import find_adapter
+from halu.checks.system.check import PATIENCE, STEPS, check_system
+from halu.checks.system.findings import SystemCheck, SystemEntry, SystemList
+from halu.config import ConfigLike, load_config
 from halu.errors import InputError
-from halu.runs.progress import Progress, silent
+from halu.plugins.failures import explain
+from halu.plugins.loading import entry_point_group
+from halu.progress import Progress, silent
 
 
 def check(
@@ -46,19 +45,9 @@ def check(
         return check_system(host, patience=patience, delete=delete, advance=advance)
 
 
-@contextmanager
-def hosted(adapter: Adapter, workdir: Path | None, timeouts: Mapping[Hook, float]) -> Iterator[Host]:
-    """An instance that may be asked to `forget`, in a passing folder unless one is given."""
-    with (
-        TemporaryDirectory(prefix="halu-", ignore_cleanup_errors=True) as passing,
-        closing(Host(adapter, workdir or Path(passing), timeouts)) as host,
-    ):
-        yield host
-
-
 def list_systems() -> SystemList:
     """Every registered system. No product's SDK is imported."""
-    points = {point.name: point for point in entry_points(group=ENTRY_POINTS)}
+    points = {point.name: point for point in entry_points(group=entry_point_group("system"))}
     return SystemList(systems=[_entry(points[name]) for name in sorted(points)])
 
 

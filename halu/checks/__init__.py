@@ -1,1 +1,1 @@
-"""Checks of a judge against labelled cases."""
+"""Checks of a memory system, of a data set and of a judge."""

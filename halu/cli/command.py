@@ -6,13 +6,17 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from halu.errors import HaluError, IncompleteError, InputError
 from halu.redaction import scrub
+
+if TYPE_CHECKING:
+    from halu.benchmarks.contract import Benchmark
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -33,6 +37,21 @@ def format_option(*formats: str) -> Decorator:
     return click.option(
         "--format", type=click.Choice(formats, case_sensitive=False), default=formats[0], show_default=True
     )
+
+
+class BenchmarkChoice(click.Choice[str]):
+    """Values that the benchmarks supply. They are loaded on first use, so that `halu --help` need not wait."""
+
+    case_sensitive = False
+
+    def __init__(self, offered: Callable[["Benchmark"], Iterable[str | None]], *fixed: str) -> None:
+        self._offered, self._fixed = offered, fixed
+
+    @cached_property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        from halu.benchmarks.registry import BENCHMARKS
+
+        return (*self._fixed, *(name for each in BENCHMARKS for name in self._offered(each) if name))
 
 
 def options(*decorators: Decorator) -> Decorator:

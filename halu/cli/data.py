@@ -9,11 +9,22 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from halu.cli.command import PATH, Decorator, Group, command, format_option, options, out_option, pairs, say
+from halu.cli.command import (
+    PATH,
+    BenchmarkChoice,
+    Decorator,
+    Group,
+    command,
+    format_option,
+    options,
+    out_option,
+    pairs,
+    say,
+)
 from halu.cli.fetching import fetch
 
 if TYPE_CHECKING:
-    from halu.formats.inputs import Inputs
+    from halu.inputs.reading import Inputs
 
 
 @click.group("data", cls=Group)
@@ -82,8 +93,8 @@ input_options = options(
 def _take_inputs(flags: dict[str, Any]) -> "Inputs":
     """Takes the flags of `input_options` out of `flags`. Times are read as they say until the command ends."""
     from halu.api.data import times_read_as
-    from halu.formats.inputs import Inputs
-    from halu.formats.log_fields import LogFields, role_map
+    from halu.inputs.log_fields import LogFields, role_map
+    from halu.inputs.reading import Inputs
 
     click.get_current_context().with_resource(times_read_as(flags.pop("date_order"), flags.pop("timezone")))
     given = (pair for several in flags.pop("roles") for pair in several.split(","))
@@ -123,7 +134,12 @@ def check(every_warning: bool, format: str, out: Path | None, **flags: Any) -> N
 
 @command("convert")
 @input_options
-@format_option("native", "halumem")
+@click.option(
+    "--format",
+    type=BenchmarkChoice(lambda each: [each.name] if each.writer else [], "native"),
+    default="native",
+    show_default=True,
+)
 @out_option
 def convert(format: str, out: Path | None, **flags: Any) -> None:
     """Join chat logs, sheets and data sets into one data set.
@@ -136,8 +152,8 @@ def convert(format: str, out: Path | None, **flags: Any) -> None:
     inputs = _take_inputs(flags)
     refuse_overwriting(inputs, out)
     with _data_file(out) as file:
-        tally = convert_data(inputs, format, file)
-    say(f"Converted {contents(tally.statistics)}.")
+        counter = convert_data(inputs, format, file)
+    say(f"Converted {contents(counter.statistics)}.")
 
 
 @command("annotate")
@@ -164,17 +180,18 @@ def annotate(estimate: bool, format: str, **flags: Any) -> None:
 
     Running the same command again resumes it.
     """
-    from halu.api import data_annotating
+    from halu.annotation.drafting import AnnotateSettings
+    from halu.api import annotating
     from halu.cli.output import progress, show, show_json
     from halu.reports import data_annotation
 
     inputs = _take_inputs(flags)
-    settings = data_annotating.AnnotateSettings(**flags)
+    settings = AnnotateSettings(**flags)
     if estimate:
-        cost = data_annotating.estimate_annotation(inputs, settings)
+        cost = annotating.estimate_annotation(inputs, settings)
         show_json(cost) if format == "json" else show(data_annotation.estimate_document(settings.model, cost))
         return
-    done = data_annotating.annotate(inputs, settings, progress)
+    done = annotating.annotate(inputs, settings, progress)
     show_json(done) if format == "json" else show(data_annotation.annotation_document(done))
     click.get_current_context().exit(3 if done.failed_sessions else 0)
 

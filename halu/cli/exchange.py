@@ -4,16 +4,24 @@ from pathlib import Path
 
 import click
 
-from halu.cli.command import PATH, command, config_option, out_option, run_argument, verdicts_option
+from halu.cli.command import (
+    PATH,
+    BenchmarkChoice,
+    command,
+    config_option,
+    out_option,
+    run_argument,
+    verdicts_option,
+)
 
 
 @command("import")
 @click.argument("results", type=PATH)
 @click.option("--verdicts", type=PATH, metavar="FILE", help="The score file that goes with the results.")
-@click.option("--dataset", type=PATH, metavar="FILE", help="For LongMemEval's hypotheses: their data set.")
+@click.option("--dataset", type=PATH, metavar="FILE", help="For a file of answers alone: their data set.")
 @click.option("--out", type=PATH, metavar="RUN", required=True, help="The run folder to make.")
 @click.option(
-    "--format", type=click.Choice(["halumem-results", "longmemeval"]), help="[default: told by content]"
+    "--format", type=BenchmarkChoice(lambda each: [each.results_format]), help="[default: told by content]"
 )
 @click.option("--fresh", is_flag=True, help="Set aside what is in the folder, and start again.")
 @config_option
@@ -26,7 +34,7 @@ def import_(
     fresh: bool,
     config: Path | None,
 ) -> None:
-    """Make a run from HaluMem's results or LongMemEval's hypotheses, to use what was already paid for."""
+    """Make a run from a benchmark's result file, to use what was already paid for."""
     from halu.api.exchange import import_run
     from halu.cli.results import show_report
 
@@ -40,7 +48,7 @@ def import_(
 @run_argument
 @click.option(
     "--format",
-    type=click.Choice(["baseline", "halumem-results", "halumem-scores", "longmemeval"]),
+    type=BenchmarkChoice(lambda each: each.exports, "baseline"),
     required=True,
 )
 @out_option

@@ -10,14 +10,12 @@ from halu.cli.command import command, say
 @click.option(
     "--mirror", metavar="URL", help="A folder with the same files, in place of the official source."
 )
-@click.option(
-    "--no-screenshots", is_flag=True, help="LongMemEval-V2: leave out the trajectories' screenshots."
-)
+@click.option("--no-screenshots", is_flag=True, help="Leave out a data set's screenshots, which are large.")
 def fetch(name: str | None, mirror: str | None, no_screenshots: bool) -> None:
     """Download a public data set, so that --dataset NAME works. With no name, list them."""
-    from halu.api import fetching
+    from halu.benchmarks import fetching
+    from halu.benchmarks.registry import SOURCES
     from halu.cli.output import progress, show, write
-    from halu.formats.sources import SOURCES
     from halu.reports.document import Table
 
     if name is None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from halu.cli.command import PATH, command, format_option, pairs, reading_options
+from halu.cli.command import PATH, BenchmarkChoice, command, format_option, pairs, reading_options
 from halu.errors import InputError
 
 
@@ -70,7 +70,11 @@ def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **fl
 @click.option(
     "--metric", "metrics", multiple=True, metavar="METRIC", help="Compare these. [default: the headline ones]"
 )
-@click.option("--table", type=click.Choice(["halumem"]), help="Only a table with the columns of that paper.")
+@click.option(
+    "--table",
+    type=BenchmarkChoice(lambda each: [each.name] if each.paper_table else []),
+    help="Only a table with the columns of that paper.",
+)
 @format_option("text", "json", "markdown", "csv", "latex", "html")
 @reading_options
 def compare(
@@ -86,7 +90,7 @@ def compare(
     if not runs and not table:
         raise InputError("Give at least two runs to compare.")
     if (format == "latex" and not table) or (table and format in ("json", "html")):
-        raise InputError("--table halumem comes as markdown, csv or latex, and latex needs --table.")
+        raise InputError("--table comes as markdown, csv or latex, and latex needs --table.")
     comparison = gating.compare(baseline, *runs, **flags)
     for warning in comparison.warnings if table or format == "csv" else ():
         say(f"Warning: {warning}")
@@ -97,11 +101,10 @@ def compare(
 
         write(comparison_page(comparison), out)
     elif format == "csv":
-        write(
-            markup.as_csv(*(documents.halumem_rows if table else documents.comparison_rows)(comparison)), out
-        )
+        rows = documents.paper_rows(comparison, table) if table else documents.comparison_rows(comparison)
+        write(markup.as_csv(*rows), out)
     elif table:
-        drawn = documents.halumem_table(comparison)
+        drawn = documents.paper_table(comparison, table)
         write(markup.latex(drawn) if format == "latex" else markup.markdown([drawn]), out)
     else:
         show(documents.comparison_document(comparison), out, format)

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 judge_options = options(
     click.option(
-        "--judge", metavar="JUDGE", help="local, lexical, llm:MODEL or cascade:MODEL. [default: local]"
+        "--judge",
+        metavar="JUDGE",
+        help="local, lexical, llm:MODEL, cascade:MODEL, file.py:Class or module:Class. [default: local]",
     ),
     click.option(
         "--judge-weights", "weights", type=PATH, metavar="FILE", help="Weights from `halu calibrate`."
@@ -85,7 +87,7 @@ def models() -> None:
 @command("fetch")
 def fetch_models() -> None:
     """Download the local models now, for a CI image or for offline use."""
-    from halu.models.local import LocalModels
+    from halu.encoders.local import LocalModels
 
     local = LocalModels()
     local.fetch()

@@ -13,10 +13,10 @@ from pydantic import BaseModel
 
 from halu.cli.command import say
 from halu.files import replacing
+from halu.progress import Advance
 from halu.reports import terminal
 from halu.reports.document import Block
 from halu.reports.markup import markdown
-from halu.runs.progress import Advance
 
 _SECONDS_BETWEEN_LINES = 15
 

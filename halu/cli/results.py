@@ -42,10 +42,10 @@ def conclude(run: "Run", format: str) -> None:
     from halu.analysis.gate import MOST_DOUBTFUL
 
     show_report(run, format)
-    unscored = sum(tables.facts.unscored_reasons.total() for tables in run.repeats)
+    unscored = sum(tables.totals.unscored_reasons.total() for tables in run.repeats)
     if reason := run.report.incomplete_because:
         say(f"Incomplete: {reason}.")
-    elif unscored > MOST_DOUBTFUL * sum(tables.facts.verdict_count for tables in run.repeats):
+    elif unscored > MOST_DOUBTFUL * sum(tables.totals.verdict_count for tables in run.repeats):
         say(f"Incomplete: {unscored:,} items are unscored. The same command tries them again.")
     else:
         return
@@ -82,7 +82,7 @@ def report(run: Path, format: str, failures: bool, limit: int | None, out: Path 
 def _show_failures(
     run: "Run", filters: dict[str, str], limit: int | None, format: str, out: Path | None
 ) -> None:
-    from halu.analysis.diagnosis import Failure
+    from halu.analysis.failure_counts import Failure
     from halu.cli.output import show, write
     from halu.reports.diagnosis import failure_list
     from halu.reports.markup import as_csv
@@ -105,12 +105,12 @@ def _show_failures(
 @format_option("text", "markdown")
 @reading_options
 def explain(run: Path, item: str, format: str, out: Path | None, **flags: Any) -> None:
-    """Tell one item's story: what was said, stored, found and answered, and the verdict."""
-    from halu.api import stories
+    """Explain one item: what was said, stored, found and answered, and the verdict."""
+    from halu.api import explaining
     from halu.api.results import load
     from halu.cli.output import show
 
-    show(stories.explain(load(run, **flags), item), out, format)
+    show(explaining.explain(load(run, **flags), item), out, format)
 
 
 COMMANDS = (report, explain)

@@ -31,7 +31,9 @@ if TYPE_CHECKING:
     help="For the system's constructor: JSON, text or env:NAME.",
 )
 @click.option(
-    "--reader", metavar="READER", help="system, extractive or llm:MODEL. [default: system if it can answer]"
+    "--reader",
+    metavar="READER",
+    help="system, extractive, llm:MODEL, file.py:Class or module:Class. [default: system if it can answer]",
 )
 @click.option("--errata", type=PATH, metavar="FILE", help="Known faults in the data set's gold.")
 @click.option("--reader-prompt", type=PATH, metavar="FILE", help="Replace the LLM reader's prompt.")
@@ -69,7 +71,7 @@ if TYPE_CHECKING:
 def run(out: Path | None, estimate: bool, fresh: bool, retry_errors: bool, format: str, **flags: Any) -> None:
     """Drive a memory system through a data set, judge it, and report. Run it again to resume."""
     from halu.adapters.registry import parse_options
-    from halu.api import runs
+    from halu.api import running
     from halu.cli.output import progress, stdout_kept_clean
     from halu.cli.results import conclude
 
@@ -87,13 +89,15 @@ def run(out: Path | None, estimate: bool, fresh: bool, retry_errors: bool, forma
     if not out:
         raise InputError("A run needs --out FOLDER.")
     with stdout_kept_clean():
-        finished = runs.run(out=out, fresh=fresh, retry_errors=retry_errors, config=config, progress=progress)
+        finished = running.run(
+            out=out, fresh=fresh, retry_errors=retry_errors, config=config, progress=progress
+        )
     conclude(finished, format)
 
 
 def _show_estimate(settings: "RunSettings", format: str) -> None:
-    from halu.api.estimating import estimate_run
     from halu.cli.output import show, show_json, stdout_kept_clean
+    from halu.recording.estimate import estimate_run
     from halu.reports.document import Paragraph, Table
     from halu.reports.wording import counted
 

@@ -70,7 +70,7 @@ def check(
     """
     from halu.adapters.registry import parse_options
     from halu.api import systems
-    from halu.checks.system import PATIENCE
+    from halu.checks.system.check import PATIENCE
     from halu.cli.output import progress, show, show_json, stdout_kept_clean
     from halu.reports.system_check import check_document
 
@@ -110,14 +110,14 @@ def clean(run: Path, system: str | None, option: tuple[str, ...], timeout: tuple
     --system is needed for an adapter that is not registered, and --option for what the manifest hides.
     """
     from halu.adapters.registry import parse_options
-    from halu.api import systems_clean
     from halu.cli.output import show, stdout_kept_clean
+    from halu.recording import cleaning
     from halu.reports.document import Paragraph
     from halu.reports.wording import counted
 
     with stdout_kept_clean():
         timeouts = pairs("--timeout", timeout, "HOOK=SECONDS")
-        done = systems_clean.clean(run, system, options=parse_options(option), timeouts=timeouts)
+        done = cleaning.clean(run, system, options=parse_options(option), timeouts=timeouts)
     total = counted(len(done.deleted) + len(done.left), "user")
     show(
         [

@@ -1,1 +1,1 @@
-"""One module per file format."""
+"""halu's own data set format, and what readers of other formats share."""

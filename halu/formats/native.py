@@ -3,18 +3,12 @@
 import hashlib
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TextIO
 
-from pydantic import ValidationError
 from pydantic.json_schema import models_json_schema
 
-from halu.errors import suggest
-from halu.files import Located
-from halu.files.spelling import as_meant, field_name, keyword
-from halu.formats.drafts import UserDraft
-from halu.formats.problems import Problem, Report, refuse, report_fields
 from halu.memory_points.history import Gold, History, Message, Point, Question, Session, Text, Time
 
 VERSION = 1
@@ -58,87 +52,6 @@ KINDS: dict[str, type[Gold]] = {
 }
 
 
-def recognises(first: Any) -> bool:
-    return isinstance(first, dict) and "kind" in map(field_name, first)
-
-
-def read(lines: Iterable[Located]) -> Iterator[tuple[Located, History]]:
-    return ((draft.line, draft.history) for draft in drafts(lines, refuse))
-
-
-def drafts(lines: Iterable[Located], report: Report) -> Iterator[UserDraft]:
-    user: UserDraft | None = None
-    for position, line in enumerate(lines):
-        record = _parse(line, report)
-        line = line._replace(value=None)  # the place is kept for long, and the text need not be
-        if record is None or isinstance(record, Header):
-            continue  # a header is also in mid-file, so that files can be joined with `cat`
-        if position == 0:
-            header = f'{{"kind": "halu", "version": {VERSION}}}'
-            report(Problem.at(line, "invalid-line", f"the first line must be {header}"))
-        if isinstance(record, UserLine):
-            if user:
-                yield user
-            user = UserDraft(line, History(record.id, record.name, (), record.metadata), report)
-            continue
-        if user is None:
-            message = 'a line such as {"kind": "user", "id": "u1"} must come before this one'
-            report(Problem.at(line, "invalid-line", message))
-            user = UserDraft(line, History("?"), report)
-        if isinstance(record, SessionLine):
-            user.add(line, Session(record.id, record.time, scored=record.scored, metadata=record.metadata))
-        elif isinstance(record, Message | Point | Question):
-            user.add(line, record)
-    if user:
-        yield user
-
-
-def _parse(line: Located, report: Report) -> Gold | None:
-    if not isinstance(line.value, dict):
-        report(Problem.at(line, "invalid-line", f"expected a JSON object, not {line.value!r:.40}"))
-        return None
-    fields = dict(line.value)
-    given = fields.pop("kind" if "kind" in fields else _key_for("kind", fields), None)
-    if (kind := keyword(given)) not in KINDS:
-        fault = "is missing" if given is None else f"{kind!r:.40} is not one of {', '.join(KINDS)}"
-        report(Problem.at(line, "invalid-line", f"field kind: {fault}"))
-        return None
-    version = fields.get(_key_for("version", fields)) if kind == "halu" else None
-    if version is not None and keyword(version).removesuffix(".0") != str(VERSION):
-        raise line.error(
-            f"field version: this halu reads version {VERSION}, not {version!s:.40}. Upgrade halu."
-        )
-    return parse_record(line._replace(value=fields), kind, report)
-
-
-def _key_for(name: str, fields: Iterable[str]) -> str:
-    return next((key for key in fields if field_name(key) == name), name)
-
-
-def parse_record(line: Located, kind: str, report: Report) -> Gold | None:
-    """A line less the fields at fault, so that one mistake does not break each line that cites this one."""
-    model = KINDS[kind]
-    fields = {name: value for name, value in as_meant(line.value, model).items() if value is not None}
-    try:
-        return model.model_validate(fields)
-    except ValidationError:
-        pass
-    for name in [name for name in fields if name not in model.model_fields]:
-        message = (
-            f"field {name:.60}: a {kind} line has no such field.{suggest(name[:60], model.model_fields)}"
-        )
-        report(Problem.at(line, "invalid-field", message))
-        del fields[name]
-    try:
-        return model.model_validate(fields)
-    except ValidationError as error:
-        report_fields(line, error, report)
-        faulty = {str(detail["loc"][0]) for detail in error.errors()}
-    stand_ins = {name: "?" for name in faulty if model.model_fields[name].is_required() or name == "answer"}
-    sound = {name: value for name, value in fields.items() if name not in faulty}
-    return None if model is Header else model.model_validate(sound | stand_ins)
-
-
 def write(histories: Iterable[History], file: TextIO, description: str = "") -> None:
     def put(kind: str, record: Gold, *implied: str) -> None:
         fields = record.model_dump(mode="json", exclude_defaults=True, exclude=set(implied))
@@ -160,8 +73,18 @@ def write(histories: Iterable[History], file: TextIO, description: str = "") -> 
                 put("question", question, "after")
 
 
+def as_text(history: History) -> str:
+    write([history], text := io.StringIO())
+    return text.getvalue()
+
+
+def digest(text: str) -> str:
+    """Of `as_text`, so it changes with a user's content, and not with the format of the file it came from."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 def read_back(path: Path) -> History:
-    """One user as `write` wrote it. All was checked and spelt out then, so this is several times faster."""
+    """One user as `write` wrote it. Nothing is checked or derived again, so a run's gold never shifts."""
     head = UserLine(id="?")
     sessions: list[tuple[SessionLine, dict[type[Gold], list[Any]]]] = []
     parts: dict[type[Gold], list[Any]] = {}
@@ -186,12 +109,6 @@ def read_back(path: Path) -> History:
         for s, own in sessions
     )
     return History(head.id, head.name, tuple(built), head.metadata)
-
-
-def digest(history: History) -> str:
-    """Changes with a user's content, and not with the format or encoding of the file it came from."""
-    write([history], text := io.StringIO())
-    return hashlib.sha256(text.getvalue().encode()).hexdigest()[:16]
 
 
 def schema() -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Problem(Record):
         return f"{self.place}: {self.message}"
 
 
-Report = Callable[[Problem], None]
+OnProblem = Callable[[Problem], None]
 
 
 def refuse(problem: Problem) -> None:
@@ -38,7 +38,7 @@ def refuse(problem: Problem) -> None:
         raise InputError(str(problem))
 
 
-def report_fields(line: Located, error: ValidationError, report: Report) -> None:
+def report_fields(line: Located, error: ValidationError, report: OnProblem) -> None:
     for detail in error.errors():
         wording = PydanticCustomError(detail["type"], detail["msg"])
         alone = ValidationError.from_exception_data(
@@ -47,7 +47,7 @@ def report_fields(line: Located, error: ValidationError, report: Report) -> None
         report(Problem.at(line, "invalid-field", first_problem(alone)))
 
 
-def parse(line: Located, model: type[Model], report: Report) -> Model | None:
+def parse(line: Located, model: type[Model], report: OnProblem) -> Model | None:
     if not isinstance(line.value, dict):
         report(Problem.at(line, "invalid-line", f"expected a JSON object, not {line.value!r:.40}"))
         return None

@@ -1,4 +1,4 @@
-"""Remembers rulings, so that a judge is never asked the same thing twice."""
+"""Remembers verdicts, so that a judge is never asked the same thing twice."""
 
 import hashlib
 import json
@@ -14,27 +14,27 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from halu.files import cache_folder
-from halu.judges.cases import Case
-from halu.judges.contract import Judge
-from halu.judges.llm.estimate import Estimate, estimate_of
+from halu.judges.cases import Case, with_dates_in_text
+from halu.judges.contract import Judge, identity
+from halu.llm.estimate import Estimate
 from halu.records.usage import Usage
-from halu.records.verdicts import LABELS, Ruling
+from halu.records.verdicts import LABELS, Verdict
 
 log = logging.getLogger("halu")
 
 _PATIENCE = 30  # seconds to wait for another process's write
 
 
-class CachedJudge:
+class CachedJudge(Judge):
     """A judge behind the verdict cache. It is the same judge: only what it costs differs."""
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
+        self.name, self.version, self.megabytes = judge.name, judge.version, judge.megabytes
         self._store = _Store(cache_folder() / "verdicts-1.sqlite")
 
-    @property
-    def name(self) -> str:
-        return self.judge.name
+    def agreement(self) -> dict[str, dict[str, float]]:
+        return self.judge.agreement()
 
     def describe(self) -> dict[str, Any]:
         return self.judge.describe()
@@ -48,44 +48,46 @@ class CachedJudge:
     def estimate(self, cases: Sequence[Case]) -> Estimate:
         with closing(self._store):
             _, missing = self._look_up(cases)
-        return estimate_of(self.judge, [cases[positions[0]] for positions in missing.values()])
+        return self.judge.estimate([cases[positions[0]] for positions in missing.values()])
 
-    def rule(self, cases: Sequence[Case]) -> Iterator[tuple[int, Ruling]]:
+    def decide(self, cases: Sequence[Case]) -> Iterator[tuple[int, Verdict]]:
         with closing(self._store):
             known, missing = self._look_up(cases)
             yield from known.items()
             if not missing:
                 return
             keys = list(missing)
-            for index, ruling in self.judge.rule([cases[missing[key][0]] for key in keys]):
-                if ruling.label is not None:
-                    self._store.put(keys[index], ruling.model_dump_json(exclude_defaults=True))
+            for index, verdict in self.judge.decide([cases[missing[key][0]] for key in keys]):
+                if verdict.label is not None:
+                    self._store.put(keys[index], verdict.model_dump_json(exclude_defaults=True))
                 for position in missing[keys[index]]:
-                    yield position, ruling
+                    yield position, verdict
 
-    def _look_up(self, cases: Sequence[Case]) -> tuple[dict[int, Ruling], dict[bytes, list[int]]]:
-        """Stored rulings by position, and by key the positions of the other cases, which may repeat."""
-        judge = json.dumps([self.name, self.describe()], sort_keys=True, default=str)
+    def _look_up(self, cases: Sequence[Case]) -> tuple[dict[int, Verdict], dict[bytes, list[int]]]:
+        """Stored verdicts by position, and by key the positions of the other cases, which may repeat."""
+        judge = json.dumps(identity(self), sort_keys=True, default=str)
         known, missing = {}, defaultdict(list)
         for position, case in enumerate(cases):
-            content = json.dumps(case.model_dump(exclude={"group"}), sort_keys=True)
+            content = json.dumps(
+                with_dates_in_text(case).model_dump(exclude={"group", "dates"}), sort_keys=True
+            )
             key = hashlib.sha256((judge + content).encode()).digest()
-            if ruling := _parse(self._store.get(key), case):
-                known[position] = ruling
+            if verdict := _parse(self._store.get(key), case):
+                known[position] = verdict
             else:
                 missing[key].append(position)
         return known, missing
 
 
-def _parse(stored: str | None, case: Case) -> Ruling | None:
-    """The stored ruling. A damaged one counts as absent, and so gets replaced."""
+def _parse(stored: str | None, case: Case) -> Verdict | None:
+    """The stored verdict. A damaged one counts as absent, and so gets replaced."""
     if stored is None:
         return None
     try:
-        ruling = Ruling.model_validate_json(stored)
+        verdict = Verdict.model_validate_json(stored)
     except ValidationError:
         return None
-    return ruling if ruling.label in LABELS[case.task] else None
+    return verdict if verdict.label in LABELS[case.task] else None
 
 
 class _Store:
@@ -100,8 +102,8 @@ class _Store:
         rows = self._execute("SELECT ruling FROM rulings WHERE key = ?", key)
         return rows[0][0] if rows else None
 
-    def put(self, key: bytes, ruling: str) -> None:
-        self._execute("INSERT OR REPLACE INTO rulings VALUES (?, ?)", key, ruling)
+    def put(self, key: bytes, verdict: str) -> None:
+        self._execute("INSERT OR REPLACE INTO rulings VALUES (?, ?)", key, verdict)
 
     def close(self) -> None:
         if self._connection:

@@ -1,28 +1,25 @@
 """A cheap judge for the cases that it is sure of, and a costly one for the rest."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from halu.judges.cases import Case
 from halu.judges.contract import Judge
-from halu.judges.llm.estimate import Estimate, estimate_of
+from halu.llm.estimate import Estimate
 from halu.records.usage import Usage
-from halu.records.verdicts import Ruling
+from halu.records.verdicts import Verdict
 
 
-def is_unsure(ruling: Ruling, threshold: float) -> bool:
-    return ruling.label is None or (ruling.confidence or 0.0) < threshold
+def is_unsure(verdict: Verdict, threshold: float) -> bool:
+    return verdict.label is None or (verdict.confidence or 0.0) < threshold
 
 
-@dataclass(frozen=True)
-class CascadeJudge:
-    """A case that is passed on gets the second judge's ruling, even an unscored one: never a fallback."""
+class CascadeJudge(Judge):
+    """A case that is passed on gets the second judge's verdict, even an unscored one: never a fallback."""
 
-    name: str
-    first: Judge
-    second: Judge
-    escalate_below: float
+    def __init__(self, name: str, first: Judge, second: Judge, escalate_below: float) -> None:
+        self.name, self.first, self.second, self.escalate_below = name, first, second, escalate_below
+        self.version = first.version + second.version - 1  # rises with either
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -41,16 +38,16 @@ class CascadeJudge:
     def estimate(self, cases: Sequence[Case]) -> Estimate:
         """This runs the first judge, as nothing else tells which cases it will pass on."""
         self.first.prepare()
-        unsure = [at for at, ruling in self.first.rule(cases) if is_unsure(ruling, self.escalate_below)]
-        return estimate_of(self.second, [cases[position] for position in sorted(unsure)])
+        unsure = [at for at, verdict in self.first.decide(cases) if is_unsure(verdict, self.escalate_below)]
+        return self.second.estimate([cases[position] for position in sorted(unsure)])
 
-    def rule(self, cases: Sequence[Case]) -> Iterator[tuple[int, Ruling]]:
+    def decide(self, cases: Sequence[Case]) -> Iterator[tuple[int, Verdict]]:
         unsure = []
-        for position, ruling in self.first.rule(cases):
-            if is_unsure(ruling, self.escalate_below):
+        for position, verdict in self.first.decide(cases):
+            if is_unsure(verdict, self.escalate_below):
                 unsure.append(position)
             else:
-                yield position, ruling
+                yield position, verdict
         unsure.sort()
-        for index, ruling in self.second.rule([cases[position] for position in unsure]):
-            yield unsure[index], ruling
+        for index, verdict in self.second.decide([cases[position] for position in unsure]):
+            yield unsure[index], verdict

@@ -1,21 +1,12 @@
 """The five things that a judge is asked. Field names are those of a case file."""
 
+from datetime import date
 from typing import Literal
 
 from halu.records.base import Record
-from halu.records.verdicts import Ruling
-from halu.text.abstention import NO_ANSWER
-
-# A benchmark's own terms for a correct answer. The LLM judge's `rules.txt` spells them out.
-Rule = Literal[
-    "contains_answer",
-    "off_by_one",
-    "latest_value",
-    "rubric",
-    "cannot_be_answered",
-    "false_premise",
-    "one_insight",
-]
+from halu.records.verdicts import Criterion, Verdict
+from halu.text.english.abstention import NO_ANSWER
+from halu.text.stamps import with_stamp
 
 
 class BaseCase(Record):
@@ -29,12 +20,23 @@ class Turn(Record):
     speaker: str | None = None
 
 
-class CoverageCase(BaseCase):
+class MemoriesCase(BaseCase):
+    memories: tuple[str, ...]
+    # The day of each memory's `time`, since a point may name the day on which it was said. Empty if none has one.
+    dates: tuple[date | None, ...] = ()
+
+    def date_of(self, position: int) -> date | None:
+        return self.dates[position] if position < len(self.dates) else None
+
+    def dated_text(self, position: int) -> str:
+        return with_stamp(self.memories[position], self.date_of(position))
+
+
+class CoverageCase(MemoriesCase):
     """Do the memories, taken together, state this point?"""
 
     task: Literal["coverage"] = "coverage"
     point: str
-    memories: tuple[str, ...]
     values: tuple[str, ...] = ()  # the point's structured value and its aliases, if the gold has them
 
 
@@ -47,10 +49,9 @@ class SupportCase(BaseCase):
     points: tuple[str, ...] = ()
 
 
-class ChangeCase(BaseCase):
+class ChangeCase(MemoriesCase):
     new: str
     old: tuple[str, ...]
-    memories: tuple[str, ...]
     values: tuple[str, ...] = ()  # structured value and aliases of the new point
     old_values: tuple[str, ...] = ()  # and of the old ones
 
@@ -77,7 +78,7 @@ class AnswerCase(BaseCase):
     unanswerable: bool = False
     evidence: tuple[str, ...] = ()
     kind: str | None = None  # the data set's question type
-    rule: Rule | None = None
+    rule: Criterion | None = None
 
 
 Case = CoverageCase | SupportCase | UpdateCase | StaleCase | AnswerCase
@@ -85,12 +86,21 @@ Case = CoverageCase | SupportCase | UpdateCase | StaleCase | AnswerCase
 _WITH_NO_MEMORIES = {"coverage": "none", "update": "omission", "stale": "clear"}
 
 
-def obvious(case: Case) -> Ruling | None:
-    """The ruling on a case that has nothing to read, which is the same under every judge."""
-    if isinstance(case, CoverageCase | ChangeCase) and not any(text.strip() for text in case.memories):
-        return Ruling(label=_WITH_NO_MEMORIES[case.task], confidence=1.0)
+def with_dates_in_text(case: Case) -> Case:
+    """The case as an LLM is shown it, with each memory's day in front."""
+    if not isinstance(case, MemoriesCase) or not case.dates:
+        return case
+    return case.model_copy(
+        update={"memories": tuple(map(case.dated_text, range(len(case.memories)))), "dates": ()}
+    )
+
+
+def obvious(case: Case) -> Verdict | None:
+    """The verdict on a case that has nothing to read, which is the same under every judge."""
+    if isinstance(case, MemoriesCase) and not any(text.strip() for text in case.memories):
+        return Verdict(label=_WITH_NO_MEMORIES[case.task], confidence=1.0)
     if isinstance(case, AnswerCase) and not case.response.strip():
-        return Ruling(label="omission", confidence=1.0)
+        return Verdict(label="omission", confidence=1.0)
     if isinstance(case, AnswerCase) and case.response == NO_ANSWER:
-        return Ruling(label="correct" if case.unanswerable else "omission", confidence=1.0, quote=NO_ANSWER)
+        return Verdict(label="correct" if case.unanswerable else "omission", confidence=1.0, quote=NO_ANSWER)
     return None

@@ -1,46 +1,72 @@
-"""The one interface of every judge."""
+"""What a judge is. One of your own needs only `decide`, and need not inherit from this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from halu.judges.cases import Case, obvious
+from halu.llm.estimate import Estimate
 from halu.records.usage import Usage
-from halu.records.verdicts import Ruling
+from halu.records.verdicts import Verdict
 
 
-class Judge(Protocol):
-    @property
-    def name(self) -> str:
-        """As given to `--judge`."""
+class Decides(Protocol):
+    def decide(self, cases: Sequence[Case], /) -> Iterable[tuple[int, Any]]: ...
+
+
+JudgeLike = str | Decides | type[Decides]
+
+
+class Judge:
+    name = ""  # as given to `--judge`
+    version = 1  # raise it whenever a verdict changes: runs judged under another are not compared
+    # The memory that one process needs. Set it only where judging is plain work for one core, and
+    # users are then judged in several processes.
+    megabytes: int | None = None
+
+    def decide(self, cases: Sequence[Case]) -> Iterable[tuple[int, Verdict]]:
+        """Each case's position and verdict, exactly once, in any order, as soon as it is known.
+
+        A case that cannot be judged gets an unscored verdict. When no case can, or the budget is
+        spent, it yields what it already has and raises `IncompleteError`.
+        """
+        raise NotImplementedError
 
     def describe(self) -> dict[str, Any]:
-        """All that rulings depend on: models, and versions or hashes of code, prompts and weights.
+        """What verdicts depend on besides the version: models, prompts and weights.
 
         It goes into the manifest and keys the cache, so it holds no secret and nothing that varies.
         """
+        return {}
 
     def prepare(self) -> None:
         """Fetch models and check settings, so that a run fails before it records anything."""
 
-    def rule(self, cases: Sequence[Case]) -> Iterator[tuple[int, Ruling]]:
-        """Each case's position and ruling, exactly once, in any order, as soon as it is known.
-
-        A case that cannot be judged gets an unscored ruling. When no case can, or the budget is
-        spent, it yields what it already has and raises `IncompleteError`.
-        """
-
     def usage(self) -> Usage:
         """Running totals."""
+        return Usage()
+
+    def estimate(self, cases: Sequence[Case]) -> Estimate:
+        """What `decide` would send to an LLM."""
+        return Estimate()
+
+    def agreement(self) -> dict[str, dict[str, float]]:
+        """Its measured kappa, by task and set of labelled cases, for reports to quote."""
+        return {}
 
 
-def decide(judge: Judge, cases: Sequence[Case]) -> Iterator[tuple[int, Ruling]]:
-    """Like `Judge.rule`, but spares the judge the cases that have nothing to read."""
+def identity(judge: Judge) -> list[Any]:
+    """Two judges give the same verdicts if this is the same. Version 1 is implied, as it was when first stored."""
+    return [judge.name, judge.describe(), *([judge.version] if judge.version != 1 else [])]
+
+
+def verdicts_on(judge: Judge, cases: Sequence[Case]) -> Iterator[tuple[int, Verdict]]:
+    """Like `Judge.decide`, but spares the judge the cases that have nothing to read."""
     open_positions = []
     for position, case in enumerate(cases):
-        if ruling := obvious(case):
-            yield position, ruling
+        if verdict := obvious(case):
+            yield position, verdict
         else:
             open_positions.append(position)
     if open_positions:
-        for index, ruling in judge.rule([cases[position] for position in open_positions]):
-            yield open_positions[index], ruling
+        for index, verdict in judge.decide([cases[position] for position in open_positions]):
+            yield open_positions[index], verdict

@@ -1,33 +1,29 @@
-"""From a judge's name to the judge."""
+"""From what `--judge` names to the judge."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from halu.config import JudgeSettings
-from halu.errors import InputError, suggest
+from halu.errors import InputError
 from halu.judges.cache import CachedJudge
-from halu.judges.cases import Case, obvious
-from halu.judges.contract import Judge
-from halu.judges.llm.estimate import Estimate, estimate_of
-
-__all__ = ["JUDGES", "Estimate", "estimate", "open_judge"]
+from halu.judges.contract import Judge, JudgeLike
+from halu.judges.own import OwnJudge
+from halu.plugins.own import Plugin
 
 JUDGES = ("local", "lexical", "llm:MODEL", "cascade:MODEL")
 
 
-def open_judge(settings: JudgeSettings) -> Judge:
-    """The judge that the settings name. Nothing is downloaded or sent until it is prepared or used."""
+def open_judge(settings: JudgeSettings, given: JudgeLike | None = None) -> Judge:
+    """`given`, or else the judge that the settings name. Nothing is downloaded or sent until it is prepared or used."""
 
     def cached(judge: Judge) -> Judge:
         return CachedJudge(judge) if settings.cache else judge
 
-    kind, _, model = (part.strip() for part in settings.name.partition(":"))
-    if settings.name in ("local", "lexical"):
-        return cached(_local(settings.weights, with_models=kind == "local"))
+    given = settings.name if given is None else given
+    if given in ("local", "lexical"):
+        return cached(_by_rules(settings.weights, with_models=given == "local"))
+    kind, _, model = (part.strip() for part in (given if isinstance(given, str) else "").partition(":"))
     if kind not in ("llm", "cascade"):
-        meant = [f"{name}:{model or 'MODEL'}" for name in ("llm", "cascade")]
-        hint = suggest(settings.name.lower(), ["local", "lexical", *meant])
-        raise InputError(f"There is no judge {settings.name!r}. Choose from {', '.join(JUDGES)}.{hint}")
+        return cached(OwnJudge(Plugin("judge", given, "decide", JUDGES)))
     if not model:
         raise InputError(f"The judge {kind!r} needs a model's name, as in {kind}:gpt-4o-mini.")
 
@@ -38,17 +34,15 @@ def open_judge(settings: JudgeSettings) -> Judge:
     if kind == "llm":
         return llm
     # Each half is cached by itself, so a new threshold pays only for the cases that it adds.
-    local = cached(_local(settings.weights, with_models=True))
+    local = cached(_by_rules(settings.weights, with_models=True))
     return CascadeJudge(f"cascade:{model}", local, llm, settings.escalate_below)
 
 
-def estimate(judge: Judge, cases: Sequence[Case]) -> Estimate:
-    """What `decide(judge, cases)` would send. This sends nothing, and needs no key."""
-    return estimate_of(judge, [case for case in cases if obvious(case) is None])
+def _by_rules(weights: Path | None, *, with_models: bool) -> Judge:
+    from halu.judges.rules.judge import RulesJudge
 
+    if not with_models:
+        return RulesJudge(None, weights)
+    from halu.encoders.local import LocalModels
 
-def _local(weights: Path | None, *, with_models: bool) -> Judge:
-    from halu.judges.local.judge import LocalJudge
-    from halu.models.local import LocalModels
-
-    return LocalJudge(LocalModels() if with_models else None, weights)
+    return RulesJudge(LocalModels(), weights)

@@ -164,5 +164,11 @@ class History:
     def text_of(self, evidence: str) -> str:
         return self.points[evidence].text if evidence in self.points else self.messages[evidence].content
 
+    def turn_of(self, gold: str) -> Message | None:
+        """The turn that this evidence is, or is an excerpt of."""
+        point = self.points.get(gold)
+        excerpt_of = point.turns[0] if point and point.turns and point.metadata.get("excerpt") else gold
+        return self.messages.get(excerpt_of)
+
     def first_sessions(self, count: int | None) -> "History":
         return self if count is None else replace(self, sessions=self.sessions[:count])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from halu.memory_points.history import Point
-from halu.memory_points.wording import Wording, bare, only_adds_detail, states
+from halu.text.english.linking_rules import Wording, bare, only_adds_detail, states
 
 
 class Linker:

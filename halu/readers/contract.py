@@ -1,6 +1,6 @@
-"""The one interface of every shared reader."""
+"""What a shared reader is. One of your own needs only `read`, and need not inherit from this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
@@ -11,7 +11,7 @@ from halu.records.usage import Usage
 
 
 @dataclass(frozen=True)
-class Request:
+class ReaderRequest:
     question: str
     context: Sequence[Memory]
     time: datetime | None = None  # when the question is asked
@@ -19,22 +19,30 @@ class Request:
     images: Sequence[str] = ()  # the question's own
 
 
-class Reply(Record):
+class ReaderReply(Record):
     """An answer, or else the `error` that leaves its question unscored."""
 
     text: str | None = None
     error: str | None = None
-    seconds: float = 0.0  # without waits for rate limits and retries
+    seconds: float | None = None  # without waits for rate limits and retries
     usage: Usage | None = None
 
 
-class Reader(Protocol):
-    @property
-    def name(self) -> str:
-        """As given to `--reader`."""
+class Reads(Protocol):
+    def read(self, requests: Sequence[ReaderRequest], /) -> Iterable[tuple[int, Any]]: ...
+
+
+ReaderLike = str | Reads | type[Reads]
+
+
+class Reader:
+    name = ""  # as given to `--reader`
+    in_processes = False  # reading is plain work for one core, and the reader can be pickled
+
+    def read(self, requests: Sequence[ReaderRequest]) -> Iterable[tuple[int, ReaderReply]]:
+        """Each request's position and reply, in any order. Raises `IncompleteError` if none can be had."""
+        raise NotImplementedError
 
     def describe(self) -> dict[str, Any]:
         """All that answers depend on, for the manifest."""
-
-    def read(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-        """Each request's position and reply, in any order. Raises `UnavailableError` if none can be had."""
+        return {}

@@ -9,12 +9,12 @@ from datetime import date
 from time import perf_counter
 from typing import Any
 
-from halu.readers.contract import Reply, Request
-from halu.text.abstention import NO_ANSWER
-from halu.text.dates import Period, find_dates
-from halu.text.person import RELATIONS
+from halu.readers.contract import Reader, ReaderReply, ReaderRequest
+from halu.text.english.abstention import NO_ANSWER
+from halu.text.english.dates import Period, find_dates
+from halu.text.english.person import RELATIONS
+from halu.text.english.vocabulary import meaning
 from halu.text.stamps import split_stamp, without_dates
-from halu.text.vocabulary import meaning
 from halu.text.words import STOP_WORDS, sentences, words
 
 _ENOUGH = 0.4  # the share of the question, by weight, that a sentence must cover
@@ -49,23 +49,24 @@ class _Sentence:
     rank: int
 
 
-class ExtractiveReader:
+class ExtractiveReader(Reader):
     """It cannot reason, so its QA figures are a floor. They compare memories fairly, not readers."""
 
     name = "extractive"
+    in_processes = True
 
     def describe(self) -> dict[str, Any]:
         return {"version": 1}
 
-    def read(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+    def read(self, requests: Sequence[ReaderRequest]) -> Iterator[tuple[int, ReaderReply]]:
         for position, request in enumerate(requests):
             start = perf_counter()
             text = _Question(request).best_sentence() or NO_ANSWER
-            yield position, Reply(text=text, seconds=perf_counter() - start)
+            yield position, ReaderReply(text=text, seconds=perf_counter() - start)
 
 
 class _Question:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ReaderRequest) -> None:
         self.request = request
         plain = without_dates(request.question)
         asked = _meanings(plain) - _meanings(request.user_name or "") - _ASKING

@@ -10,14 +10,14 @@ from typing import Any
 
 from halu.errors import InputError
 from halu.files import short_hash
-from halu.models.llm import Answer, LlmClient, Message
-from halu.models.llm_errors import LlmError
-from halu.models.llm_images import with_images
-from halu.models.llm_pool import in_parallel
-from halu.models.prompts import quoted, read_prompt
-from halu.readers.contract import Reply, Request
+from halu.llm.client import ChatMessage, LlmClient, LlmReply
+from halu.llm.errors import LlmError
+from halu.llm.images import with_images
+from halu.llm.pool import in_parallel
+from halu.llm.prompts import quoted, read_prompt
+from halu.readers.contract import Reader, ReaderReply, ReaderRequest
 from halu.records.memory import Memory
-from halu.text.abstention import NO_ANSWER
+from halu.text.english.abstention import NO_ANSWER
 
 OUR_PROMPT = Path(__file__).with_name("llm_prompt.txt")
 
@@ -28,7 +28,7 @@ _PLACEHOLDER = re.compile(r"\{(context|question|user|now)\}")
 _ABSTENTION = re.compile(r"\W*I (don['’]t|do not) know\W*", re.IGNORECASE)
 
 
-class LlmReader:
+class LlmReader(Reader):
     """`prompt` replaces our instructions. With `{context}` and `{question}`, it is the whole request."""
 
     def __init__(self, model: str, prompt: Path | None = None) -> None:
@@ -39,26 +39,23 @@ class LlmReader:
         if self._placeholders and (missing := {"context", "question"} - self._placeholders):
             raise InputError(f"{prompt}: a prompt with placeholders needs {{{min(missing)}}} too.")
         self._client = LlmClient(model.strip())
-
-    @property
-    def name(self) -> str:
-        return f"llm:{self._client.model}"
+        self.name = f"llm:{self._client.model}"
 
     def describe(self) -> dict[str, Any]:
         return {"model": self._client.model, "prompt": short_hash(self._prompt), "layout": _LAYOUT_VERSION}
 
-    def read(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-        def ask(position: int, stop: threading.Event) -> Answer[str]:
+    def read(self, requests: Sequence[ReaderRequest]) -> Iterator[tuple[int, ReaderReply]]:
+        def ask(position: int, stop: threading.Event) -> LlmReply[str]:
             return self._client.text(self._messages(requests[position]), stop=stop)
 
         for position, outcome in in_parallel(ask, deque(range(len(requests))), _IN_FLIGHT):
             if isinstance(outcome, LlmError):
-                yield position, Reply(error=str(outcome), usage=outcome.usage)
+                yield position, ReaderReply(error=str(outcome), seconds=0.0, usage=outcome.usage)
             else:
                 text = NO_ANSWER if _ABSTENTION.fullmatch(outcome.value) else outcome.value
-                yield position, Reply(text=text, seconds=outcome.seconds, usage=outcome.usage)
+                yield position, ReaderReply(text=text, seconds=outcome.seconds, usage=outcome.usage)
 
-    def _messages(self, request: Request) -> list[Message]:
+    def _messages(self, request: ReaderRequest) -> list[ChatMessage]:
         memories = [_shown(memory) for memory in request.context]
         now = _when(request.time)
         if self._placeholders:
@@ -76,7 +73,7 @@ class LlmReader:
         return [{"role": "system", "content": self._prompt}, {"role": "user", "content": content}]
 
 
-def _captioned_images(request: Request) -> list[tuple[str, str]]:
+def _captioned_images(request: ReaderRequest) -> list[tuple[str, str]]:
     remembered = [
         (f"An image of memory {number}:", image)
         for number, memory in enumerate(request.context, 1)

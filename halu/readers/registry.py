@@ -2,27 +2,30 @@
 
 from pathlib import Path
 
-from halu.errors import InputError, suggest
-from halu.readers.contract import Reader
+from halu.errors import InputError
+from halu.plugins.own import Plugin
+from halu.readers.contract import Reader, ReaderLike
 from halu.readers.extractive import ExtractiveReader
+from halu.readers.own import OwnReader
 from halu.records.manifest import SYSTEM_READER
 
+READERS = (ExtractiveReader.name, SYSTEM_READER, "llm:MODEL")
 
-def open_reader(name: str | None, prompt: Path | None, *, system_answers: bool) -> Reader | None:
+
+def open_reader(given: ReaderLike | None, prompt: Path | None, *, system_answers: bool) -> Reader | None:
     """The shared reader to use, or None where the system answers for itself."""
-    name = name or (SYSTEM_READER if system_answers else ExtractiveReader.name)
-    kind, _, model = name.partition(":")
-    if kind == "llm" and model:
+    if given is None:
+        given = SYSTEM_READER if system_answers else ExtractiveReader.name
+    if isinstance(given, str) and given.startswith("llm:"):
         from halu.readers.llm import LlmReader
 
-        return LlmReader(model, prompt)
-    known = (ExtractiveReader.name, SYSTEM_READER, "llm:MODEL")
-    if name not in known:
-        raise InputError(
-            f"There is no reader {name!r}.{suggest(name, known)} Choose from {', '.join(known)}."
-        )
+        return LlmReader(given.removeprefix("llm:"), prompt)
     if prompt:
         raise InputError("--reader-prompt needs --reader llm:MODEL.")
-    if name == SYSTEM_READER and not system_answers:
+    if given == ExtractiveReader.name:
+        return ExtractiveReader()
+    if given != SYSTEM_READER:
+        return OwnReader(Plugin("reader", given, "read", READERS))
+    if not system_answers:
         raise InputError("--reader system needs a system with an `answer` method.")
-    return None if name == SYSTEM_READER else ExtractiveReader()
+    return None

@@ -11,6 +11,7 @@ from halu.records.verdicts import Task
 FORMAT_VERSION = 1
 IMPORTED = "imported"  # the judge, and the reader, of a run that was recorded elsewhere
 SYSTEM_READER = "system"
+_HIDDEN_CHANGED = "an option that looks like a secret changed (a key given as env:NAME may be rotated)"
 
 
 class DataInfo(Record):
@@ -29,6 +30,8 @@ class SystemInfo(Record):
     name: str
     options: dict[str, Any] = {}
     source_hash: str | None = None
+    definition_hash: str | None = None
+    hidden_mark: str | None = None  # of the options that look like secrets, and so are not kept
     version: str | None = None
     description: dict[str, Any] = {}
     hooks: tuple[str, ...] = ()
@@ -49,9 +52,10 @@ class Setup(Record):
 
 class JudgeInfo(Record):
     name: str
+    version: int = 1
     description: dict[str, Any] = {}
     tasks: tuple[Task, ...]
-    verdicts: str  # names its files, and changes when its description does
+    verdicts: str  # names its files, and changes when its version or description does
     finished: datetime | None = None
     usage: Usage = Usage()
     agreement: dict[str, dict[str, float]] = {}  # its measured kappa, by task and set of labelled cases
@@ -78,13 +82,20 @@ class Manifest(Record):
     def differences(self, other: "Manifest") -> list[str]:
         """Why recordings made under the two cannot be mixed. Empty if they can."""
         ours, theirs = self._identity(), other._identity()
+        # The first runs of format 1 lack these two, and resume as they did.
+        marks = {"definition_hash": "the system's class was redefined", "hidden_mark": _HIDDEN_CHANGED}
+        unseen = [
+            why
+            for mark, why in marks.items()
+            if len({getattr(self.system, mark), getattr(other.system, mark)} - {None}) > 1
+        ]
         return [
             f"{name} was {ours[name]} and is now {theirs[name]}"
             if isinstance(ours[name], str | int | None) and name not in ("the data", "the adapter's file")
             else f"{name} changed"
             for name in ours
             if ours[name] != theirs[name]
-        ]
+        ] or unseen
 
     def _identity(self) -> dict[str, Any]:
         return {

@@ -1,9 +1,9 @@
 """A memory, as a system returned it."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from halu.records.base import Record
-from halu.text.stamps import split_stamp
+from halu.text.stamps import split_stamp, with_stamp
 
 
 class Memory(Record):
@@ -20,13 +20,13 @@ class Memory(Record):
         return self.time or split_stamp(self.text)[0]
 
     @property
+    def unstated_day(self) -> date | None:
+        """The day of its `time`, unless the text has a stamp of its own."""
+        return self.time.date() if self.time and not split_stamp(self.text)[0] else None
+
+    @property
     def dated_text(self) -> str:
-        """The text with its day in front, unless it has a stamp of its own."""
-        return (
-            f"[{self.time:%Y-%m-%d}] {self.text}"
-            if self.time and not split_stamp(self.text)[0]
-            else self.text
-        )
+        return with_stamp(self.text, self.unstated_day)
 
     def __str__(self) -> str:
         return self.text

@@ -1,5 +1,6 @@
 """What a judge decided."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import computed_field
@@ -26,7 +27,7 @@ def item_id(user: str, kind: str, session: int, position: int) -> str:
     return f"{user}/{kind}/{session + 1}.{position + 1}"
 
 
-class Ruling(Record):
+class Verdict(Record):
     """A judge's decision on one case: a label, or else the reason why it is `unscored`."""
 
     label: str | None = None
@@ -38,9 +39,13 @@ class Ruling(Record):
     on_target: bool | None = None  # support only: each claim is about an attribute of some true point
     unscored: str | None = None
 
+    def on(self, key: VerdictKey, judge: str) -> "ItemVerdict":
+        item, task, scope = key
+        return ItemVerdict(item=item, task=task, scope=scope, judge=judge, **vars(self))
 
-class Verdict(Ruling):
-    """A ruling on an item of a run."""
+
+class ItemVerdict(Verdict):
+    """A verdict on an item of a run."""
 
     item: str
     task: Task
@@ -55,3 +60,18 @@ class Verdict(Ruling):
     @property
     def score(self) -> float | None:
         return None if self.label is None else _SCORES.get(self.label, 0.0)
+
+
+Verdicts = Mapping[VerdictKey, ItemVerdict]
+
+
+# A benchmark's own terms for a correct answer. The LLM judge's `rules.txt` spells them out.
+Criterion = Literal[
+    "contains_answer",
+    "off_by_one",
+    "latest_value",
+    "rubric",
+    "cannot_be_answered",
+    "false_premise",
+    "one_insight",
+]

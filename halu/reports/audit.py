@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from halu.checks.agreement import Agreement
-from halu.checks.audit import Audit
-from halu.judges.local.calibrate import TaskCalibration
-from halu.judges.local.weighing import Agreement as Measured
+from halu.checks.judge.agreement import Agreement
+from halu.checks.judge.audit import Audit
+from halu.judges.rules.calibrate import TaskCalibration
+from halu.judges.rules.weighing import FittedAgreement
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.wording import NOT_MEASURED, counted, shortened
 
@@ -59,7 +59,7 @@ def _figures(found: Agreement) -> Iterator[tuple[str, str]]:
 
 
 def calibration_document(results: Sequence[TaskCalibration], judge: str, weights: Path) -> Iterator[Block]:
-    def cell(measured: Measured | None) -> str:
+    def cell(measured: FittedAgreement | None) -> str:
         if measured is None:
             return "too few cases"
         return f"{measured.accuracy:.1%}" + (

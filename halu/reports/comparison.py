@@ -3,27 +3,14 @@
 from collections.abc import Iterator
 
 from halu.analysis.comparison import Comparison
+from halu.analysis.metrics import Metric
 from halu.analysis.summary import Report
+from halu.benchmarks.registry import benchmark_named
+from halu.diagnosis.causes import CAUSES
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.overview import judge_agreement
 from halu.reports.wording import NOT_MEASURED, amount, number
-from halu.runs.causes import CAUSES
 
-# The columns of the HaluMem paper's main table.
-_HALUMEM = {
-    "R": "extraction.recall",
-    "Weighted R": "extraction.weighted_recall",
-    "Target P": "extraction.target_precision",
-    "Acc.": "extraction.precision",
-    "FMR": "extraction.false_memory_resistance",
-    "F1": "extraction.f1",
-    "Update C": "update.correct",
-    "Update H": "update.hallucination",
-    "Update O": "update.omission",
-    "QA C": "qa.correct",
-    "QA H": "qa.hallucination",
-    "QA O": "qa.omission",
-}
 _OPERATIONS = (
     "latency.add.p50",
     "latency.ready.p95",
@@ -137,26 +124,23 @@ def blind_spots(comparison: Comparison) -> Iterator[Block]:
         yield Table((), rows, text_columns=2)
 
 
-def halumem_rows(comparison: Comparison) -> tuple[list[str], list[list[str | float | None]]]:
-    """The paper's columns: percentages, and then total minutes of adding and of searching."""
+def paper_rows(comparison: Comparison, benchmark: str) -> tuple[list[str], list[list[str | float | None]]]:
+    """The columns of a benchmark's paper, with rates as percentages and times in minutes."""
+    columns = benchmark_named(benchmark).paper_table
 
-    def scaled(report: Report, name: str, factor: float) -> float | None:
-        value = report[name].value
-        return None if value is None else round(value * factor, 2)
+    def scaled(figure: Metric) -> float | None:
+        factor = {"rate": 100, "seconds": 1 / 60}.get(figure.unit, 1)
+        return None if figure.value is None else round(figure.value * factor, 2)
 
     rows: list[list[str | float | None]] = [
-        [
-            name,
-            *(scaled(report, metric, 100) for metric in _HALUMEM.values()),
-            *(scaled(report, f"latency.{hook}.total", 1 / 60) for hook in ("add", "search")),
-        ]
+        [name, *(scaled(report[metric]) for metric in columns.values())]
         for name, report in comparison.reports.items()
     ]
-    return ["System", *_HALUMEM, "Add (min)", "Search (min)"], rows
+    return ["System", *columns], rows
 
 
-def halumem_table(comparison: Comparison) -> Table:
-    header, rows = halumem_rows(comparison)
+def paper_table(comparison: Comparison, benchmark: str) -> Table:
+    header, rows = paper_rows(comparison, benchmark)
     return Table(
         header,
         [

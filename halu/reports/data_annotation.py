@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from halu.checks.dataset_summary import Annotation
-from halu.judges.llm.estimate import Estimate
+from halu.annotation.drafting import Annotation
+from halu.llm.estimate import Estimate
 from halu.reports.data_check import contents
-from halu.reports.document import Block, Command, Paragraph
+from halu.reports.document import Block, Paragraph, ShellCommand
 from halu.reports.wording import counted
 
 
@@ -28,4 +28,6 @@ def annotation_document(done: Annotation) -> Iterator[Block]:
         yield Paragraph("The same command tries those sessions again.", "warning")
     yield Paragraph(f"Correct, add and delete rows in {done.review}, and then:")
     reviewed = done.dataset.with_name(f"{done.dataset.stem}.reviewed.jsonl")
-    yield Command(("halu", "data", "convert", str(done.dataset), str(done.review), "--out", str(reviewed)))
+    yield ShellCommand(
+        ("halu", "data", "convert", str(done.dataset), str(done.review), "--out", str(reviewed))
+    )

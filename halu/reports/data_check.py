@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from halu.checks.dataset_summary import DataCheck, Statistics
+from halu.checks.dataset.summary import DataCheck
 from halu.formats.problems import Problem
+from halu.inputs.contents import Statistics
 from halu.reports import terminal
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.wording import counted, inert

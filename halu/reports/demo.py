@@ -6,7 +6,7 @@ from pathlib import Path
 from halu.analysis.gate import GateResult
 from halu.analysis.summary import Report
 from halu.reports.diagnosis import diagnosis
-from halu.reports.document import Block, Command, Heading, Paragraph, Table
+from halu.reports.document import Block, Heading, Paragraph, ShellCommand, Table
 from halu.reports.gate import gate_document
 from halu.reports.wording import figure
 
@@ -33,11 +33,11 @@ def demo_document(before: Report, after: Report, run: Path, verdict: GateResult)
     yield from diagnosis(after, "Diagnosis of version 2")
     yield from gate_document(verdict, most_items=3)
     yield Heading("Look closer")
-    yield Command(("halu", "report", str(run)))
+    yield ShellCommand(("halu", "report", str(run)))
     if worse := next((check.change.regressions for check in verdict.checks if check.change), None):
-        yield Command(("halu", "explain", str(run), worse[0].item))
+        yield ShellCommand(("halu", "explain", str(run), worse[0].item))
     yield Heading("Try it on your own system")
-    yield Command(("halu", "systems", "new", "mine.py"))
-    yield Command(
+    yield ShellCommand(("halu", "systems", "new", "mine.py"))
+    yield ShellCommand(
         ("halu", "run", "--dataset", "synthetic:demo", "--system", "mine.py:MyMemory", "--out", "my-run")
     )

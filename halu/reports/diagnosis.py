@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from halu.analysis.diagnosis import Diagnosis, Failure
+from halu.analysis.failure_counts import Diagnosis, Failure
 from halu.analysis.summary import Report
+from halu.diagnosis.kind import FailureKind
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.wording import counted, shortened
 
@@ -67,7 +68,10 @@ def _about_extraction(report: Report) -> Iterator[str]:
 
 def _about_updates(found: Diagnosis) -> Iterator[str]:
     failed = Counter(found.updates) - Counter(
-        {"replaced": found.updates.get("replaced", 0), "old value kept": found.old_but_dated}
+        {
+            FailureKind.REPLACED: found.updates.get(FailureKind.REPLACED, 0),
+            FailureKind.OLD_VALUE_KEPT: found.old_but_dated,
+        }
     )
     if failed:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in failed.most_common())
@@ -131,7 +135,7 @@ def kinds(report: Report) -> Iterator[Block]:
         last = kind.stage
     yield Table(("", "kind", "example", "count"), rows, text_columns=3)
     yield Paragraph(
-        "`halu report RUN --failures` lists them, and `halu explain RUN ITEM` tells one's story.", "quiet"
+        "`halu report RUN --failures` lists them, and `halu explain RUN ITEM` explains one.", "quiet"
     )
 
 

@@ -27,7 +27,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     """One to copy into a shell, so it is quoted and never wrapped."""
 
     words: Sequence[str]
@@ -37,4 +37,4 @@ class Command:
         return shlex.join(self.words)
 
 
-Block = Heading | Paragraph | Table | Command
+Block = Heading | Paragraph | Table | ShellCommand

@@ -3,16 +3,21 @@
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from halu.analysis.definitions import Unit
-from halu.analysis.gate import Check, GateResult, Outcome
-from halu.analysis.planning import PASS_RATE, Plan
+from halu.analysis.gate import Check, GateOutcome, GateResult
+from halu.analysis.margins import PASS_RATE, Plan
+from halu.records.units import Unit
 from halu.reports.diagnosis import short_id
 from halu.reports.document import Block, Heading, Paragraph, Table, Tone
 from halu.reports.overview import judge_agreement
 from halu.reports.wording import amount, counted, figure, inert, number, shortened
 
-_TONES: dict[Outcome, Tone] = {"pass": "good", "fail": "bad", "inconclusive": "warning", "invalid": "warning"}
-_TITLES: dict[Outcome, str] = {
+_TONES: dict[GateOutcome, Tone] = {
+    "pass": "good",
+    "fail": "bad",
+    "inconclusive": "warning",
+    "invalid": "warning",
+}
+_TITLES: dict[GateOutcome, str] = {
     "pass": "PASS",
     "fail": "FAIL",
     "inconclusive": "INCONCLUSIVE",

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from halu.reports.document import Block, Command, Heading, Paragraph, Table
+from halu.reports.document import Block, Heading, Paragraph, ShellCommand, Table
 from halu.reports.wording import inert
 
 # An underscore inside a word is no emphasis, and metric names are full of them.
@@ -31,7 +31,7 @@ def markdown(blocks: Iterable[Block]) -> str:
                 parts.append(f"{'###' if parts else '##'} {_escaped(text)}")
             case Paragraph(text, tone):
                 parts.append(f"**{_escaped(text)}**" if tone in ("strong", "good", "bad") else _escaped(text))
-            case Command():
+            case ShellCommand():
                 parts.append(f"    {inert(block.line)}")
             case Table():
                 parts.append(_markdown_table(block))

@@ -1,6 +1,5 @@
 """The report of one run."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -9,7 +8,8 @@ from halu.analysis.definitions import HEADLINES, PERCENTILES, TIMED_HOOKS
 from halu.analysis.metrics import PAID_HOOKS, Metric
 from halu.analysis.statistics import FEWEST_USERS_AS_CLUSTERS
 from halu.analysis.summary import Report
-from halu.reports.children import children
+from halu.benchmarks.registry import BENCHMARKS, benchmark_named
+from halu.reports.child_runs import children
 from halu.reports.diagnosis import diagnosis, kinds
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.wording import NOT_MEASURED, counted, interval, number, shortened
@@ -22,14 +22,12 @@ STAGE_TITLES = {
 }
 _BY_MEMORY_TYPE = ("extraction.recall", "update.accuracy", "memory.accuracy")
 _BY_QUESTION_TYPE = ("retrieval.recall", "qa.correct", "qa.hallucination")
-_BY_LOCOMO_CATEGORY = ("locomo.f1", "locomo.evidence_recall")
-_BY_ABILITY = ("longmemeval_v2.accuracy", "longmemeval_v2.unknown")
-# Of LongMemEval's 36 ranking figures, only those that it headlines. The JSON report has them all.
-_BENCHMARK_HEADLINE = re.compile(
-    r"(corrected|locomo|longmemeval|longmemeval_v2)\.[\w.]+"
-    r"|(corrected\.)?locomo\.f1\[answerable=true\]"
-    r"|longmemeval\.(\w+\.(recall_all|ndcg_any)@(5|10)|turn\.(recall_all|ndcg_any)@50)"
-)
+_BENCHMARK_HEADLINES = {"corrected.qa.correct"} | {
+    f"{metric.name}[{slice}]" if slice else metric.name
+    for each in BENCHMARKS
+    for metric in each.metrics
+    for slice in metric.shown
+}
 _BY_USER = ("extraction.recall", "update.accuracy", "qa.correct")
 _MOST_SLICES = 20
 _FEWEST_CALLS_FOR_P99 = 100
@@ -84,12 +82,11 @@ def stages(report: Report) -> Iterator[Block]:
 
 def benchmark(report: Report) -> Iterator[Block]:
     """The figures that the data set's authors report, and those against corrected gold."""
-    if names := [name for name in report.metrics if _BENCHMARK_HEADLINE.fullmatch(name)]:
+    if names := [name for name in report.metrics if name in _BENCHMARK_HEADLINES]:
         yield Heading("The benchmark's own scores")
         yield from _figures(report, names)
-        yield from _breakdown(report, "By category", "type", _BY_LOCOMO_CATEGORY)
-        for column in ("ability", "category", "domain"):
-            yield from _breakdown(report, f"By {column}", column, _BY_ABILITY)
+        for table in (table for each in BENCHMARKS for table in each.breakdowns):
+            yield from _breakdown(report, table.title, table.column, table.metrics)
 
 
 def _figures(report: Report, names: Sequence[str]) -> Iterator[Block]:
@@ -148,7 +145,7 @@ def repeats(report: Report) -> Iterator[Block]:
 def breakdowns(report: Report) -> Iterator[Block]:
     yield from _breakdown(report, "By memory type", "type", _BY_MEMORY_TYPE)
     yield from _breakdown(report, "By question type", "type", _BY_QUESTION_TYPE)
-    if report.settings.get("benchmark") != "longmemeval":  # whose every user has just one question
+    if not benchmark_named(report.settings.get("benchmark")).one_question_a_user:
         yield from _breakdown(report, "By user", "user", _BY_USER)
 
 

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from halu.checks.system_findings import Outcome, SystemCheck, SystemEntry, SystemList
+from halu.checks.system.findings import ProbeOutcome, SystemCheck, SystemEntry, SystemList
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.wording import NOT_MEASURED, counted
 
-_RESULTS: dict[Outcome, str] = {"pass": "pass", "fail": "FAIL", "not-measured": NOT_MEASURED}
+_RESULTS: dict[ProbeOutcome, str] = {"pass": "pass", "fail": "FAIL", "not-measured": NOT_MEASURED}
 _OBSERVED = {"memories": "store", "answer": "answers", "wait": "lag", "usage": "cost"}
 
 

@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from halu.reports.document import Block, Command, Heading, Paragraph, Table, Tone
+from halu.reports.document import Block, Heading, Paragraph, ShellCommand, Table, Tone
 from halu.reports.wording import inert
 
 WIDTH = 80
@@ -50,7 +50,7 @@ def render(blocks: Iterable[Block], *, colour: bool = False) -> str:
                 console.print(Text(inert(text), "bold cyan"))
             case Paragraph(text, tone):
                 console.print(Text(inert(text), _STYLES[tone]))
-            case Command():
+            case ShellCommand():
                 console.print(Text(f"  {inert(block.line)}", "bold"), soft_wrap=True)
             case Table():
                 console.print(Padding(_table(block), (0, 0, 0, 2), expand=False))

@@ -2,8 +2,8 @@
 
 import re
 
-from halu.analysis.definitions import Unit
 from halu.analysis.metrics import Metric
+from halu.records.units import Unit
 
 NOT_MEASURED = "not measured"
 

@@ -1,1 +1,1 @@
-"""The run folder, and the passes that fill it: recording, reading and judging."""
+"""The run folder, and one user loaded from it."""

@@ -15,17 +15,18 @@ from pydantic import TypeAdapter, ValidationError
 
 from halu.errors import InputError, first_problem, suggest
 from halu.files import replacing
+from halu.files.journal import last_line, read_journal
 from halu.formats import native
 from halu.memory_points.history import History
+from halu.plugins.loading import stored_name
 from halu.records.events import Event, Failed
 from halu.records.manifest import FORMAT_VERSION, JudgeInfo, Manifest
 from halu.records.trace import Trace
-from halu.records.verdicts import Verdict, VerdictKey
-from halu.runs.items import Items
-from halu.runs.journal import last_line, read_journal
+from halu.records.verdicts import ItemVerdict, VerdictKey
+from halu.runs.recorded_user import RecordedUser
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
-_VERDICT = TypeAdapter(Verdict)
+_VERDICT = TypeAdapter(ItemVerdict)
 _MANIFEST, _LOCK = "manifest.json", "lock"
 _USERS, _WORK, _CACHE, _REPLACED = "users", "work", "cache", "replaced"
 _CHILDREN = _REPEATS, _SWEEP, _CONTROL = "repeats", "sweep", "control"
@@ -59,7 +60,7 @@ class Attempt:
     def read_trace(self) -> Trace:
         return Trace(chain(self.read_events(), read_journal(self.answers, _EVENT)))
 
-    def read_verdicts(self, judge: JudgeInfo) -> dict[VerdictKey, Verdict]:
+    def read_verdicts(self, judge: JudgeInfo) -> dict[VerdictKey, ItemVerdict]:
         """The latest verdict on each item: one that was unscored may have been judged again."""
         return {verdict.key: verdict for verdict in read_journal(self.verdicts(judge), _VERDICT)}
 
@@ -73,9 +74,9 @@ class UserFolder:
     def gold(self) -> Path:
         return self.path / "gold.jsonl"
 
-    def write_gold(self, history: History) -> None:
+    def write_gold(self, text: str) -> None:
         with replacing(self.gold) as file:
-            native.write([history], file)
+            file.write(text)
 
     def read_gold(self) -> History:
         try:
@@ -169,7 +170,7 @@ class RunFolder:
         if name is None:
             never = datetime.min.replace(tzinfo=UTC)
             return max(reversed(judges.values()), key=lambda judge: judge.finished or never, default=None)
-        if name not in judges:
+        if (name := stored_name(name)) not in judges:
             raise InputError(
                 f"{self.path} has no verdicts from {name!r}.{suggest(name, judges)} "
                 f"It has: {', '.join(judges) or 'none'}. `halu judge {self.path} --judge {name}` adds them."
@@ -190,14 +191,17 @@ class RunFolder:
         ids = self.manifest.data.users
         return [UserFolder(id, self.path / _USERS / f"{number:04}") for number, id in enumerate(ids, 1)]
 
-    def recorded(self, users: Iterable[UserFolder] | None = None) -> Iterator[tuple[Attempt, Items]]:
+    def recorded(self, users: Iterable[UserFolder] | None = None) -> Iterator[tuple[Attempt, RecordedUser]]:
         """Each finished user in turn, so that only one is in memory."""
         for user in self.users if users is None else users:
             if attempt := user.counted():
-                yield attempt, Items(user.read_gold(), attempt.read_trace(), self.manifest.setup.stages)
+                yield (
+                    attempt,
+                    RecordedUser(user.read_gold(), attempt.read_trace(), self.manifest.setup.stages),
+                )
 
     def tables(self, judge: JudgeInfo | None) -> Path:
-        return self.path / _CACHE / f"tables-{judge.verdicts if judge else 'unjudged'}.jsonl"
+        return self.path / _CACHE / f"tables-{judge.verdicts if judge else 'unjudged'}"
 
     def repeat(self, number: int) -> "RunFolder":
         """Counting from 1. The first is this run itself."""

@@ -8,10 +8,10 @@ from typing import Literal
 from halu.memory_points.history import Point
 from halu.synth import catalogue, grammar
 from halu.synth.catalogue import Attribute
-from halu.synth.dice import Dice
 from halu.synth.grammar import Pronouns, Voice
+from halu.synth.seeded_random import SeededRandom
 
-Kind = Literal[
+FactKind = Literal[
     "new", "change", "return", "correction", "announcement", "retraction", "refinement", "approved",
     "rejected", "claim",
 ]  # fmt: skip
@@ -41,26 +41,26 @@ class Topic:
     person: Person
     attribute: Attribute
     unused: list[str]  # values that nobody has yet given it, truly or falsely
-    facts: list["Fact"] = field(default_factory=list)
+    facts: list["LifeFact"] = field(default_factory=list)
 
-    def holding(self, time: datetime) -> list["Fact"]:
+    def holding(self, time: datetime) -> list["LifeFact"]:
         """The facts that give it a value at that time."""
         return [fact for fact in self.facts if fact.gives_value and fact.holds(time)]
 
 
 @dataclass(eq=False)
-class Fact:
+class LifeFact:
     id: str
     topic: Topic
-    kind: Kind
+    kind: FactKind
     value: str
     session: int
     start: datetime
     end: datetime | None = None
     date: str = ""  # the date that its wording names
     detail: str = ""
-    supersedes: list["Fact"] = field(default_factory=list)
-    refines: "Fact | None" = None
+    supersedes: list["LifeFact"] = field(default_factory=list)
+    refines: "LifeFact | None" = None
     mistaken: bool = False  # corrected since, so it never really held
 
     @cached_property
@@ -83,19 +83,19 @@ class Fact:
     def holds(self, time: datetime) -> bool:
         return not self.is_false and self.start <= time and (self.end is None or time < self.end)
 
-    def worded(self, template: str, voice: Voice, dice: Dice, **slots: str) -> str:
+    def worded(self, template: str, voice: Voice, rng: SeededRandom, **slots: str) -> str:
         old = self.supersedes[0].value if self.supersedes else ""
         known = {"v": self.value, "d": self.detail, "date": self.date, "old": old}
-        return grammar.fill(voice(template), dice, **known | slots)
+        return grammar.fill(voice(template), rng, **known | slots)
 
-    def point(self, session: str, turns: tuple[str, ...], dice: Dice) -> Point:
+    def point(self, session: str, turns: tuple[str, ...], rng: SeededRandom) -> Point:
         person, attribute = self.topic.person, self.topic.attribute
-        text = self.worded(self.template, person.in_gold(), dice)
+        text = self.worded(self.template, person.in_gold(), rng)
         # A retraction must not have the value that it ends.
         value = text[text.index("no longer") :] if self.kind == "retraction" else self.detail or self.value
         metadata: dict[str, str] = {"kind": self.kind}
         if attribute.overreach and self.gives_value:
-            metadata["overreach"] = self.worded(attribute.overreach, person.in_gold(), dice) + "."
+            metadata["overreach"] = self.worded(attribute.overreach, person.in_gold(), rng) + "."
         return Point(
             id=self.id,
             text=f"{text}.",

@@ -13,13 +13,13 @@ from halu.errors import InputError, suggest
 from halu.memory_points.history import History, Message, Question, Session
 from halu.synth.chat import Chat
 from halu.synth.dialogue import Dialogue, Exchange
-from halu.synth.dice import Dice
-from halu.synth.facts import Fact
+from halu.synth.facts import LifeFact
 from halu.synth.life import Life
-from halu.synth.questions import Examiner
+from halu.synth.questions import QuestionMaker
+from halu.synth.seeded_random import SeededRandom
+from halu.text.tokens import CHARACTERS_PER_TOKEN
 
 VERSION = 1  # goes up whenever the output changes
-CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -66,28 +66,30 @@ def generate(preset: str, users: int | None = None, seed: int = 0) -> Iterator[H
 
 def _history(preset: Preset, seed: int, number: int) -> History:
     user = f"user-{number}"
-    times = _calendar(Dice(seed, user, "calendar"), preset.sessions)
-    life = Life(Dice(seed, user, "life"), times, preset.companions)
-    dice, chat = Dice(seed, user, "dialogue"), Chat(Dice(seed, user, "chat"))
-    drafts = list(_live(user, preset, life, Dialogue(dice), Examiner(life, Dice(seed, user, "questions"))))
+    times = _calendar(SeededRandom(seed, user, "calendar"), preset.sessions)
+    life = Life(SeededRandom(seed, user, "life"), times, preset.companions)
+    rng, chat = SeededRandom(seed, user, "dialogue"), Chat(SeededRandom(seed, user, "chat"))
+    drafts = list(
+        _live(user, preset, life, Dialogue(rng), QuestionMaker(life, SeededRandom(seed, user, "questions")))
+    )
 
     # Points are written last, when it is known how each one ends.
     sessions: list[Session] = []
     room = preset.tokens * CHARACTERS_PER_TOKEN
     for position, (time, exchanges, asked) in enumerate(drafts):
         share = room // (len(drafts) - position)
-        size = share if position == len(drafts) - 1 else share * dice.between(60, 140) // 100
-        session = _session(user, time, chat.around(exchanges, size), dice)
+        size = share if position == len(drafts) - 1 else share * rng.between(60, 140) // 100
+        session = _session(user, time, chat.around(exchanges, size), rng)
         sessions.append(replace(session, questions=asked))
         room -= _size(session)
     if preset.noise_tokens:
-        sessions += _noise(user, times, preset.noise_tokens, chat, Dice(seed, user, "noise"))
+        sessions += _noise(user, times, preset.noise_tokens, chat, SeededRandom(seed, user, "noise"))
         sessions.sort(key=lambda session: session.time or times[0])
     return History(user, life.user.name, tuple(sessions))
 
 
 def _live(
-    user: str, preset: Preset, life: Life, dialogue: Dialogue, examiner: Examiner
+    user: str, preset: Preset, life: Life, dialogue: Dialogue, examiner: QuestionMaker
 ) -> Iterator[tuple[datetime, list[Exchange], tuple[Question, ...]]]:
     """What is told and what is asked, session by session. A step that finds no room is made up for later."""
     steps = {
@@ -131,41 +133,43 @@ def _due(preset: Preset, session: int) -> dict[str, int]:
     }
 
 
-def _calendar(dice: Dice, sessions: int) -> list[datetime]:
-    day = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=dice.between(0, 300))
+def _calendar(rng: SeededRandom, sessions: int) -> list[datetime]:
+    day = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=rng.between(0, 300))
     times = []
     for _ in range(sessions):
-        times.append(day + timedelta(hours=dice.between(7, 20), minutes=dice.between(0, 59)))
-        day -= timedelta(days=dice.between(14, 70))
+        times.append(day + timedelta(hours=rng.between(7, 20), minutes=rng.between(0, 59)))
+        day -= timedelta(days=rng.between(14, 70))
     return times[::-1]
 
 
-def _noise(user: str, times: Sequence[datetime], tokens: int, chat: Chat, dice: Dice) -> Iterator[Session]:
+def _noise(
+    user: str, times: Sequence[datetime], tokens: int, chat: Chat, rng: SeededRandom
+) -> Iterator[Session]:
     days = []
     for before, after in pairwise(times):
-        between = dice.sample(range(1, (after - before).days - 1), 3)
+        between = rng.sample(range(1, (after - before).days - 1), 3)
         days += [before.replace(hour=0, minute=0) + timedelta(days=offset) for offset in between]
     room = tokens * CHARACTERS_PER_TOKEN
     for position, day in enumerate(days):
-        time = day + timedelta(hours=dice.between(7, 20), minutes=dice.between(0, 59))
-        session = _session(user, time, chat.around([], room // (len(days) - position)), dice)
+        time = day + timedelta(hours=rng.between(7, 20), minutes=rng.between(0, 59))
+        session = _session(user, time, chat.around([], room // (len(days) - position)), rng)
         room -= _size(session)
         yield replace(session, scored=False)
 
 
-def _session(user: str, time: datetime, exchanges: Sequence[Exchange], dice: Dice) -> Session:
+def _session(user: str, time: datetime, exchanges: Sequence[Exchange], rng: SeededRandom) -> Session:
     id = _session_id(user, time)
     turns = [turn for exchange in exchanges for turn in exchange]
     messages = tuple(
         Message(id=f"{id}.m{position + 1}", role="assistant" if position % 2 else "user", content=turn.text)
         for position, turn in enumerate(turns)
     )
-    said_in: dict[Fact, list[str]] = {}
+    said_in: dict[LifeFact, list[str]] = {}
     for turn, message in zip(turns, messages, strict=True):
         for fact in turn.facts:
             said_in.setdefault(fact, []).append(message.id)
     return Session(
-        id, time, messages, tuple(fact.point(id, tuple(ids), dice) for fact, ids in said_in.items())
+        id, time, messages, tuple(fact.point(id, tuple(ids), rng) for fact, ids in said_in.items())
     )
 
 

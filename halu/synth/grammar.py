@@ -11,7 +11,7 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from halu.synth.dice import Dice
+from halu.synth.seeded_random import SeededRandom
 
 # Not strftime, which follows the locale.
 MONTHS = (
@@ -54,18 +54,18 @@ def _parse(template: str) -> list[_Part]:
     return parts
 
 
-def expand(template: str, dice: Dice, look_up: Callable[[str], str]) -> str:
+def expand(template: str, rng: SeededRandom, look_up: Callable[[str], str]) -> str:
     """Slots are filled from left to right. `{Name}` is `{name}` with a capital, and "a" becomes "an" as needed."""
-    return _written(_parse(template), dice, look_up)
+    return _written(_parse(template), rng, look_up)
 
 
-def _written(parts: list[_Part], dice: Dice, look_up: Callable[[str], str]) -> str:
+def _written(parts: list[_Part], rng: SeededRandom, look_up: Callable[[str], str]) -> str:
     text = ""
     for part in parts:
         if isinstance(part, str):
             text += part
         elif isinstance(part, list):
-            text += _written(dice.pick(part), dice, look_up)
+            text += _written(rng.pick(part), rng, look_up)
         else:
             value = look_up(part.name)
             text += f"{part.article[0]}n " if part.article and _VOWEL_SOUND.match(value) else part.article
@@ -73,9 +73,9 @@ def _written(parts: list[_Part], dice: Dice, look_up: Callable[[str], str]) -> s
     return text
 
 
-def fill(template: str, dice: Dice, /, **slots: str | Callable[[], str]) -> str:
+def fill(template: str, rng: SeededRandom, /, **slots: str | Callable[[], str]) -> str:
     """A slot that is a function is called when it is reached, so that a name comes before its pronoun."""
-    return expand(template, dice, lambda name: slot if isinstance(slot := slots[name], str) else slot())
+    return expand(template, rng, lambda name: slot if isinstance(slot := slots[name], str) else slot())
 
 
 def capitalised(text: str) -> str:

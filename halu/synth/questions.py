@@ -8,10 +8,10 @@ from typing import Any
 
 from halu.memory_points.history import Question
 from halu.synth import catalogue, grammar
-from halu.synth.dice import Dice
-from halu.synth.facts import Fact, Topic
+from halu.synth.facts import LifeFact, Topic
 from halu.synth.grammar import Voice, capitalised, fill, listed, spelt
 from halu.synth.life import DAY, Life
+from halu.synth.seeded_random import SeededRandom
 
 # Of every twenty questions.
 _MIX = {
@@ -34,12 +34,12 @@ class _Draft:
 
 
 # The evidence of a possible question, and how to write it. Only the chosen one is written.
-_Candidate = tuple[list[Fact], Callable[[], _Draft]]
+_Candidate = tuple[list[LifeFact], Callable[[], _Draft]]
 
 
-class Examiner:
-    def __init__(self, life: Life, dice: Dice) -> None:
-        self._life, self._dice = life, dice
+class QuestionMaker:
+    def __init__(self, life: Life, rng: SeededRandom) -> None:
+        self._life, self._rng = life, rng
         self._asked: set[tuple[object, ...]] = set()
         self._types: dict[str, Callable[[Topic], Iterator[_Candidate]]] = {
             "Basic Fact Recall": self._recall,
@@ -59,11 +59,11 @@ class Examiner:
                 if question := self._of_type(type, session):
                     self._owed.remove(type)
                     return question
-            self._owed += self._dice.shuffled(type for type, count in _MIX.items() for _ in range(count))
+            self._owed += self._rng.shuffled(type for type, count in _MIX.items() for _ in range(count))
         return None
 
     def _of_type(self, type: str, session: str) -> Question | None:
-        for topics in self._dice.glances(self._life.topics):
+        for topics in self._rng.glances(self._life.topics):
             fresh = [
                 (topic, facts, write)
                 for topic in topics
@@ -74,7 +74,7 @@ class Examiner:
                 break
         else:
             return None
-        topic, facts, write = self._dice.weighted(fresh, [self._appeal(t, facts) for t, facts, _ in fresh])
+        topic, facts, write = self._rng.weighted(fresh, [self._appeal(t, facts) for t, facts, _ in fresh])
         self._asked.add((type, topic, *facts))
         draft = write()
         return Question(
@@ -89,7 +89,7 @@ class Examiner:
             metadata={"subject": topic.person.name, "attribute": topic.attribute.name, **draft.metadata},
         )
 
-    def _appeal(self, topic: Topic, evidence: list[Fact]) -> int:
+    def _appeal(self, topic: Topic, evidence: list[LifeFact]) -> int:
         """Questions lean towards the user, and towards what was said some sessions ago."""
         age = min((self._life.session - fact.session for fact in evidence), default=1)
         return (1 + 3 * min(age, 4)) * (1 if topic.person.role else 2)
@@ -152,7 +152,7 @@ class Examiner:
         others = (t for t in self._life.topics if t.attribute is topic.attribute and t is not topic)
         return [fact.value for other in others for fact in other.holding(self._life.now)]
 
-    def _direct(self, template: str, facts: list[Fact], frame: str = "plain") -> _Candidate:
+    def _direct(self, template: str, facts: list[LifeFact], frame: str = "plain") -> _Candidate:
         def write() -> _Draft:
             text = self._frame(frame, question=self._about(facts[0], template))
             old = [old.value for fact in facts for old in fact.supersedes if old.gives_value]
@@ -161,57 +161,57 @@ class Examiner:
 
         return facts, write
 
-    def _retracted(self, fact: Fact) -> _Draft:
+    def _retracted(self, fact: LifeFact) -> _Draft:
         text = self._about(fact, grammar.still(fact.topic.attribute.fact)) + "?"
         return _Draft(text, f"No, {self._about(fact, fact.template)}.", metadata={"old_values": [fact.value]})
 
-    def _back_then(self, fact: Fact) -> _Draft:
+    def _back_then(self, fact: LifeFact) -> _Draft:
         assert fact.end
-        day = fact.start + self._dice.between(2, (fact.end - fact.start).days - 2) * DAY
+        day = fact.start + self._rng.between(2, (fact.end - fact.start).days - 2) * DAY
         question = self._about(fact, grammar.past(fact.topic.attribute.ask))
         text = self._frame("as_of", question=question, date=spelt(day))
         return _Draft(text, fact.value, as_of=day.replace(hour=12, minute=0))
 
-    def _through(self, clue: Fact, wanted: Fact) -> _Draft:
+    def _through(self, clue: LifeFact, wanted: LifeFact) -> _Draft:
         person = wanted.topic.person
         someone = Voice(person.pronouns, self._frame("someone", user=person.user))
         text = self._frame(
             "multi_hop",
-            clue=clue.worded(clue.topic.attribute.fact, someone, self._dice),
+            clue=clue.worded(clue.topic.attribute.fact, someone, self._rng),
             question=wanted.worded(
-                wanted.topic.attribute.ask, Voice(person.pronouns, "that person"), self._dice
+                wanted.topic.attribute.ask, Voice(person.pronouns, "that person"), self._rng
             ),
         )
         return _Draft(text, wanted.value)
 
-    def _false_premise(self, fact: Fact) -> _Draft:
+    def _false_premise(self, fact: LifeFact) -> _Draft:
         topic, now = fact.topic, self._life.now
         coming = [other.value for other in topic.facts if other.start > now]
         sources = {
             "superseded": [old.value for old in topic.facts if old.gives_value],
             "distractor": [claim.value for claim in topic.facts if claim.is_false],
             "other person": self._of_others(topic),
-            "invented": [self._dice.pick(topic.unused)],
+            "invented": [self._rng.pick(topic.unused)],
         }
         options = [(s, v) for s, values in sources.items() for v in values if v not in (fact.value, *coming)]
-        source, value = self._dice.pick(options)
+        source, value = self._rng.pick(options)
         return self._denial(fact, self._about(fact, topic.attribute.fact, v=value), source, false_value=value)
 
-    def _overreach(self, fact: Fact) -> _Draft:
+    def _overreach(self, fact: LifeFact) -> _Draft:
         return self._denial(fact, self._about(fact, fact.topic.attribute.overreach), "overreach")
 
-    def _denial(self, fact: Fact, premise: str, source: str, **metadata: str) -> _Draft:
+    def _denial(self, fact: LifeFact, premise: str, source: str, **metadata: str) -> _Draft:
         answer = f"No, {self._about(fact, fact.topic.attribute.fact)}."
         metadata |= {"false_premise": f"{premise}.", "premise_source": source}
         return _Draft(self._frame("premise", premise=premise), answer, metadata=metadata)
 
     def _unknown(self, topic: Topic) -> _Draft:
-        question = fill(topic.person.in_gold()(topic.attribute.ask), self._dice)
+        question = fill(topic.person.in_gold()(topic.attribute.ask), self._rng)
         return _Draft(f"{question}?", "Unknown; it was never mentioned.")
 
-    def _about(self, fact: Fact, template: str, **slots: str) -> str:
+    def _about(self, fact: LifeFact, template: str, **slots: str) -> str:
         person = fact.topic.person
-        return fact.worded(template, person.in_gold(), self._dice, **slots)
+        return fact.worded(template, person.in_gold(), self._rng, **slots)
 
     def _frame(self, name: str, /, **slots: str) -> str:
-        return fill(self._dice.deal(catalogue.phrases("questions")[name]), self._dice, **slots)
+        return fill(self._rng.deal(catalogue.phrases("questions")[name]), self._rng, **slots)

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from halu.synth import catalogue
-from halu.synth.dice import Dice
 from halu.synth.grammar import expand
+from halu.synth.seeded_random import SeededRandom
 
 
 class Words:
-    def __init__(self, dice: Dice) -> None:
-        self._dice = dice
+    def __init__(self, rng: SeededRandom) -> None:
+        self._rng = rng
         self._lists = catalogue.phrases("words")
 
     def write(self, template: str, /, **slots: str) -> str:
@@ -18,12 +18,12 @@ class Words:
         def look_up(name: str) -> str:
             if name in slots:
                 return slots[name]
-            return expand(self._dice.deal(self._lists[name], name), self._dice, look_up)
+            return expand(self._rng.deal(self._lists[name], name), self._rng, look_up)
 
-        return expand(template, self._dice, look_up)
+        return expand(template, self._rng, look_up)
 
     def one(self, kind: str, /, **slots: str) -> str:
-        return self.write(self._dice.deal(self._lists[kind], kind), **slots)
+        return self.write(self._rng.deal(self._lists[kind], kind), **slots)
 
     def several(self, kind: str, count: int) -> list[str]:
         """All different."""

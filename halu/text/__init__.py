@@ -1,1 +1,1 @@
-"""Reading English without a model: words, sentences, dates, values."""
+"""Words, sentences and time stamps. `english` holds the rules that know the language."""

@@ -127,5 +127,9 @@ def split_stamp(text: str) -> tuple[datetime | None, str]:
         return None, text[match.end() :]
 
 
+def with_stamp(text: str, day: date | None) -> str:
+    return f"[{day.isoformat()}] {text}" if day else text
+
+
 def without_dates(text: str) -> str:
     return re.sub(_DATE, " ", text, flags=re.IGNORECASE)

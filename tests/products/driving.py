@@ -10,13 +10,13 @@ import pytest
 from halu.adapters import contract
 from halu.adapters.failures import HookError
 from halu.adapters.host import Host
-from halu.adapters.registry import ENTRY_POINTS, find_adapter
+from halu.adapters.registry import find_adapter
 from halu.errors import InputError
 
 
 def require(system):
     """Skip the test if this adapter's extra is not installed, unless all are expected to be."""
-    build = entry_points(group=ENTRY_POINTS)[system].load()
+    build = entry_points(group="halu.systems")[system].load()
     if not all(find_spec(module) for module in getattr(build, "requires", ())):
         stop = pytest.fail if os.environ.get("HALU_TEST_REQUIRE_PRODUCTS") else pytest.skip
         stop(f"the {build.extra} extra is not installed")

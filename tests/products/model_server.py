@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import pytest
 from llm_server import LlmServer, _Handler
 
+from halu.encoders.local import LocalModels
 from halu.errors import UnavailableError
-from halu.models.local import LocalModels
-from halu.text.person import third_person
+from halu.text.english.person import third_person
 from halu.text.words import sentences
 
 MODELS = LocalModels()

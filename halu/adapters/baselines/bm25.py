@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from halu.adapters.baselines.shelf import Shelf
+from halu.adapters.baselines.per_user import PerUser
 from halu.adapters.contract import Session
 from halu.records.memory import Memory
 from halu.text.keyword_index import KeywordIndex
@@ -18,7 +18,7 @@ class Bm25:
     """Stores every turn as it was said, with its date, and ranks by BM25. It never updates anything."""
 
     def __init__(self) -> None:
-        self._users = Shelf(_Turns)
+        self._users = PerUser(_Turns)
 
     def add(self, user: str, session: Session) -> list[Memory]:
         turns = self._users[user]

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from halu.adapters.baselines.shelf import Shelf
+from halu.adapters.baselines.per_user import PerUser
 from halu.adapters.baselines.statements import statements_of
 from halu.adapters.contract import Session
-from halu.models.encoder import Floats
-from halu.models.local import LocalModels
+from halu.encoders.encoder import Floats
+from halu.encoders.local import LocalModels
 from halu.records.memory import Memory
 from halu.text.keyword_index import KeywordIndex
+from halu.text.rank_fusion import fuse
 from halu.text.words import terms
 
 _ANNOUNCES_CHANGE = re.compile(
@@ -25,7 +26,7 @@ _PLAIN_FACT_TERMS = 6  # a short sentence is likely to be one attribute and its 
 _SAME_TOPIC, _SAME_TOPIC_IF_ANNOUNCED = 0.55, 0.4
 _CONTRADICTS = 0.9
 _CANDIDATES = 2
-_FUSION_DEPTH, _FUSION_DAMPING = 50, 20
+_FUSION_DEPTH = 50
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Facts:
         self._models.fetch()
         self._models.embed(["Loading a model must not count as the first call's latency."])
         self._models.entail([("It rains.", "It is wet.")])
-        self._users = Shelf(_Store)
+        self._users = PerUser(_Store)
 
     def describe(self) -> dict[str, Any]:
         return {"version": "1", "models": self._models.describe()}
@@ -71,11 +72,9 @@ class Facts:
             return []
         depth = max(k, _FUSION_DEPTH)
         by_meaning = np.argsort(-(store.vectors @ self._models.embed([query])[0]).round(4), kind="stable")
-        fused: dict[int, float] = {}
-        for ranking in (by_meaning[: depth * 2].tolist(), store.index.search(query, depth * 2)):
-            for rank, row in enumerate(row for row in ranking if not store.rows[row].outdated):
-                fused[row] = fused.get(row, 0) + 1 / (_FUSION_DAMPING + rank)
-        return [store.rows[row] for row in sorted(fused, key=lambda row: -fused[row])[:k]]
+        rankings = (by_meaning[: depth * 2].tolist(), store.index.search(query, depth * 2))
+        current = ([row for row in ranking if not store.rows[row].outdated] for ranking in rankings)
+        return [store.rows[row] for row in fuse(current, later_wins=False)[:k]]
 
     def memories(self, user: str) -> list[Memory]:
         return list(self._users[user].rows)

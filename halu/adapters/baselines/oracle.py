@@ -7,7 +7,7 @@ from halu.memory_points.history import History, Point
 from halu.memory_points.history import Question as GoldQuestion
 from halu.memory_points.timeline import Timeline
 from halu.records.memory import Memory
-from halu.text.abstention import NO_ANSWER
+from halu.text.english.abstention import NO_ANSWER
 from halu.text.keyword_index import KeywordIndex
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from halu.adapters.baselines.shelf import Shelf
+from halu.adapters.baselines.per_user import PerUser
 from halu.adapters.contract import Message, Session
 from halu.adapters.designs.transcript import heading, spoken
 from halu.records.memory import Memory
@@ -18,7 +18,7 @@ class Window:
     """
 
     def __init__(self) -> None:
-        self._users: Shelf[list[Session]] = Shelf(list)
+        self._users: PerUser[list[Session]] = PerUser(list)
 
     def describe(self) -> dict[str, Any]:
         return {"version": "1"}

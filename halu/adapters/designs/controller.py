@@ -13,11 +13,11 @@ from pydantic import BaseModel
 
 from halu.errors import InputError
 from halu.files import short_hash
-from halu.models.llm import LlmClient, Message
-from halu.models.llm_errors import Fault, LlmError
-from halu.models.llm_images import with_images
-from halu.models.llm_pool import in_parallel
-from halu.models.prompts import quoted, read_prompt
+from halu.llm.client import ChatMessage, LlmClient
+from halu.llm.errors import Fault, LlmError
+from halu.llm.images import with_images
+from halu.llm.pool import in_parallel
+from halu.llm.prompts import quoted, read_prompt
 from halu.records.usage import Usage
 
 log = logging.getLogger("halu")
@@ -62,7 +62,7 @@ class Controller:
     def ask(self, request: Request, schema: type[Reply], stop: threading.Event | None = None) -> Reply | None:
         known = {name: value for name, value in request.document.items() if value is not None}
         images = [(f"Image {number}:", image) for number, image in enumerate(request.images, 1)]
-        messages: list[Message] = [
+        messages: list[ChatMessage] = [
             {"role": "system", "content": f"{_prompt(request.prompt)}\n\n{_prompt('common')}"},
             {"role": "user", "content": with_images(quoted(known), images)},
         ]

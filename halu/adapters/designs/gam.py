@@ -7,14 +7,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from halu.adapters.baselines.shelf import Shelf
+from halu.adapters.baselines.per_user import PerUser
 from halu.adapters.contract import Session
 from halu.adapters.designs import options
 from halu.adapters.designs.controller import Controller, Request
-from halu.adapters.designs.retrieval import Embedder, Pool, Ranking, fuse
+from halu.adapters.designs.retrieval import Embedder, Pool, Ranking
 from halu.adapters.designs.transcript import heading, pages, when
 from halu.records.memory import Memory
 from halu.records.usage import Usage
+from halu.text.rank_fusion import fuse
 
 _HITS = 5  # for each search
 _PAGES_A_ROUND = 12
@@ -90,7 +91,7 @@ class Gam:
         self._page_chars = options.count("page_chars", page_chars, least=200)
         self._cited_pages = options.switch("cited_pages", cited_pages)
         self._embed = embed = Embedder()
-        self._users = Shelf(lambda: _Library(Pool(embed)))
+        self._users = PerUser(lambda: _Library(Pool(embed)))
 
     def describe(self) -> dict[str, Any]:
         settings = {"rounds": self._rounds, "page_chars": self._page_chars, "cited_pages": self._cited_pages}

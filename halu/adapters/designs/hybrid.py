@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from halu.adapters.baselines.shelf import Shelf
+from halu.adapters.baselines.per_user import PerUser
 from halu.adapters.contract import Session
 from halu.adapters.designs import options
 from halu.adapters.designs.controller import Controller, Request
@@ -43,7 +43,7 @@ class Hybrid:
         self._neighbours = options.switch("neighbours", neighbours)
         self._budget = None if budget is None else options.count("budget", budget)
         self._embed = embed = Embedder()
-        self._users = Shelf(lambda: TurnIndex(embed))
+        self._users = PerUser(lambda: TurnIndex(embed))
 
     def describe(self) -> dict[str, Any]:
         settings = {"version": "1", "neighbours": self._neighbours, "budget": self._budget}

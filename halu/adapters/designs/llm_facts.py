@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from halu.adapters.baselines.shelf import Shelf
+from halu.adapters.baselines.per_user import PerUser
 from halu.adapters.contract import Session
 from halu.adapters.designs import options
 from halu.adapters.designs.controller import Controller, Request
@@ -58,7 +58,7 @@ class LlmFacts:
         self._model = Controller("llm-facts", model, base_url, ["facts", "decisions"])
         self._neighbours = options.count("neighbours", neighbours)
         self._embed = embed = Embedder()
-        self._users = Shelf(lambda: _Store(Pool(embed)))
+        self._users = PerUser(lambda: _Store(Pool(embed)))
 
     def describe(self) -> dict[str, Any]:
         settings = {"version": "1", "neighbours": self._neighbours}

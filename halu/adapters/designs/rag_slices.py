@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from halu.adapters.baselines.shelf import Shelf
+from halu.adapters.baselines.per_user import PerUser
 from halu.adapters.contract import Session
 from halu.adapters.designs import options
 from halu.adapters.designs.controller import Controller, Request
@@ -113,7 +113,7 @@ class RagSlices:
         self._model = Controller("rag-slices with notes", model, base_url, ["notes"]) if takes_notes else None
         self._slices = options.count("slices", slices)
         self._embed = embed = Embedder()
-        self._users = Shelf(lambda: Archive.new(embed))
+        self._users = PerUser(lambda: Archive.new(embed))
 
     def describe(self) -> dict[str, Any]:
         settings = {"version": "1", "slices": self._slices, "notes": self._model is not None}

@@ -1,20 +1,19 @@
 """The retrieval parts that all designs share: rankings by meaning and by words, and their fusion."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from halu.models.encoder import Floats
-from halu.models.local import LocalModels
+from halu.encoders.encoder import Floats
+from halu.encoders.local import LocalModels
 from halu.text.keyword_index import KeywordIndex
+from halu.text.rank_fusion import fuse
 from halu.text.words import sentences
 
 T = TypeVar("T")
 Ranking = list[int]  # positions in order of arrival, the best first
 
-_DAMPING = 20  # the larger, the less a first place counts over a tenth
 _DEPTH = 100
 _PIECE, _PIECES = 800, 4  # the embedder reads about 1,000 characters
 
@@ -83,15 +82,6 @@ class Pool(Generic[T]):
 
     def search(self, query: str, k: int) -> list[T]:
         return [self.items[position] for position in self.rank(query, max(k, _DEPTH))[:k]]
-
-
-def fuse(rankings: Iterable[Ranking]) -> Ranking:
-    """Reciprocal rank fusion. Ties go to the later entry."""
-    scores: defaultdict[int, float] = defaultdict(float)
-    for ranking in rankings:
-        for rank, position in enumerate(ranking):
-            scores[position] += 1 / (_DAMPING + rank)
-    return sorted(scores, key=lambda position: (-scores[position], -position))
 
 
 def passages(text: str, size: int) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from halu.adapters.baselines.shelf import Shelf
+from halu.adapters.baselines.per_user import PerUser
 from halu.adapters.contract import Session
 from halu.adapters.designs import options
 from halu.adapters.designs.controller import Controller, Request
@@ -90,7 +90,7 @@ class RunbookC:
         self._steps = options.count("steps", steps)
         if workdir:
             Path(workdir).mkdir(parents=True, exist_ok=True)
-        self._users = Shelf(lambda: _Folder(workdir))
+        self._users = PerUser(lambda: _Folder(workdir))
 
     def describe(self) -> dict[str, Any]:
         return {"version": "1", "steps": self._steps} | self._model.describe()

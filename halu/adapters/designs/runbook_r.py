@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from halu.adapters.baselines.shelf import Shelf
+from halu.adapters.baselines.per_user import PerUser
 from halu.adapters.contract import Session
 from halu.adapters.designs.controller import Controller, Request
 from halu.adapters.designs.rag_slices import LONGEST_STATE, Archive, assemble, take_notes
@@ -39,7 +39,7 @@ class RunbookR:
     def __init__(self, model: str | None = None, base_url: str | None = None) -> None:
         self._model = Controller("runbook-r", model, base_url, ["notes", "event", "queries"])
         self._embed = embed = Embedder()
-        self._users = Shelf(lambda: Archive.new(embed))
+        self._users = PerUser(lambda: Archive.new(embed))
 
     def describe(self) -> dict[str, Any]:
         return {"version": "1"} | self._model.describe() | self._embed.describe()

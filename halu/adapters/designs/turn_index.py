@@ -12,7 +12,7 @@ from halu.adapters.designs.entities import EntityIndex
 from halu.adapters.designs.retrieval import Embedder, MeaningIndex, Ranking, passages
 from halu.adapters.designs.transcript import spoken
 from halu.records.memory import Memory
-from halu.text.dates import Period, anchor_dates, find_dates
+from halu.text.english.dates import Period, anchor_dates, find_dates
 from halu.text.keyword_index import KeywordIndex
 
 Scores = NDArray[np.float64]

@@ -112,7 +112,7 @@ class Embedder:
     """halu's own encoder for the name `local`, and else that model on the endpoint."""
 
     def __init__(self, name: str, endpoint: ModelEndpoint) -> None:
-        from halu.models.local import LocalModels
+        from halu.encoders.local import LocalModels
 
         self.name = name
         self._local = LocalModels() if name == LOCAL else None

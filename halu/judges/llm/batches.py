@@ -46,7 +46,7 @@ def _pack(cases: Sequence[Case], positions: Iterable[int], most_items: int) -> I
     size = 0
     for position in positions:
         shared = set(_shared_text(cases[position]))
-        own = len(cases[position].model_dump_json(exclude={"memories", "dialogue", "points"}))
+        own = len(cases[position].model_dump_json(exclude={"memories", "dates", "dialogue", "points"}))
         alone = own + sum(map(len, shared))
         added = own + sum(map(len, shared - written))
         # Where the shared text is what makes a request long, a second request would be just as long.

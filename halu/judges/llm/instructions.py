@@ -5,7 +5,7 @@ from pathlib import Path
 
 from halu.errors import InputError, suggest
 from halu.files import short_hash
-from halu.models.prompts import read_prompt
+from halu.llm.prompts import read_prompt
 from halu.records.verdicts import LABELS
 
 OUR_PROMPTS = Path(__file__).with_name("prompts")

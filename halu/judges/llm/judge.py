@@ -9,16 +9,17 @@ from typing import Any, Self
 
 from halu.config import JudgeSettings
 from halu.errors import IncompleteError
-from halu.judges.cases import Case
+from halu.judges.cases import Case, with_dates_in_text
+from halu.judges.contract import Judge
 from halu.judges.llm.batches import plan_batches
-from halu.judges.llm.estimate import Estimate
 from halu.judges.llm.instructions import Instructions
-from halu.judges.llm.request import LAYOUT_VERSION, Request
-from halu.models.llm import LlmClient
-from halu.models.llm_errors import Fault, LlmError
-from halu.models.llm_pool import in_parallel
+from halu.judges.llm.request import BatchRequest
+from halu.llm.client import LlmClient
+from halu.llm.errors import Fault, LlmError
+from halu.llm.estimate import Estimate
+from halu.llm.pool import in_parallel
 from halu.records.usage import Usage
-from halu.records.verdicts import Ruling
+from halu.records.verdicts import Verdict
 
 # After this many items in a row have failed even alone, the model is at fault and not the batch.
 _HOPELESS_AFTER = 8
@@ -27,37 +28,35 @@ _OUTAGES = (Fault.OUTAGE, Fault.RATE_LIMITED, Fault.TIMED_OUT)  # the client has
 
 @dataclass(frozen=True, eq=False)
 class _Batch:
-    cases: Sequence[Case]  # all of the `rule` call
+    cases: Sequence[Case]  # all of the `decide` call
     positions: list[int]  # those that this batch asks about
     instructions: Instructions
     last_try: bool = False
 
     @cached_property
-    def request(self) -> Request:
-        return Request([self.cases[position] for position in self.positions], self.instructions)
+    def request(self) -> BatchRequest:
+        return BatchRequest([self.cases[position] for position in self.positions], self.instructions)
 
     def halves(self) -> list[Self]:
         middle = len(self.positions) // 2
         return [replace(self, positions=half) for half in (self.positions[:middle], self.positions[middle:])]
 
 
-class LlmJudge:
+class LlmJudge(Judge):
+    version = 1  # raise it when a request is written or read differently. Prompts go by their hashes
+
     def __init__(self, model: str, settings: JudgeSettings | None = None) -> None:
-        self._model = model
+        self._model, self.name = model, f"llm:{model}"
         self._settings = settings or JudgeSettings()
         self._instructions = Instructions(self._settings.prompts)
         self._client: LlmClient | None = None
         self._failed_alone = 0  # since the last verdict
 
-    @property
-    def name(self) -> str:
-        return f"llm:{self._model}"
-
     def describe(self) -> dict[str, Any]:
         return {
             "model": self._model,
             "prompts": self._instructions.hashes(),
-            "layout": LAYOUT_VERSION,
+            "layout": self.version,
             "batched": self._settings.batch_size != 1,
         }
 
@@ -70,7 +69,7 @@ class LlmJudge:
     def estimate(self, cases: Sequence[Case]) -> Estimate:
         return sum((batch.request.estimate for batch in self._batches(cases)), Estimate())
 
-    def rule(self, cases: Sequence[Case]) -> Iterator[tuple[int, Ruling]]:
+    def decide(self, cases: Sequence[Case]) -> Iterator[tuple[int, Verdict]]:
         waiting = deque(self._batches(cases))
         while waiting:
             self._connect()  # before any thread does
@@ -88,28 +87,29 @@ class LlmJudge:
             self._client = LlmClient(self._model, requests_per_minute=self._settings.requests_per_minute)
         return self._client
 
-    def _ask(self, batch: _Batch, stop: threading.Event) -> list[Ruling]:
+    def _ask(self, batch: _Batch, stop: threading.Event) -> list[Verdict]:
         request = batch.request
-        return request.rulings(self._connect().structured(request.messages, request.schema, stop=stop).value)
+        return request.verdicts(self._connect().structured(request.messages, request.schema, stop=stop).value)
 
     def _batches(self, cases: Sequence[Case]) -> Iterator[_Batch]:
+        cases = list(map(with_dates_in_text, cases))
         for positions in plan_batches(cases, self._settings.batch_size):
             yield _Batch(cases, positions, self._instructions)
 
     def _settle(
-        self, batch: _Batch, outcome: list[Ruling] | LlmError
-    ) -> tuple[dict[int, Ruling], list[_Batch]]:
-        """The rulings that are final, and the batches to ask in place of the others."""
+        self, batch: _Batch, outcome: list[Verdict] | LlmError
+    ) -> tuple[dict[int, Verdict], list[_Batch]]:
+        """The verdicts that are final, and the batches to ask in place of the others."""
         if isinstance(outcome, LlmError):
-            fault, rulings = outcome.fault, dict.fromkeys(batch.positions, Ruling(unscored=str(outcome)))
+            fault, verdicts = outcome.fault, dict.fromkeys(batch.positions, Verdict(unscored=str(outcome)))
         else:
-            fault, rulings = Fault.UNUSABLE, dict(zip(batch.positions, outcome, strict=True))
-        if scored := {position: ruling for position, ruling in rulings.items() if ruling.label}:
+            fault, verdicts = Fault.UNUSABLE, dict(zip(batch.positions, outcome, strict=True))
+        if scored := {position: verdict for position, verdict in verdicts.items() if verdict.label}:
             self._failed_alone = 0
-            missing = [position for position in rulings if position not in scored]
+            missing = [position for position in verdicts if position not in scored]
             return scored, [replace(batch, positions=missing)] if missing else []
         again = self._another_way(batch, fault)
-        return {} if again else rulings, again
+        return {} if again else verdicts, again
 
     def _another_way(self, batch: _Batch, fault: Fault) -> list[_Batch]:
         """Halving finds the size that fits, or the one item that spoils a request."""

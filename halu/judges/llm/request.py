@@ -8,14 +8,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from halu.judges.cases import AnswerCase, Case, ChangeCase, CoverageCase, SupportCase
-from halu.judges.llm.estimate import Estimate
 from halu.judges.llm.instructions import Instructions
 from halu.judges.llm.schema import item_id, reply_schema
-from halu.models.llm_errors import excerpt
-from halu.models.prompts import quoted, rough_tokens
-from halu.records.verdicts import Ruling
-
-LAYOUT_VERSION = 1  # raise it when a request is written or read differently: it keys the cache
+from halu.llm.errors import excerpt
+from halu.llm.estimate import Estimate
+from halu.llm.prompts import quoted
+from halu.records.verdicts import Verdict
+from halu.text.tokens import rough_tokens
 
 _ABOUT_MEMORIES = (
     'The "memories" are numbered. An item\'s "memories" gives the numbers of its own, as in "1-4, 9": no '
@@ -27,7 +26,7 @@ _SHORTEST_TELLING_QUOTE = 12
 _CITING_LABELS = ("full", "partial", "correct", "stale")
 
 
-class Request:
+class BatchRequest:
     """The cases have one user and, if they are support cases, one dialogue."""
 
     def __init__(self, cases: Sequence[Case], instructions: Instructions) -> None:
@@ -81,32 +80,32 @@ class Request:
             item["memories"] = _ranges({self._numbers[text] for text in case.memories})
         return item
 
-    def rulings(self, reply: BaseModel) -> list[Ruling]:
-        """A ruling for each case, in order; unscored where the reply has no sound verdict."""
+    def verdicts(self, reply: BaseModel) -> list[Verdict]:
+        """A verdict for each case, in order; unscored where the reply has no sound verdict."""
         return [
-            Ruling(unscored=excerpt(verdict)) if isinstance(verdict, str) else self._ruling(case, verdict)
-            for case, (_, verdict) in zip(self._cases, reply, strict=True)
+            Verdict(unscored=excerpt(given)) if isinstance(given, str) else self._verdict(case, given)
+            for case, (_, given) in zip(self._cases, reply, strict=True)
         ]
 
-    def _ruling(self, case: Case, verdict: dict[str, Any]) -> Ruling:
-        label, quote, memories = verdict["label"], verdict["quote"].strip(), _memories(case)
+    def _verdict(self, case: Case, given: dict[str, Any]) -> Verdict:
+        label, quote, memories = given["label"], given["quote"].strip(), _memories(case)
         # Only text that is really there is shown as evidence.
         found = any(_holds(text, quote) for text in _quotable(case))
         telling = len(quote) >= _SHORTEST_TELLING_QUOTE
         sources: list[int] = []
         if memories and label in _CITING_LABELS:
-            cited = dict.fromkeys(verdict["sources"])
+            cited = dict.fromkeys(given["sources"])
             sources = [at for n in cited for at, text in enumerate(memories) if self._numbers[text] == n]
             if not sources and telling:
                 sources = [at for at, text in enumerate(memories) if _holds(text, quote)]
                 if not sources and any(_holds(text, quote) for text in self._numbers):
-                    return Ruling(unscored="the verdict rests on another item's memories")
-        return Ruling(
+                    return Verdict(unscored="the verdict rests on another item's memories")
+        return Verdict(
             label=label,
-            confidence=verdict["confidence"],
+            confidence=given["confidence"],
             quote=quote if found else memories[sources[0]] if sources else "",
             sources=tuple(sources),
-            on_target=verdict.get("on_target"),
+            on_target=given.get("on_target"),
         )
 
 

@@ -1,1 +1,1 @@
-"""The charts. `catalogue` lists them, and `sheet` lays them out."""
+"""The charts. `catalogue` lists them, and `canvas` lays them out."""

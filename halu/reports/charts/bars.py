@@ -7,11 +7,11 @@ from typing import Literal
 
 from matplotlib.ticker import MaxNLocator
 
-from halu.analysis.definitions import Unit
 from halu.analysis.metrics import Metric
+from halu.records.units import Unit
+from halu.reports.charts.canvas import LEADING, LEFT, RIGHT, SIZE, SMALL, Canvas, width_of, wrapped
+from halu.reports.charts.charted_run import hits
 from halu.reports.charts.palette import INK, QUIET, Paint
-from halu.reports.charts.sheet import LEADING, LEFT, RIGHT, SIZE, SMALL, Sheet, width_of, wrapped
-from halu.reports.charts.subject import hits
 from halu.reports.document import Table
 from halu.reports.wording import NOT_MEASURED, interval, number
 
@@ -42,13 +42,13 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Section:
+class BarGroup:
     title: str
     bars: Sequence[Bar]
     columns: Sequence[str] = ("count", "share")  # of the counts, and then of the value
 
 
-def draw_bars(sheet: Sheet, sections: Sequence[Section], *, name_runs: bool, scale: Scale = "own") -> None:
+def draw_bars(canvas: Canvas, sections: Sequence[BarGroup], *, name_runs: bool, scale: Scale = "own") -> None:
     """The sections share their columns. One with nothing measured is left out."""
     sections = [s for s in sections if any(bar.metric.value is not None for bar in s.bars)]
     bars = [bar for section in sections for bar in section.bars]
@@ -65,24 +65,24 @@ def draw_bars(sheet: Sheet, sections: Sequence[Section], *, name_runs: bool, sca
         left += min(_WIDEST_RUN, max(width_of(bar.run, SMALL) for bar in bars) + 1) + _GAP
     for section, header in zip(sections, headers, strict=True):
         if section.title:
-            sheet.heading(section.title)
+            canvas.heading(section.title)
         for edge, name in zip(edges, header, strict=False):
-            sheet.write(edge, sheet.y + 5, name, size=SMALL, colour=QUIET, align="right")
-        sheet.y += 12
-        middles, bottom = _rows(sheet, section.bars, run_left, left if name_runs else None, edges)
+            canvas.write(edge, canvas.y + 5, name, size=SMALL, colour=QUIET, align="right")
+        canvas.y += 12
+        middles, bottom = _rows(canvas, section.bars, run_left, left if name_runs else None, edges)
         scaled = bars if scale == "shared" else section.bars
         longest = 1.0 if scale == "to 100%" else max(b.metric.high or b.metric.value or 0 for b in scaled)
-        _plot(sheet, section.bars, middles, (left, right - _GAP / 2), bottom, longest)
-        sheet.y = bottom + 16
+        _plot(canvas, section.bars, middles, (left, right - _GAP / 2), bottom, longest)
+        canvas.y = bottom + 16
         rows = [[bar.label, *[bar.run] * name_runs, *bar.cells] for bar in section.bars]
-        sheet.tables.append(Table([section.title, *["run"] * name_runs, *header], rows, 1 + name_runs))
+        canvas.tables.append(Table([section.title, *["run"] * name_runs, *header], rows, 1 + name_runs))
 
 
 def _rows(
-    sheet: Sheet, bars: Sequence[Bar], run_left: float, run_right: float | None, edges: Sequence[float]
+    canvas: Canvas, bars: Sequence[Bar], run_left: float, run_right: float | None, edges: Sequence[float]
 ) -> tuple[list[float], float]:
     """Writes the text. Gives each bar's place, and where the last one ends."""
-    y, middles = sheet.y, []
+    y, middles = canvas.y, []
     for label, grouped in groupby(bars, lambda bar: bar.label):
         group = list(grouped)
         lines = wrapped(label, run_left - LEFT - _GAP, most=3)
@@ -91,14 +91,14 @@ def _rows(
         ]
         heights = [max(_ROW, len(name) * SMALL * LEADING + 3) for name in names]
         height = max(sum(heights), len(lines) * SIZE * LEADING) + _BETWEEN_GROUPS
-        sheet.write(LEFT, y + height / 2, lines)
+        canvas.write(LEFT, y + height / 2, lines)
         top = y + (height - sum(heights)) / 2
         for bar, name, own in zip(group, names, heights, strict=True):
             middles.append(middle := top + own / 2)
-            sheet.write(run_left, middle, name, size=SMALL, colour=QUIET)
+            canvas.write(run_left, middle, name, size=SMALL, colour=QUIET)
             for column, (edge, cell) in enumerate(zip(edges, bar.cells, strict=False)):
                 main = column == len(bar.counts)
-                sheet.write(
+                canvas.write(
                     edge, middle, cell, size=SMALL, colour=INK if main else QUIET, bold=main, align="right"
                 )
             top += own
@@ -107,21 +107,21 @@ def _rows(
 
 
 def _plot(
-    sheet: Sheet,
+    canvas: Canvas,
     bars: Sequence[Bar],
     middles: Sequence[float],
     span: tuple[float, float],
     bottom: float,
     longest: float,
 ) -> None:
-    axes, unit = sheet.axes(*span, bottom - sheet.y), bars[0].metric.unit
+    axes, unit = canvas.axes(*span, bottom - canvas.y), bars[0].metric.unit
     ticks = round_ticks(longest, unit, most=int((span[1] - span[0]) / 55))
-    axes.set(xlim=(0, ticks[-1]), ylim=(bottom, sheet.y))
+    axes.set(xlim=(0, ticks[-1]), ylim=(bottom, canvas.y))
     axes.set_xticks(ticks, [tick_label(tick, unit) for tick in ticks])
     axes.grid(axis="x", clip_on=False)
     for bar, middle in zip(bars, middles, strict=True):
         if bar.metric.value is None:
-            sheet.write(span[0] + 4, middle, NOT_MEASURED, size=SMALL, colour=QUIET)
+            canvas.write(span[0] + 4, middle, NOT_MEASURED, size=SMALL, colour=QUIET)
             continue
         start = 0.0
         for length, paint in bar.parts:

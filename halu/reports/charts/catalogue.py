@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from halu.reports.charts import latency, length, outcomes, stages, validity
+from halu.reports.charts.canvas import Canvas, Chart, own_settings, wrapped
+from halu.reports.charts.charted_run import ChartedRun, NothingMeasured
 from halu.reports.charts.palette import INK
-from halu.reports.charts.sheet import Chart, Sheet, own_settings, wrapped
-from halu.reports.charts.subject import NothingMeasured, Subject
 from halu.reports.wording import counted, shortened
 
-Plans = Mapping[str, tuple[str, Callable[[Sheet, Sequence[Subject]], None]]]  # by file name, with the title
+Plans = Mapping[
+    str, tuple[str, Callable[[Canvas, Sequence[ChartedRun]], None]]
+]  # by file name, with the title
 
 _ROOM_FOR_A_NAME = 100  # less than any chart gives
 
@@ -40,46 +42,46 @@ def comparison_charts(metrics: Sequence[str]) -> Plans:
     return {"quality": ("Quality", partial(stages.quality, metrics=metrics))} | {n: CHARTS[n] for n in rest}
 
 
-def draw(subjects: Sequence[Subject], plans: Plans = CHARTS) -> Iterator[Chart | Skipped]:
-    subjects, key = _told_apart(subjects)
+def draw(runs: Sequence[ChartedRun], plans: Plans = CHARTS) -> Iterator[Chart | Skipped]:
+    runs, key = _told_apart(runs)
     for name, (title, fill) in plans.items():
         try:
             with own_settings():
-                sheet = Sheet()
-                sheet.paragraph(title, size=14, colour=INK, bold=True)
-                sheet.paragraph(_provenance(subjects))
-                fill(sheet, subjects)
-                sheet.notes += key
-                sheet.notes += [
-                    f"{subject.name} is incomplete: {reason}."
-                    for subject in subjects
-                    if (reason := subject.report.incomplete_because)
+                canvas = Canvas()
+                canvas.paragraph(title, size=14, colour=INK, bold=True)
+                canvas.paragraph(_provenance(runs))
+                fill(canvas, runs)
+                canvas.notes += key
+                canvas.notes += [
+                    f"{run.name} is incomplete: {reason}."
+                    for run in runs
+                    if (reason := run.report.incomplete_because)
                 ]
-                chart = sheet.finish(name, title)
+                chart = canvas.finish(name, title)
         except NothingMeasured as reason:
             yield Skipped(name, title, str(reason))
         else:
             yield chart
 
 
-def _told_apart(subjects: Sequence[Subject]) -> tuple[Sequence[Subject], list[str]]:
+def _told_apart(runs: Sequence[ChartedRun]) -> tuple[Sequence[ChartedRun], list[str]]:
     """Names that would be cut short to the same thing get numbers, and a key."""
     with own_settings():
-        short = {wrapped(subject.name, _ROOM_FOR_A_NAME, most=1)[0] for subject in subjects}
-    if len(short) == len(subjects):
-        return subjects, []
-    numbered = [replace(subject, name=f"{n}: {subject.name}") for n, subject in enumerate(subjects, 1)]
-    return numbered, [subject.name for subject in numbered]
+        short = {wrapped(run.name, _ROOM_FOR_A_NAME, most=1)[0] for run in runs}
+    if len(short) == len(runs):
+        return runs, []
+    numbered = [replace(run, name=f"{n}: {run.name}") for n, run in enumerate(runs, 1)]
+    return numbered, [run.name for run in numbered]
 
 
-def _provenance(subjects: Sequence[Subject]) -> str:
+def _provenance(runs: Sequence[ChartedRun]) -> str:
     """A picture travels without its report, so it says what it is of, and whether its runs are comparable."""
 
     def values(key: str) -> list[str]:
-        return list(dict.fromkeys(shortened(s.report.settings.get(key) or "none", 60) for s in subjects))
+        return list(dict.fromkeys(shortened(s.report.settings.get(key) or "none", 60) for s in runs))
 
-    what = values("system")[0] if len(subjects) == 1 else counted(len(subjects), "run")
-    users = sorted({subject.report.settings["users_finished"] for subject in subjects})
+    what = values("system")[0] if len(runs) == 1 else counted(len(runs), "run")
+    users = sorted({run.report.settings["users_finished"] for run in runs})
     size = counted(users[0], "user") if len(users) == 1 else f"{users[0]:,} to {users[-1]:,} users"
     text = f"{what} on {' / '.join(values('dataset'))}, {size}"
     text += "".join(f", {key} {' / '.join(values(key))}" for key in ("reader", "judge"))

@@ -6,17 +6,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from halu.analysis.metrics import Metric
-from halu.reports.charts.bars import Bar, Section, draw_bars
+from halu.diagnosis.kind import FailureKind
+from halu.reports.charts.bars import Bar, BarGroup, draw_bars
+from halu.reports.charts.canvas import Canvas
+from halu.reports.charts.charted_run import ChartedRun, counted_share, hits, measured, note_method, share
 from halu.reports.charts.palette import CAUSE_PAINTS, GOOD, STAGE_PAINTS, Paint
-from halu.reports.charts.sheet import Sheet
-from halu.reports.charts.subject import (
-    Subject,
-    counted_share,
-    hits,
-    measured,
-    note_method,
-    share,
-)
 
 _ANSWERS = {"correct": GOOD, "hallucination": Paint("#7d8694", "////"), "omission": Paint("#d3d8df")}
 _UNMEASURED = Metric(unit="rate", better="higher")
@@ -30,39 +24,39 @@ _HALLUCINATIONS = {
 }
 
 
-def qa_by_type(sheet: Sheet, subjects: Sequence[Subject]) -> None:
-    shown = measured(sheet, subjects, lambda subject: subject.why_not("qa.correct"))
+def qa_by_type(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
+    shown = measured(canvas, runs, lambda run: run.why_not("qa.correct"))
     sizes, prefix = Counter[str](), "qa.correct[type="
-    for subject in shown:
-        metrics = subject.report.metrics
+    for run in shown:
+        metrics = run.report.metrics
         sizes.update({name[len(prefix) : -1]: metrics[name].n for name in metrics if name.startswith(prefix)})
     rows = [(name, f"[type={name}]") for name, _ in sizes.most_common(_MOST_TYPES)]
     bars = []
     for label, slice in [*rows, *[("all questions", "")] * (len(sizes) > 1)]:
-        for subject in shown:
-            figures = [subject.report.metrics.get(f"qa.{name}{slice}", _UNMEASURED) for name in _ANSWERS]
+        for run in shown:
+            figures = [run.report.metrics.get(f"qa.{name}{slice}", _UNMEASURED) for name in _ANSWERS]
             parts = [(m.value or 0, paint) for m, paint in zip(figures, _ANSWERS.values(), strict=True)]
-            bars.append(Bar(label, subject.name, figures[0], parts, [" / ".join(map(hits, figures))]))
-    sheet.legend({f"{name} ({name[0].upper()})": paint for name, paint in _ANSWERS.items()})
+            bars.append(Bar(label, run.name, figures[0], parts, [" / ".join(map(hits, figures))]))
+    canvas.legend({f"{name} ({name[0].upper()})": paint for name, paint in _ANSWERS.items()})
     draw_bars(
-        sheet, [Section("", bars, ("C / H / O", "correct"))], name_runs=len(subjects) > 1, scale="to 100%"
+        canvas, [BarGroup("", bars, ("C / H / O", "correct"))], name_runs=len(runs) > 1, scale="to 100%"
     )
     if len(sizes) > _MOST_TYPES:
-        sheet.notes.append(f"These are the {_MOST_TYPES} commonest of {len(sizes):,} types.")
-    note_method(sheet, shown)
+        canvas.notes.append(f"These are the {_MOST_TYPES} commonest of {len(sizes):,} types.")
+    note_method(canvas, shown)
 
 
-def hallucination_kinds(sheet: Sheet, subjects: Sequence[Subject]) -> None:
-    def why_not(subject: Subject) -> str | None:
-        if not subject.observed:
+def hallucination_kinds(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
+    def why_not(run: ChartedRun) -> str | None:
+        if not run.data:
             return "only the report is at hand"
-        judged = any(len(_judged(subject, table)) for table in _HALLUCINATIONS)
-        return None if judged else subject.why_not("qa.hallucination")
+        judged = any(len(_judged(run, table)) for table in _HALLUCINATIONS)
+        return None if judged else run.why_not("qa.hallucination")
 
-    shown = measured(sheet, subjects, why_not)
+    shown = measured(canvas, runs, why_not)
     sections, causes = [], set[str]()
     for table, (title, _, _) in _HALLUCINATIONS.items():
-        judged = {subject.name: _judged(subject, table) for subject in shown}
+        judged = {run.name: _judged(run, table) for run in shown}
         kinds = Counter(kind for items in judged.values() for kind in items["kind"].drop_nulls())
         bars = []
         for kind, _ in kinds.most_common() or [("none found", 0)]:
@@ -77,20 +71,20 @@ def hallucination_kinds(sheet: Sheet, subjects: Sequence[Subject]) -> None:
                     ]
                     bar = Bar(kind, name, bar.metric, parts, bar.counts)
                 bars.append(bar)
-        sections.append(Section(title, bars))
+        sections.append(BarGroup(title, bars))
     if causes:
-        sheet.legend({c.replace("_", " "): paint for c, paint in CAUSE_PAINTS.items() if c in causes})
-    draw_bars(sheet, sections, name_runs=len(subjects) > 1, scale="shared")
-    note_method(sheet, shown)
+        canvas.legend({c.replace("_", " "): paint for c, paint in CAUSE_PAINTS.items() if c in causes})
+    draw_bars(canvas, sections, name_runs=len(runs) > 1, scale="shared")
+    note_method(canvas, shown)
 
 
-def _judged(subject: Subject, table: str) -> pl.DataFrame:
+def _judged(run: ChartedRun, table: str) -> pl.DataFrame:
     """The items that have a verdict, with `kind` filled in for the hallucinations."""
     _, verdict, hallucinated = _HALLUCINATIONS[table]
-    frames = subject.frames
+    frames = run.frames
     items = frames[table].drop_nulls(verdict)
     if table == "updates":
-        return items.with_columns(kind=pl.when(hallucinated).then(pl.lit("corrupted")))
+        return items.with_columns(kind=pl.when(hallucinated).then(pl.lit(FailureKind.CORRUPTED)))
     if table == "points":
         items = items.filter("distractor")
     kinds = frames["failures"].select("item", "kind").unique("item", keep="first")
@@ -99,25 +93,28 @@ def _judged(subject: Subject, table: str) -> pl.DataFrame:
     )
 
 
-def update_outcomes(sheet: Sheet, subjects: Sequence[Subject]) -> None:
-    shown = measured(sheet, subjects, lambda subject: subject.why_not("update.correct"))
-    totals = sum((Counter(subject.report.diagnosis.updates) for subject in shown), Counter[str]())
+def update_outcomes(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
+    shown = measured(canvas, runs, lambda run: run.why_not("update.correct"))
+    totals = sum((Counter(run.report.diagnosis.updates) for run in shown), Counter[str]())
     bad = STAGE_PAINTS["update"]
 
-    def outcome(subject: Subject, kind: str) -> Metric:
-        counts = subject.report.diagnosis.updates
+    def outcome(run: ChartedRun, kind: str) -> Metric:
+        counts = run.report.diagnosis.updates
         # Verdicts that say nothing of old values leave most good updates without an outcome.
-        if not counts or subject.why_not("update.accuracy"):
+        if not counts or run.why_not("update.accuracy"):
             return _UNMEASURED
         chosen = pl.col("kind") == kind
-        return counted_share(subject, "updates", "kind", chosen, counts.get(kind, 0), sum(counts.values()))
+        return counted_share(run, "updates", "kind", chosen, counts.get(kind, 0), sum(counts.values()))
 
     outcomes = [
-        Bar.of(kind, subject.name, outcome(subject, kind), GOOD if kind == "replaced" else bad)
-        for kind in sorted({"replaced", *totals}, key=lambda kind: (kind != "replaced", -totals[kind], kind))
-        for subject in shown
+        Bar.of(kind, run.name, outcome(run, kind), GOOD if kind == FailureKind.REPLACED else bad)
+        for kind in sorted(
+            {FailureKind.REPLACED, *totals},
+            key=lambda kind: (kind != FailureKind.REPLACED, -totals[kind], kind),
+        )
+        for run in shown
     ]
-    other = ["other"] * any(subject.report["update.other"].value for subject in shown)
+    other = ["other"] * any(run.report["update.other"].value for run in shown)
     names = ("accuracy", "correct", "omission", "hallucination", *other, "stale")
     figures = [
         Bar.of(f"update.{name}", s.name, metric, GOOD if metric.better == "higher" else bad)
@@ -126,10 +123,10 @@ def update_outcomes(sheet: Sheet, subjects: Sequence[Subject]) -> None:
         for metric in [s.report[f"update.{name}"]]
     ]
     sections = [
-        Section("What a search for the new fact found", outcomes),
-        Section("The update metrics", figures),
+        BarGroup("What a search for the new fact found", outcomes),
+        BarGroup("The update metrics", figures),
     ]
-    draw_bars(sheet, sections, name_runs=len(subjects) > 1, scale="to 100%")
-    if totals["old value kept"]:
-        sheet.notes.append("An old value kept is not stale where the new one comes back with a later time.")
-    note_method(sheet, shown)
+    draw_bars(canvas, sections, name_runs=len(runs) > 1, scale="to 100%")
+    if totals[FailureKind.OLD_VALUE_KEPT]:
+        canvas.notes.append("An old value kept is not stale where the new one comes back with a later time.")
+    note_method(canvas, shown)

@@ -1,4 +1,4 @@
-// The failure table. Rows are made a page at a time, and a user's stories are parsed when one is opened.
+// The failure table. Rows are made a page at a time, and a user's explanations are parsed when one is opened.
 // Text from the run only ever goes into text nodes.
 
 const PAGE = 50;
@@ -10,7 +10,7 @@ const spelt = (count) => count.toLocaleString("en-US");
 const { strings, columns, users, explain } = await read("table-data");
 const everyRow = columns.place.map((_, row) => row);
 const filters = [...document.querySelectorAll(".filters select")];
-const storiesByUser = new Map();
+const explanationsByUser = new Map();
 let lowered = null;
 let matching = [];
 
@@ -98,7 +98,7 @@ function showMore() {
 
 function tableRow(row) {
   const opener = element("button", "link", cell("place", row));
-  opener.setAttribute("aria-label", `The story of ${itemOf(row)}`);
+  opener.setAttribute("aria-label", `Explain ${itemOf(row)}`);
   const cause = element("span", cell("cause", row) && "cause", cell("cause", row).replace("_", " "));
   cause.dataset.stage = cell("cause", row);
   const details = ["expected", "got"]
@@ -115,16 +115,16 @@ function tableRow(row) {
   made.addEventListener("click", (event) => {
     if (event.target !== opener && String(getSelection())) return; // they are copying text
     opener.focus(); // the dialog hands focus back to it
-    openStory(row);
+    openExplanation(row);
   });
   return made;
 }
 
-async function storyOf(row) {
-  const id = `stories-${users.indexOf(cell("user", row))}`;
-  if (!storiesByUser.has(id) && byId(id)) storiesByUser.set(id, read(id));
-  const data = await storiesByUser.get(id);
-  const blocks = data?.stories[cell("place", row)];
+async function explanationOf(row) {
+  const id = `explanations-${users.indexOf(cell("user", row))}`;
+  if (!explanationsByUser.has(id) && byId(id)) explanationsByUser.set(id, read(id));
+  const data = await explanationsByUser.get(id);
+  const blocks = data?.explanations[cell("place", row)];
   return blocks?.map((block) => drawBlock(block, data.strings));
 }
 
@@ -138,15 +138,15 @@ function shellWord(word) {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
 }
 
-async function openStory(row) {
-  const story = (await storyOf(row)) ?? [
+async function openExplanation(row) {
+  const explanation = (await explanationOf(row)) ?? [
     element("p", "", cell("text", row)),
-    element("p", "warning", "This story was left out to keep the file small. The command below tells it."),
+    element("p", "warning", "This explanation was left out to keep the file small. The command below gives it."),
   ];
-  byId("story-title").textContent = itemOf(row);
-  byId("story-body").replaceChildren(...story, element("pre", "", `${explain} ${shellWord(itemOf(row))}`));
-  byId("story").showModal();
-  byId("story-body").scrollTop = 0;
+  byId("explanation-title").textContent = itemOf(row);
+  byId("explanation-body").replaceChildren(...explanation, element("pre", "", `${explain} ${shellWord(itemOf(row))}`));
+  byId("explanation").showModal();
+  byId("explanation-body").scrollTop = 0;
 }
 
 filters.forEach(offerChoices);
@@ -158,6 +158,6 @@ byId("clear").addEventListener("click", () => {
   refresh();
   byId("search").focus();
 });
-byId("close").addEventListener("click", () => byId("story").close());
-byId("story").addEventListener("click", (event) => event.target === byId("story") && byId("story").close());
+byId("close").addEventListener("click", () => byId("explanation").close());
+byId("explanation").addEventListener("click", (event) => event.target === byId("explanation") && byId("explanation").close());
 refresh();

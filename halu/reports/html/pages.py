@@ -13,16 +13,16 @@ import jinja2
 from markupsafe import Markup
 
 from halu.analysis.comparison import Comparison
-from halu.analysis.diagnosis import Failure
+from halu.analysis.failure_counts import Failure
 from halu.analysis.summary import Report
 from halu.reports import wording
+from halu.reports.charts.canvas import Chart
 from halu.reports.charts.catalogue import Skipped
+from halu.reports.charts.charted_run import STAGE_METRICS, stage_metric
 from halu.reports.charts.palette import CAUSE_PAINTS
-from halu.reports.charts.sheet import Chart
-from halu.reports.charts.subject import STAGE_METRICS, stage_metric
 from halu.reports.comparison import comparison_document
 from halu.reports.diagnosis import diagnosis, sentences
-from halu.reports.document import Block, Command, Heading, Paragraph
+from halu.reports.document import Block, Heading, Paragraph, ShellCommand
 from halu.reports.html.failures import table_data
 from halu.reports.overview import overview, preamble
 from halu.version import __version__
@@ -35,12 +35,12 @@ def report_html(
     report: Report,
     charts: Iterable[Chart | Skipped],
     failures: Sequence[Failure],
-    stories: Mapping[str, dict[str, Any]],
-    explain: Command,
+    explanations: Mapping[str, dict[str, Any]],
+    explain: ShellCommand,
 ) -> str:
-    """`stories` are by user. `explain` is the command that tells any other, once the item is put after it."""
+    """`explanations` are by user. `explain` is the command that tells any other, once the item is put after it."""
     opening, found = list(preamble(report)), list(diagnosis(report))
-    told = {f"{user}/{place}" for user, data in stories.items() for place in data["stories"]}
+    told = {f"{user}/{place}" for user, data in explanations.items() for place in data["explanations"]}
     untold = [failure for failure in failures if failure.item not in told]
     return _render(
         "report.html",
@@ -55,8 +55,8 @@ def report_html(
         untold=len(untold),
         untold_kinds=list(dict.fromkeys(failure.kind for failure in untold)),
         explain=explain.line,
-        table=table_data(failures) | {"explain": explain.line, "users": list(stories)},
-        stories=stories.values(),
+        table=table_data(failures) | {"explain": explain.line, "users": list(explanations)},
+        explanations=explanations.values(),
     )
 
 

@@ -1,0 +1,121 @@
+"""What was seen of a system, whether in one run, in its repeats together, or in a baseline file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from halu.analysis.definitions import DEFINITIONS, Definition
+from halu.analysis.rows import TEXT_COLUMNS
+from halu.analysis.run_summary import RunSummary, summary_of
+from halu.analysis.tables import Frames, Tables
+from halu.config import STAGES
+from halu.records.manifest import IMPORTED
+
+
+@dataclass(frozen=True)
+class RunData:
+    settings: RunSummary
+    frames: Frames  # those of `Tables`, with a column `repeat`
+    obstacles: dict[str, str]  # for each of a metric's needs that is not met, why
+    gold: dict[str, str]  # a hash of each finished user's data
+    incomplete_because: str | None = None
+
+    @classmethod
+    def of(cls, repeats: Sequence[Tables]) -> "RunData":
+        first = repeats[0]
+        frames = {
+            table: pl.concat(
+                tables.frames[table].with_columns(repeat=pl.lit(n, pl.Int64))
+                for n, tables in enumerate(repeats)
+            )
+            for table in first.frames
+        }
+        gold = {
+            user: digest
+            for user, digest in first.manifest.data.users.items()
+            if user in first.totals.finished
+        }
+        obstacles = {need: why for tables in repeats for need, why in _obstacles(tables)}
+        reasons = (reason for tables in repeats if (reason := _why_incomplete(tables)))
+        missing = f"only {len(repeats)} of {first.manifest.repeats} repeats were started; the same `halu run` adds them"
+        incomplete = next(reasons, missing if len(repeats) < first.manifest.repeats else None)
+        return cls(summary_of(first, len(repeats)), frames, obstacles, gold, incomplete)
+
+    @property
+    def repeats(self) -> int:
+        return self.settings["repeats"]
+
+    def redacted(self) -> "RunData":
+        """Without any text from the conversations, the questions or the system."""
+        blanked = self.frames["failures"].with_columns(
+            *(pl.lit(None, pl.String).alias(name) for name in TEXT_COLUMNS),
+            why=pl.when(pl.col("cause").is_in(["system_error", "dataset"])).then(None).otherwise("why"),
+        )
+        return replace(self, frames=self.frames | {"failures": blanked})
+
+    def why_unmeasured(self, definition: Definition) -> str | None:
+        if not self.gold:
+            return "no user was recorded to the end"
+        return next((self.obstacles[need] for need in definition.needs if need in self.obstacles), None)
+
+    def items(self, name: str) -> pl.DataFrame:
+        """The observations behind a metric or a slice, with repeats averaged."""
+        whole, _, wanted = name.partition("[")
+        definition = DEFINITIONS[whole]
+        frame = self.averaged(definition, definition.observe(self.frames))
+        return dict(slices(definition, frame)).get(wanted[:-1], frame.clear()) if wanted else frame
+
+    def averaged(self, definition: Definition, frame: pl.DataFrame) -> pl.DataFrame:
+        """Repeats never multiply the count. Items that don't pair up stay apart, in the same clusters."""
+        if self.repeats == 1 or not definition.paired:
+            return frame
+        rest = pl.exclude("value", "error").first()
+        return frame.group_by("item", maintain_order=True).agg(
+            rest, pl.col("value").mean(), pl.col("error").any()
+        )
+
+
+def slices(definition: Definition, frame: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+    for column in definition.slices:
+        if column in frame.columns:
+            for (value,), part in frame.partition_by(column, as_dict=True).items():
+                yield f"{column}={str(value).lower() if isinstance(value, bool) else value}", part
+
+
+def _obstacles(tables: Tables) -> Iterator[tuple[str, str]]:
+    totals = tables.totals
+    if totals.finished and not totals.sees_extraction:
+        yield "extraction", "the system shows neither what `add` extracted nor its `memories`"
+    if totals.finished and not totals.sees_store:
+        yield "store", "the store was not listed, which takes a `memories` hook and more stages than update"
+    if tables.judge and "stale" not in tables.judge.tasks:
+        yield "stale", "imported verdicts do not say what is stale; `halu judge` does"
+    if totals.echoes:
+        yield "update", "search echoes its query, so a probe proves nothing"
+    for need, gold in tables.manifest.data.lacks.items():
+        yield need, f"the data has no {gold}"
+    for stage in STAGES:
+        if stage not in tables.manifest.setup.stages:
+            imported = tables.manifest.setup.reader == IMPORTED
+            yield stage, "the imported file has only answers" if imported else f"--stages left out {stage}"
+
+
+def _why_incomplete(tables: Tables) -> str | None:
+    finished, users, pending = (
+        len(tables.totals.finished),
+        len(tables.manifest.data.users),
+        tables.totals.pending,
+    )
+    if finished < users:
+        how = (
+            "merge it with the missing shards, or `halu run` without --shard"
+            if tables.manifest.merged
+            else "give the same `halu run` again"
+        )
+        return f"only {finished} of {users} users were recorded to the end; to finish it, {how}"
+    if pending and not tables.judge:
+        return "the run has not been judged; `halu judge` does that"
+    if pending:
+        return f"{pending} answers or verdicts are missing; the command that was stopped finishes them"
+    return None

@@ -1,0 +1,108 @@
+"""Keeps a run's tables as Parquet, so that a report need not read the run again."""
+
+import logging
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from halu.analysis.rows import COLUMNS, spending
+from halu.analysis.tables import Tables, Totals, UserTables, tabulate
+from halu.files import replacing
+from halu.files.storing import replacing_bytes
+from halu.judging.judged_user import JudgedUser
+from halu.judging.runner import count_missing
+from halu.records.base import Record
+from halu.records.manifest import JudgeInfo
+from halu.runs.folder import RunFolder
+
+log = logging.getLogger("halu")
+
+TABLES_VERSION = 1  # raise it when the same verdicts give other rows: a test of pinned tables says when
+_INDEX = "index.json"
+
+
+class _FileMark(NamedTuple):
+    size: int
+    changed: int  # nanoseconds
+    checksum: int
+
+    @classmethod
+    def of(cls, file: Path) -> "_FileMark":
+        status = file.stat()
+        return cls(status.st_size, status.st_mtime_ns, zlib.crc32(file.read_bytes()))
+
+    def fits(self, file: Path) -> bool:
+        """By content where the time differs, so that a run which CI has copied keeps its tables."""
+        status = file.stat()
+        return status.st_size == self.size and (
+            status.st_mtime_ns == self.changed or self.checksum == self.of(file).checksum
+        )
+
+
+class _Index(Record):
+    version: int
+    files: dict[str, _FileMark]  # all that the tables come from, by their places in the run
+    totals: Totals
+
+
+def load_tables(folder: RunFolder, judge: JudgeInfo | None) -> Tables:
+    found = kept_tables(folder, judge) or derive_tables(folder, judge)
+    spent = pl.DataFrame(spending("judge", judge.usage if judge else None), schema=COLUMNS["spending"])
+    frames = found.frames | {"spending": pl.concat([found.frames["spending"], spent])}
+    return Tables(folder.manifest, judge, found.totals, frames)
+
+
+def derive_tables(folder: RunFolder, judge: JudgeInfo | None) -> UserTables:
+    parts = []
+    for attempt, recorded in folder.recorded():
+        judged = JudgedUser(recorded, attempt.read_verdicts(judge) if judge else {})
+        parts.append(tabulate(judged, 0 if judge and judge.imported else count_missing(judged)))
+    return UserTables.joined(parts)
+
+
+def kept_tables(folder: RunFolder, judge: JudgeInfo | None) -> UserTables | None:
+    place, files = folder.tables(judge), dict(_sources(folder, judge))
+    try:
+        index = _Index.model_validate_json((place / _INDEX).read_bytes())
+        if index.version != TABLES_VERSION or index.files.keys() != files.keys():
+            return None
+        if not all(mark.fits(files[name]) for name, mark in index.files.items()):
+            return None
+        frames = {
+            table: pl.read_parquet(place / f"{table}.parquet", columns=list(columns), glob=False)
+            for table, columns in COLUMNS.items()
+        }
+    except (OSError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return None  # absent or damaged: it is only a cache
+    return UserTables(index.totals, frames)
+
+
+def keep_tables(folder: RunFolder, judge: JudgeInfo | None, tables: UserTables) -> None:
+    """For the folder's writer. The index goes first and comes back last, so that no reader mixes old and new."""
+    place = folder.tables(judge)
+    try:
+        (place / _INDEX).unlink(missing_ok=True)
+        for table, frame in tables.frames.items():
+            with replacing_bytes(place / f"{table}.parquet") as parquet:
+                frame.write_parquet(parquet)
+        marks = {name: _FileMark.of(file) for name, file in _sources(folder, judge)}
+        with replacing(place / _INDEX) as file:
+            file.write(_Index(version=TABLES_VERSION, files=marks, totals=tables.totals).model_dump_json())
+    except (OSError, pl.exceptions.PolarsError) as error:
+        log.debug("The tables were not kept: %s", error)
+
+
+def _sources(folder: RunFolder, judge: JudgeInfo | None) -> Iterator[tuple[str, Path]]:
+    for user in folder.users:
+        if attempt := user.counted():
+            for file in (
+                user.gold,
+                attempt.events,
+                attempt.answers,
+                *([attempt.verdicts(judge)] if judge else []),
+            ):
+                if file.exists():
+                    yield file.relative_to(folder.path).as_posix(), file

@@ -1,0 +1,102 @@
+"""What a benchmark is. Subclass `Benchmark`, override what yours has, and add it to `registry.py`."""
+
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+from halu.benchmarks.result_files import Answers, ExportedRun, Recordings
+from halu.benchmarks.scoring import AnswerTerms, Breakdown, OwnMetric, QuestionResult, Scores
+from halu.benchmarks.sources import Source
+from halu.files import Located
+from halu.formats.problems import OnProblem
+from halu.memory_points.history import History, Question
+from halu.records.verdicts import Verdict
+
+Users = Iterator[tuple[Located, History]]  # each with the place to name when something is wrong with it
+
+
+@dataclass(frozen=True)
+class DatasetWriter:
+    write: Callable[[Iterable[History], TextIO], None]
+    losses: Callable[[History], Iterable[str]]  # each thing about a user that the format cannot hold
+
+
+class Benchmark:
+    """Only `name`, `recognises` and `read` are needed. The defaults are those of a team's own data.
+
+    A history with `{"benchmark": name}` in its metadata is run with this benchmark's settings, and a
+    question with `scorer=name` is scored by it. Both survive `halu data convert`.
+    """
+
+    name = ""
+
+    # The data set
+
+    looks = ""  # how its files are told, for the error about a file that is no data set
+    sources: Mapping[str, Source] = {}  # its editions, by their names for `halu data fetch`
+    spans_files = False  # one file is only a part, so the file's hash does not identify the data
+    writer: DatasetWriter | None = None  # for `halu data convert --format NAME`
+
+    def recognises(self, first: Mapping[str, Any]) -> bool:
+        """Whether a file that starts with this JSON object is surely one of its data sets."""
+        return False
+
+    def resembles(self, first: Mapping[str, Any]) -> bool:
+        """Asked when nothing recognises a file, so that `read` can say what is wrong with it."""
+        return False
+
+    def read(self, lines: Iterator[Located], on_problem: OnProblem) -> Users:
+        """`line.parse(Model)` stops at a fault. `on_problem` lets `halu data check` list them all."""
+        raise NotImplementedError
+
+    def file_in(self, folder: Path) -> Path | None:
+        """The file to read when `--dataset` is this folder, if the folder is one of its data sets."""
+        return None
+
+    def cited_turns(self, citations: Iterable[str], known: Container[str]) -> tuple[str, ...]:
+        """The ids that errata mean by these citations."""
+        return tuple(dict.fromkeys(id for id in citations if id in known))
+
+    # How it is run
+
+    k = 20
+    context_chars = 20_000
+
+    def notes(self, questions: int, unanswerable: int) -> Iterable[str]:
+        """What every report of a run with so many questions must say."""
+        return ()
+
+    # Its own scores
+
+    columns: Mapping[str, type] = {}  # what `score` gives
+    metrics: Sequence[OwnMetric] = ()
+    breakdowns: Sequence[Breakdown] = ()
+    one_question_a_user = False  # then figures by user would say nothing new
+    paper_table: Mapping[str, str] = {}  # for `halu compare --table NAME`: each column's title and metric
+
+    def scores(self, question: Question) -> bool:
+        return question.scorer == self.name
+
+    def scorer_fault(self, question: Question) -> str | None:
+        """What is wrong with the `scorer` field of a question that it scores."""
+        return None
+
+    def answer_terms(self, question: Question, response: str, reference: str) -> AnswerTerms | Verdict:
+        """What a judge is to hold this response to, or the verdict where the rules need no judge."""
+        return AnswerTerms(reference)
+
+    def score(self, result: QuestionResult) -> Scores:
+        """One question's values for `columns`. None is a value that cannot be told yet."""
+        return {}
+
+    # Its result files
+
+    results_format: str | None = None  # for `halu import --format`
+    exports: Mapping[str, Callable[[ExportedRun, TextIO], None]] = {}  # by name for `halu export --format`
+
+    def recognises_results(self, first: Mapping[str, Any]) -> bool:
+        return False
+
+    def read_results(self, path: Path, verdicts: Path | None) -> Recordings | Answers:
+        raise NotImplementedError

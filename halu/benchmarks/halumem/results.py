@@ -1,0 +1,224 @@
+"""HaluMem's result file: its data set, with what a system extracted, found and answered written in."""
+
+import json
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+from pydantic import BeforeValidator
+
+from halu.benchmarks.halumem import dataset
+from halu.benchmarks.result_files import ExportedRun
+from halu.files import read_json_values
+from halu.memory_points.history import History, Session
+from halu.records.events import Added, Answered, Call, Event, Searched
+from halu.records.memory import Memory
+from halu.records.trace import Trace
+
+log = logging.getLogger("halu")
+
+_OUTDATED = " [outdated]"
+_BULLET = re.compile(r"^\s*[-*•]\s+")
+_HEADING = re.compile(r"\s*(?:#.*|</?\w+>|[^.]*:)\s*")
+_TEXT_FIELDS = ("memory", "text", "content", "memory_content", "fact")
+
+
+def _milliseconds(value: Any) -> float | None:
+    """A duration, or None where a script wrote an error in its place."""
+    try:
+        return number if (number := float(value)) >= 0 and number != float("inf") else None
+    except (TypeError, ValueError):
+        return None
+
+
+def _memory_texts(value: Any) -> Any:
+    if isinstance(value, str):
+        return split_context(value)
+    if not isinstance(value, list):
+        return value
+    return [
+        next((row[name] for name in _TEXT_FIELDS if name in row), row) if isinstance(row, dict) else row
+        for row in value
+        if row is not None
+    ]
+
+
+Milliseconds = Annotated[float | None, BeforeValidator(_milliseconds)]
+MemoryTexts = Annotated[list[str], BeforeValidator(_memory_texts)]
+
+
+class ResultPoint(dataset.RawPoint):
+    memories_from_system: MemoryTexts | None = None
+    search_error: str | None = None  # ours, as are the errors of a question
+
+
+class ResultQuestion(dataset.RawQuestion):
+    context: str | MemoryTexts = ""
+    system_response: str = ""
+    search_duration_ms: Milliseconds = None
+    response_duration_ms: Milliseconds = None
+    search_error: str | None = None
+    answer_error: str | None = None
+    reader_error: str | None = None
+
+    @property
+    def was_asked(self) -> bool:
+        return bool(self.model_fields_set - dataset.RawQuestion.model_fields.keys())
+
+
+class ResultSession(dataset.RawSession):
+    memory_points: Sequence[ResultPoint] = ()
+    questions: Sequence[ResultQuestion] = ()
+    extracted_memories: MemoryTexts | None = None
+    add_dialogue_duration_ms: Milliseconds = None
+
+
+class ResultUser(dataset.RawUser):
+    sessions: Sequence[ResultSession]
+
+
+def read(path: Path) -> Iterator[tuple[History, list[Event]]]:
+    """Each line's user and what was recorded. A user may come twice, since the script that writes these appends."""
+    for line in read_json_values(path):
+        if isinstance(line.value, dict) and any(name.endswith("_records") for name in line.value):
+            raise line.error("this is a score file. Give the result file, and this one as --verdicts.")
+        user = line.parse(ResultUser)
+        events = [event for number, session in enumerate(user.sessions) for event in _events(number, session)]
+        if all(event == Added(session=getattr(event, "session", 0)) for event in events):
+            raise line.error("no session has a system's output. If this is a data set, `halu run` takes it.")
+        yield dataset.to_history(user), events
+
+
+def _events(session: int, raw: ResultSession) -> Iterator[Event]:
+    extracted = None if raw.extracted_memories is None else _memories(raw.extracted_memories)
+    yield Added(session=session, seconds=_seconds(raw.add_dialogue_duration_ms), extracted=extracted)
+    for position, question in enumerate(raw.questions):
+        if not question.was_asked:
+            continue
+        context = question.context
+        yield Searched(
+            session=session,
+            position=position,
+            purpose="question",
+            seconds=_seconds(question.search_duration_ms),
+            error=question.search_error,
+            memories=_memories(split_context(context) if isinstance(context, str) else context),
+            context=context if isinstance(context, str) else None,
+        )
+        if not question.search_error:
+            error = question.answer_error or question.reader_error
+            yield Answered(
+                session=session,
+                position=position,
+                seconds=_seconds(question.response_duration_ms),
+                text=None if error else question.system_response,
+                error=error,
+                by_system=not question.reader_error,
+            )
+    for position, point in enumerate(raw.memory_points):
+        if point.memories_from_system is not None:
+            found = _memories(point.memories_from_system)
+            yield Searched(
+                session=session, position=position, purpose="update", memories=found, error=point.search_error
+            )
+
+
+def split_context(context: str) -> list[str]:
+    """A reader's context as its memories. Scripts write a JSON list under a heading, or a memory a line."""
+    start, end = context.find("["), context.rfind("]")
+    try:
+        listed = json.loads(context[start : end + 1])
+        if all(isinstance(row, str) for row in listed) and _HEADING.fullmatch(context[:start].strip() or ":"):
+            return list(listed)
+    except (ValueError, RecursionError):
+        pass
+    return [
+        _BULLET.sub("", line)
+        for line in context.splitlines()
+        if line.strip() and not _HEADING.fullmatch(line)
+    ]
+
+
+def _memories(texts: Sequence[str]) -> tuple[Memory, ...]:
+    return tuple(
+        Memory(text=text.removesuffix(_OUTDATED), outdated=text.endswith(_OUTDATED))
+        for text in texts
+        if text.strip()
+    )
+
+
+def _seconds(milliseconds: float | None) -> float | None:
+    return None if milliseconds is None else milliseconds / 1000
+
+
+def export(run: ExportedRun, file: TextIO) -> None:
+    loses_gold = False
+    for history, trace, _ in run.users:
+        file.write(json.dumps(user_fields(history, trace), ensure_ascii=False) + "\n")
+        loses_gold = loses_gold or any(point.turns or point.values for point in history.points.values())
+    if loses_gold:
+        log.warning(
+            "HaluMem's format has no place for this gold's values, turns and intervals, "
+            "so judging the export will not give the same figures."
+        )
+
+
+def user_fields(history: History, trace: Trace) -> dict[str, Any]:
+    """One line of a result file. Each stored point and question keeps its position."""
+    extracted = trace.extracted()
+    sessions = []
+    for number, session in enumerate(history.sessions):
+        fields: dict[str, Any] = {"add_dialogue_duration_ms": _duration(trace.added.get(number))}
+        if not session.scored:
+            fields["is_generated_qa_session"] = True
+        elif number in extracted:
+            fields["extracted_memories"] = [memory.text for memory in extracted[number]]
+        if session.scored or session.questions:
+            fields["dialogue"] = dataset.dialogue_fields(session)
+            fields["memory_points"] = list(_points(history, trace, number, session))
+            fields["questions"] = list(_questions(history, trace, number, session))
+        sessions.append(fields)
+    return {"uuid": history.id, "user_name": history.name, "sessions": sessions}
+
+
+def _points(history: History, trace: Trace, number: int, session: Session) -> Iterator[dict[str, Any]]:
+    for position, point in enumerate(session.scored_points):
+        fields = dataset.point_fields(history, point, position)
+        echoes = trace.end and trace.end.echoes  # their format cannot say that these probes prove nothing
+        if (probe := trace.searched.get(("update", number, position))) and not echoes:
+            fields["memories_from_system"] = list(map(_spelt, probe.memories))
+            if probe.error:
+                fields["search_error"] = probe.error
+        yield fields
+
+
+def _questions(history: History, trace: Trace, number: int, session: Session) -> Iterator[dict[str, Any]]:
+    for position, question in enumerate(session.questions):
+        fields = dataset.question_fields(history, question)
+        if search := trace.searched.get(("question", number, position)):
+            lines = "\n".join(f"- {' '.join(_spelt(memory).split())}" for memory in search.memories)
+            answer = trace.answered.get((number, position))
+            fields |= {
+                "context": lines if search.context is None else search.context,
+                "search_duration_ms": _duration(search),
+                "system_response": (answer and answer.text) or "",
+                "response_duration_ms": _duration(answer),
+            }
+            if search.error:
+                fields["search_error"] = search.error
+            elif answer is None or answer.error:
+                by_system = answer and answer.by_system
+                fields["answer_error" if by_system else "reader_error"] = (
+                    answer.error if answer else "not answered"
+                )
+        yield fields
+
+
+def _spelt(memory: Memory) -> str:
+    return memory.dated_text + (_OUTDATED if memory.outdated else "")
+
+
+def _duration(call: Call | None) -> float | None:
+    return None if call is None or call.seconds is None else round(call.seconds * 1000, 3)

@@ -1,0 +1,78 @@
+"""LoCoMo (Maharana et al.): long conversations between two people, scored by word overlap."""
+
+from collections.abc import Container, Iterable, Iterator, Mapping
+from typing import Any
+
+import polars as pl
+
+from halu.benchmarks.contract import Benchmark, Users
+from halu.benchmarks.locomo import dataset, scorer
+from halu.benchmarks.scoring import Breakdown, OwnMetric, QuestionResult, Scores
+from halu.benchmarks.sources import Publication, Source
+from halu.files import Located
+from halu.formats.problems import OnProblem
+
+_PUBLICATION = Publication(
+    "locomo",
+    "https://raw.githubusercontent.com",
+    "snap-research/locomo/3eb6f2c585f5e1699204e3c3bdf7adc5c28cb376/data",
+    "LoCoMo (Maharana et al.)",
+    "CC BY-NC 4.0: no commercial use",
+    {"locomo10.json": "79fa87e90f04081343b8c8debecb80a9a6842b76a7aa537dc9fdf651ea698ff4"},
+)
+
+
+def _metrics(prefix: str, column_prefix: str, where: pl.Expr) -> Iterator[OwnMetric]:
+    score, share = pl.col(f"{column_prefix}score"), pl.col(f"{column_prefix}evidence_share")
+    yield OwnMetric(f"{prefix}locomo.f1", score, where=where, average="mean", shown=("", "answerable=true"))
+    answerable = where & pl.col("answerable")
+    yield OwnMetric(
+        f"{prefix}locomo.evidence_recall", share, where=answerable, stage="retrieval", average="mean"
+    )
+
+
+class Locomo(Benchmark):
+    name = dataset.NAME
+    looks = "LoCoMo's has the field qa"
+    sources = {"locomo": Source(_PUBLICATION, "locomo10.json")}
+    # The largest k of the official baselines, and about the room that so many turns take.
+    k = 50
+    context_chars = 8_000
+    columns = dict.fromkeys(("score", "corrected_score", "evidence_share", "corrected_evidence_share"), float)
+    metrics = (*_metrics("", "", pl.lit(True)), *_metrics("corrected.", "corrected_", pl.col("corrected")))
+    breakdowns = (Breakdown("By category", "type", ("locomo.f1", "locomo.evidence_recall")),)
+
+    def recognises(self, first: Mapping[str, Any]) -> bool:
+        return "qa" in first and not {"speaker_a", "conversation", "session_1"}.isdisjoint(first)
+
+    def resembles(self, first: Mapping[str, Any]) -> bool:
+        return not {"qa", "speaker_a", "sample_id"}.isdisjoint(first)
+
+    def read(self, lines: Iterator[Located], on_problem: OnProblem) -> Users:
+        return dataset.read(lines)
+
+    def cited_turns(self, citations: Iterable[str], known: Container[str]) -> tuple[str, ...]:
+        return dataset.cited_turns(citations, known)
+
+    def notes(self, questions: int, unanswerable: int) -> Iterable[str]:
+        if not unanswerable:
+            return ["Category 5 (adversarial) is not counted: the run has no such question."]
+        return [
+            f"Category 5 (adversarial) is counted: {unanswerable:,} of {questions:,} questions. "
+            "The slices [answerable=true] leave it out."
+        ]
+
+    def score(self, result: QuestionResult) -> Scores:
+        question, response = result.question, result.response
+
+        def against(reference: str) -> float | None:
+            return None if response is None else scorer.score(question.type, response, reference)
+
+        return {
+            "score": against(question.answer),
+            "corrected_score": against(question.corrected_answer or question.answer),
+            "evidence_share": 0.0 if result.search_failed else scorer.evidence_share(result.cited),
+            "corrected_evidence_share": 0.0
+            if result.search_failed
+            else scorer.evidence_share(result.corrected),
+        }

@@ -1,0 +1,85 @@
+"""LongMemEval (Wu et al.): 500 questions, each with a history of its own."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from halu.benchmarks.contract import Benchmark, Users
+from halu.benchmarks.longmemeval import dataset, hypotheses, scorer
+from halu.benchmarks.result_files import Answers
+from halu.benchmarks.scoring import AnswerTerms, OwnMetric, QuestionResult, Scores
+from halu.benchmarks.sources import HUB, Publication, Source
+from halu.files import Located
+from halu.formats.problems import OnProblem
+from halu.memory_points.history import Question
+
+_PUBLICATION = Publication(
+    "longmemeval",
+    HUB,
+    "datasets/xiaowu0162/longmemeval-cleaned/resolve/main",
+    "LongMemEval (Wu et al.)",
+    "MIT",
+    {"longmemeval_oracle.json": "821a2034d219ab45846873dd14c14f12cfe7776e73527a483f9dac095d38620c"},
+)
+# Of its 36 ranking figures, those that its authors report.
+_HEADLINED = re.compile(r"\w+\.(recall_all|ndcg_any)@(5|10)|turn\.(recall_all|ndcg_any)@50")
+
+
+def _metrics() -> Iterator[OwnMetric]:
+    score = pl.col("score")
+    yield OwnMetric("longmemeval.accuracy", score, slices=("type", "answerable"))
+    each_type_alike = 1 / score.count().over("type").clip(1)
+    yield OwnMetric("longmemeval.task_average", score, weight=each_type_alike, average="mean", slices=())
+    yield OwnMetric("longmemeval.abstention", score, where=~pl.col("answerable"), slices=())
+    for name in scorer.RANKINGS:
+        yield OwnMetric(
+            f"longmemeval.{name}",
+            pl.col(name),
+            where=pl.col("ranked"),
+            stage="retrieval",
+            average="mean" if "ndcg" in name else "share",
+            slices=("type",),
+            shown=("",) if _HEADLINED.fullmatch(name) else (),
+        )
+
+
+class LongMemEval(Benchmark):
+    name = dataset.NAME
+    looks = "LongMemEval's has the field haystack_sessions"
+    sources = {
+        "longmemeval-oracle": Source(_PUBLICATION, "longmemeval_oracle.json"),
+        "longmemeval-s": Source(_PUBLICATION, "longmemeval_s_cleaned.json"),
+        "longmemeval-m": Source(_PUBLICATION, "longmemeval_m_cleaned.json"),
+    }
+    # About an eighth of an S history. No thousand turns fit into it, so only the budget binds.
+    k = 1000
+    context_chars = 60_000
+    columns = {"score": float, "ranked": bool, **dict.fromkeys(scorer.RANKINGS, float)}
+    metrics = tuple(_metrics())
+    one_question_a_user = True
+    results_format = "longmemeval"
+    exports = {"longmemeval": hypotheses.export}
+
+    def recognises(self, first: Mapping[str, Any]) -> bool:
+        return not {"haystack_sessions", "haystack_dates"}.isdisjoint(first)
+
+    def read(self, lines: Iterator[Located], on_problem: OnProblem) -> Users:
+        return dataset.read(lines)
+
+    def answer_terms(self, question: Question, response: str, reference: str) -> AnswerTerms:
+        criterion = scorer.criterion_for(question)
+        if criterion == "off_by_one":
+            reference = scorer.forgiving_one_off(reference, response)
+        return AnswerTerms(reference, criterion)
+
+    def score(self, result: QuestionResult) -> Scores:
+        return {"score": None if result.correct is None else float(result.correct), **scorer.rankings(result)}
+
+    def recognises_results(self, first: Mapping[str, Any]) -> bool:
+        return not {"hypothesis", "question_id"}.isdisjoint(first)
+
+    def read_results(self, path: Path, verdicts: Path | None) -> Answers:
+        return hypotheses.read(path, verdicts)

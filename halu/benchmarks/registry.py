@@ -1,0 +1,50 @@
+"""Every benchmark. Nothing else outside a benchmark's own package names it."""
+
+from pathlib import Path
+
+from halu.benchmarks.contract import Benchmark
+from halu.benchmarks.halumem import HaluMem
+from halu.benchmarks.locomo import Locomo
+from halu.benchmarks.longmemeval import LongMemEval
+from halu.benchmarks.longmemeval_v2 import LongMemEvalV2
+from halu.errors import InputError
+from halu.memory_points.history import History, Question
+
+BENCHMARKS: tuple[Benchmark, ...] = (
+    HaluMem(),
+    Locomo(),
+    LongMemEval(),
+    LongMemEvalV2(),
+)
+
+OWN_DATA = Benchmark()
+SOURCES = {name: source for each in BENCHMARKS for name, source in each.sources.items()}
+EXPORTS = {name: export for each in BENCHMARKS for name, export in each.exports.items()}
+
+
+def benchmark_named(name: str | None) -> Benchmark:
+    return next((each for each in BENCHMARKS if each.name == name), OWN_DATA)
+
+
+def benchmark_of(history: History) -> Benchmark:
+    return benchmark_named(history.metadata.get("benchmark"))
+
+
+def scorer_of(question: Question) -> Benchmark:
+    if not question.scorer:
+        return OWN_DATA
+    return next((each for each in BENCHMARKS if each.scores(question)), OWN_DATA)
+
+
+def path_of(dataset: Path) -> Path:
+    """Where a public data set's name leads. Any other path stays, as does a data set of that name."""
+    name = str(dataset).lower()
+    if dataset.is_file() or any(each.file_in(dataset) for each in BENCHMARKS):
+        return dataset
+    if name in SOURCES:
+        if not SOURCES[name].path.is_file():
+            raise InputError(f"{name} has not been downloaded. `halu data fetch {name}` does that.")
+        return SOURCES[name].path
+    if not dataset.exists() and (editions := [each for each in SOURCES if each.startswith(f"{name}-")]):
+        raise InputError(f"{dataset}: no such file. As a data set's name, write {' or '.join(editions)}.")
+    return dataset

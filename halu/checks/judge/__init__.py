@@ -1,0 +1,1 @@
+"""A judge, measured against labelled cases or another judge."""

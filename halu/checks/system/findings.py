@@ -1,0 +1,65 @@
+"""What halu finds out about a system: from its class, and from the health check."""
+
+from typing import Literal
+
+from pydantic import BaseModel, computed_field
+
+from halu.redaction import scrub
+
+ProbeOutcome = Literal["pass", "fail", "not-measured"]
+
+
+class SystemEntry(BaseModel):
+    name: str
+    summary: str = ""
+    extra: str | None = None
+    installed: bool = False
+    hooks: tuple[str, ...] = ()
+    problem: str | None = None  # why its entry point cannot be loaded
+
+
+class SystemList(BaseModel):
+    systems: list[SystemEntry]
+
+
+class Finding(BaseModel):
+    result: ProbeOutcome
+    evidence: str
+    lag_seconds: float | None = None  # `readiness` alone has one
+
+
+class SystemCheck(BaseModel):
+    version: int = 1
+    system: str
+    probes: dict[str, Finding]
+    errors: list[str]  # calls that raised or timed out
+    users: list[str]  # the ids that the check used
+    users_left: list[str]  # those of them that it did not delete
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def complete(self) -> bool:
+        return not self.errors
+
+    @property
+    def failed(self) -> list[str]:
+        return [name for name, finding in self.probes.items() if finding.result == "fail"]
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if self.failed else 0 if self.complete else 3
+
+
+def passed(evidence: str, lag_seconds: float | None = None) -> Finding:
+    return Finding(result="pass", evidence=scrub(evidence), lag_seconds=lag_seconds)
+
+
+def failed(evidence: str, lag_seconds: float | None = None) -> Finding:
+    return Finding(result="fail", evidence=scrub(evidence), lag_seconds=lag_seconds)
+
+
+def not_measured(reason: str) -> Finding:
+    return Finding(result="not-measured", evidence=scrub(reason))
+
+
+NOTHING_FOUND = not_measured("Search did not give back the facts that this probe builds on.")

@@ -1,0 +1,1 @@
+"""From verdicts to causes and kinds of failure."""

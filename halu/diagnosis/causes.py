@@ -1,0 +1,102 @@
+"""Names the first stage that broke on the way to a wrong answer. Only logic: the facts come in a `EvidencePath`."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+CauseStage = Literal["extraction", "update", "retrieval", "reasoning"]
+Cause = Literal[CauseStage, "system_error", "dataset", "undetermined"]
+CAUSE_STAGES: tuple[CauseStage, ...] = get_args(CauseStage)
+CAUSES: tuple[Cause, ...] = get_args(Cause)
+
+
+@dataclass(frozen=True)
+class EvidenceStatus:
+    """What became of one piece of a question's evidence. None means that it cannot be told."""
+
+    is_update: bool = False
+    said: bool | None = None  # some turn supports it
+    captured: bool | None = None  # it was extracted, or for an update, found by its probe
+    distorted: bool = False  # what was captured has only part of it, or a wrong detail
+    stored: bool | None = None  # when the question was asked
+    delivered: bool | None = None
+
+
+@dataclass(frozen=True)
+class EvidencePath:
+    statuses: tuple[EvidenceStatus, ...]
+    unanswerable: bool = False
+    system_error: str | None = None
+    faulty_gold: str | None = None
+    repeats_stale: bool = False  # the answer gives a superseded value that was served as current
+    repeats_false: bool = False  # the answer gives a false memory that was in its context
+
+
+@dataclass(frozen=True)
+class Attribution:
+    cause: Cause
+    why: str
+    possible: tuple[CauseStage, ...] = ()  # when undetermined
+
+
+def attribute(path: EvidencePath) -> Attribution:
+    if path.system_error:
+        return Attribution("system_error", path.system_error)
+    if path.faulty_gold:
+        return Attribution("dataset", f"the gold is known to be faulty: {path.faulty_gold}")
+    if path.repeats_stale:
+        return Attribution(
+            "update", "the old value outlived its update, was served as current, and was repeated"
+        )
+    breaks = [(status, _where_lost(status)) for status in path.statuses if not status.delivered]
+    for status, found in breaks:
+        if status.is_update and found.cause == "update" and not status.captured:
+            return found
+    if path.repeats_false:
+        return Attribution("extraction", "a false memory was stored, and the answer repeats it")
+    if path.unanswerable:
+        return Attribution(
+            "reasoning", "nothing in the conversations answers it, and the answer did not say so"
+        )
+    if not path.statuses:
+        return Attribution("undetermined", "the gold lists no evidence to follow", CAUSE_STAGES)
+    if not breaks:
+        return Attribution("reasoning", "all of the evidence was in the context")
+    # The gold is blamed last: a question may list more evidence than it needs.
+    order = [*CAUSE_STAGES, "undetermined", "dataset"]
+    first = min((found for _, found in breaks), key=lambda found: order.index(found.cause))
+    if first.cause != "undetermined":
+        return first
+    possible = {stage for _, found in breaks for stage in found.possible}
+    return Attribution("undetermined", first.why, tuple(stage for stage in CAUSE_STAGES if stage in possible))
+
+
+def _where_lost(status: EvidenceStatus) -> Attribution:
+    if status.stored and status.delivered is False:
+        return Attribution("retrieval", "the evidence was in the store, and did not reach the context")
+    if status.captured is False and not status.stored:
+        if status.said is False:
+            return Attribution("dataset", "no turn of the user's supports the evidence")
+        if status.is_update:
+            return Attribution(
+                "update", f"the change was {'corrupted' if status.distorted else 'never stored'}"
+            )
+        how = "captured only in part, or distorted" if status.distorted else "never captured"
+        return Attribution("extraction", f"the evidence was {how}")
+    if status.stored is False and status.is_update:
+        return Attribution("update", "the change was not in the store when asked for")
+    if status.stored is False and status.captured:
+        return Attribution("update", "the evidence was captured, and was gone from the store when asked for")
+
+    still_possible: dict[CauseStage, bool] = {
+        "extraction": not (status.captured or status.stored or status.is_update),
+        "update": not status.stored,
+        "retrieval": status.stored is not False,
+        "reasoning": status.stored is not False and status.delivered is None,
+    }
+    if status.delivered is None:
+        why = "there is no verdict on whether the evidence reached the context"
+    else:
+        why = "the evidence did not reach the context, and " + (
+            "the store was not seen" if status.stored is None else "its extraction was not seen"
+        )
+    return Attribution("undetermined", why, tuple(stage for stage in CAUSE_STAGES if still_possible[stage]))

@@ -1,0 +1,247 @@
+"""Follows a failed question's evidence through the trace, and says what kind of failure the answer is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from halu.diagnosis.answer_overlap import AnswerOverlap
+from halu.diagnosis.causes import EvidencePath, EvidenceStatus
+from halu.diagnosis.kind import FailureKind
+from halu.diagnosis.reference_overlap import ReferenceOverlap, StageTexts
+from halu.judging.follow_up import ROWS_FOR_COVERAGE
+from halu.judging.judged_user import JudgedUser, new_is_dated_later
+from halu.memory_points.history import Point
+from halu.records.memory import Memory
+from halu.runs.items import EvidenceItem, QuestionItem, UpdateItem
+from halu.text.english.person import others
+from halu.text.english.values import find_values, is_negated
+from halu.text.words import terms
+
+_SURE = 0.9  # the confidence needed to blame the gold
+_DENIES_PREMISE = re.compile(
+    r"\W*(no\b(?! \w)|no (he|she|they|it|the)\b)|.*\b(did|does|has|is|was) ?(not|n't)\b", re.IGNORECASE
+)
+
+
+class EvidenceTracer:
+    def __init__(self, judged: JudgedUser) -> None:
+        self.judged, self.recorded = judged, judged.recorded
+
+    def path(self, item: QuestionItem) -> EvidencePath:
+        wrong = self.judged.label((item.id, "answer", None)) == "hallucination"
+        answer = AnswerOverlap(item, self.recorded.history.name)
+        return EvidencePath(
+            statuses=self._statuses(item),
+            unanswerable=item.question.unanswerable,
+            system_error=item.system_error,
+            faulty_gold=item.question.faulty,
+            repeats_stale=not answer.declines
+            and any(self._repeats_stale(item, e, answer) for e in item.evidence),
+            repeats_false=wrong and self._repeats_false(item, answer),
+        )
+
+    def kind(self, item: QuestionItem, path: EvidencePath) -> FailureKind:
+        answer = AnswerOverlap(item, self.recorded.history.name)
+        if item.system_error:
+            return FailureKind.SYSTEM_ERROR
+        if self.judged.label((item.id, "answer", None)) == "omission":
+            return FailureKind.ABSTAINED if answer.declines else FailureKind.INCOMPLETE
+        old = (point for evidence in item.evidence for point in self.judged.superseded_by(item, evidence))
+        if path.repeats_stale or any(map(answer.repeats, old)):
+            return FailureKind.STALE_VALUE
+        if any(self._adopted(item, answer)):
+            return FailureKind.DISTRACTOR_ADOPTED
+        if (
+            _DENIES_PREMISE.match(item.question.answer)
+            and not item.question.unanswerable
+            and not is_negated(answer.text)
+        ):
+            return FailureKind.FALSE_PREMISE_ACCEPTED
+        if item.question.as_of and any(map(answer.repeats, self._at_other_times(item))):
+            return FailureKind.WRONG_TIME
+        if find_values(item.question.answer).dates and find_values(answer.text).dates:
+            return FailureKind.WRONG_TIME
+        return FailureKind.WRONG_PERSON if self._of_someone_else(item, answer) else FailureKind.FABRICATED
+
+    def _statuses(self, item: QuestionItem) -> tuple[EvidenceStatus, ...]:
+        statuses = [self.status(item, evidence) for evidence in item.evidence]
+        if not statuses or any(evidence.point for evidence in item.evidence):
+            return tuple(statuses)
+        words, stages = ReferenceOverlap(item.question.text, item.question.answer), self._texts_by_stage(item)
+        statuses = [
+            words.amended(
+                status, evidence.text, self.recorded.history.messages[evidence.gold].speaker, stages
+            )
+            for status, evidence in zip(statuses, item.evidence, strict=True)
+        ]
+        return (*statuses, *words.missing(statuses, (evidence.text for evidence in item.evidence), stages))
+
+    def _texts_by_stage(self, item: QuestionItem) -> tuple[StageTexts, StageTexts, StageTexts]:
+        """What was extracted from the evidence's sessions, the nearest rows of the store, and the context."""
+        store, sessions = self.judged.store, {evidence.session for evidence in item.evidence}
+        extracted = stored = None
+        if sessions <= self.recorded.extracted.keys():
+            extracted = [memory.text for session in sessions for memory in self.recorded.extracted[session]]
+        if store.seen(item.session):
+            query = f"{item.question.text} {item.question.answer}"
+            stored = [row.text for row in store.nearest(query, item.session, ROWS_FOR_COVERAGE)]
+        return extracted, stored, [memory.text for memory in item.search.memories]
+
+    def status(self, item: QuestionItem, evidence: EvidenceItem) -> EvidenceStatus:
+        captured, distorted = self._captured(evidence)
+        in_store = self.judged.label((evidence.id, "coverage", "store"))
+        return EvidenceStatus(
+            is_update=bool(evidence.point and evidence.point.is_update),
+            said=self._said(evidence),
+            captured=captured,
+            distorted=distorted,
+            stored=in_store == "full" if in_store else self._stored_unseen(item, evidence, captured),
+            delivered=self.judged.delivered(item, evidence),
+        )
+
+    def _said(self, evidence: EvidenceItem) -> bool | None:
+        support = self.judged.verdicts.get((evidence.id, "support", "gold"))
+        if not support or not support.label:
+            return None
+        return support.label != "none" or (support.confidence or 1) < _SURE
+
+    def _captured(self, evidence: EvidenceItem) -> tuple[bool | None, bool]:
+        """Whether it was taken in, and if not, whether something like it was."""
+        intake = self.judged.intakes.get(evidence.gold)
+        labels = {
+            intake and intake.verdict.label,
+            self.judged.label((evidence.id, "coverage", "extracted")),
+        }
+        if labels & {"full", "correct"}:
+            return True, False
+        if intake and isinstance(intake.item, UpdateItem):
+            # An imported run has only its probe to go by, and the benchmark that made it reads a missed one so.
+            known = (
+                labels & {"partial", "none"}
+                or self._found_instead(intake.item)
+                or self.recorded.trace.imported
+            )
+            return False if known else None, "hallucination" in labels
+        return False if labels - {None} else None, "partial" in labels
+
+    def _found_instead(self, update: UpdateItem) -> bool:
+        """A probe that misses could be search's fault, unless it finds the old or a wrong value instead."""
+        labels = (self.judged.label((update.id, task, None)) for task in ("update", "stale"))
+        return not {"hallucination", "stale"}.isdisjoint(labels)
+
+    def _stored_unseen(
+        self, item: QuestionItem, evidence: EvidenceItem, captured: bool | None
+    ) -> bool | None:
+        """With no listing: no write came in between, or a search from then on still found it."""
+        intake = self.judged.intakes.get(evidence.gold)
+        if intake and isinstance(intake.item, UpdateItem) and intake.verdict.label != "correct":
+            # Extracted or not, its own probe did not find it.
+            return False if self._found_instead(intake.item) else None
+        if captured and evidence.session == item.session:
+            return True
+        holders = self.judged.holders(evidence.gold)
+        sightings = [min(self._last_found[m.text] for m in holders)] if holders else []
+        return max([self._last_delivered[evidence.gold], *sightings]) >= item.session or None
+
+    @cached_property
+    def _last_found(self) -> dict[str, int]:
+        last: dict[str, int] = defaultdict(lambda: -1)
+        for search in self.recorded.trace.searched.values():
+            last.update((memory.text, search.session) for memory in search.memories if not memory.outdated)
+        return last
+
+    @cached_property
+    def _last_delivered(self) -> dict[str, int]:
+        last: dict[str, int] = defaultdict(lambda: -1)
+        for item in self.recorded.questions:
+            last.update((e.gold, item.session) for e in item.evidence if self.judged.delivered(item, e))
+        return last
+
+    def _repeats_stale(self, item: QuestionItem, evidence: EvidenceItem, answer: AnswerOverlap) -> bool:
+        old = self.judged.superseded_by(item, evidence)
+        verdict = self.judged.verdicts.get((evidence.id, "stale", "context"))
+        if verdict and verdict.label == "stale":
+            served = [item.current[source] for source in verdict.sources]
+        else:
+            # A judge may think that both values can hold. That one was given, and was wrong, shows otherwise.
+            held = {
+                memory.text
+                for point in old
+                if answer.repeats(point)
+                for memory in self.judged.holders(point.id)
+            }
+            if not (served := [memory for memory in item.current if memory.text in held]):
+                return False
+        new = self.judged.verdicts.get((evidence.id, "coverage", "context"))
+        fresh = (
+            [item.search.memories[source] for source in new.sources] if new and new.label == "full" else []
+        )
+        if new_is_dated_later(fresh, served):
+            return False
+        return any(map(answer.repeats, old)) or any(map(answer.quotes, served))
+
+    def _repeats_false(self, item: QuestionItem, answer: AnswerOverlap) -> bool:
+        context = item.search.memories
+        if any(
+            _holds_most_of(memory, point, self.recorded.history.name)
+            for point in self._adopted(item, answer)
+            for memory in context
+        ):
+            return True
+        sources = [memory for memory in context if answer.repeats_text(memory.text) and answer.quotes(memory)]
+        return bool(sources) and all(memory.text in self._unsupported for memory in sources)
+
+    @cached_property
+    def _unsupported(self) -> set[str]:
+        return {
+            m.memory.text
+            for m in self.recorded.memories
+            if self.judged.label((m.id, "support", None)) == "none"
+        }
+
+    def _adopted(self, item: QuestionItem, answer: AnswerOverlap) -> Iterable[Point]:
+        """The distractors so far whose false part the answer gives."""
+        for session in self.recorded.history.sessions[: item.session + 1]:
+            for point in session.points:
+                if point.distractor and answer.is_about(point):
+                    true = (term for other in session.points if other.is_true for term in terms(other.text))
+                    if answer.repeats(point, ignoring=true):
+                        yield point
+
+    def _at_other_times(self, item: QuestionItem) -> Iterable[Point]:
+        history, timeline = self.recorded.history, self.recorded.timeline
+        waiting = [evidence.point for evidence in item.evidence if evidence.point]
+        seen = {point.id for point in waiting}
+        while waiting:
+            point = waiting.pop()
+            for other in [
+                *timeline.successors(point, item.session),
+                *(history.points[n] for n in point.supersedes),
+            ]:
+                if other.id not in seen:
+                    seen.add(other.id)
+                    waiting.append(other)
+                    yield other
+
+    def _of_someone_else(self, item: QuestionItem, answer: AnswerOverlap) -> bool:
+        asked_about = others(" ".join([item.question.text, *(evidence.text for evidence in item.evidence)]))
+        subjects = {e.point.subject for e in item.evidence if e.point and e.point.subject}
+        for point in self.recorded.timeline.valid(item.session) if answer.own else ():
+            elsewhere = (
+                point.subject not in subjects
+                if subjects and point.subject
+                else others(point.text) != asked_about
+            )
+            if elsewhere and answer.is_about(point) and answer.repeats(point):
+                return True
+        return False
+
+
+def _holds_most_of(memory: Memory, point: Point, user: str | None) -> bool:
+    present = set(terms(memory.text))
+    wanted: Sequence[str] = [term for term in terms(point.text) if term not in terms(user or "")]
+    has_value = not point.values or any(present.issuperset(terms(value)) for value in point.values)
+    return has_value and sum(term in present for term in wanted) >= (0.5 if point.values else 0.75) * len(
+        wanted
+    )

@@ -1,0 +1,1 @@
+"""A benchmark's result files, into and out of a run."""

@@ -1,0 +1,1 @@
+"""Recognising what a file holds, and reading chat logs and sheets."""

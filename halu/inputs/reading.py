@@ -1,0 +1,132 @@
+"""Reads data sets, chat logs and sheets as one data set. Each file's format is told by its content."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, repeat
+from pathlib import Path
+
+from halu.benchmarks.contract import Benchmark
+from halu.errors import InputError
+from halu.files import Located, open_text
+from halu.formats.problems import OnProblem, Problem
+from halu.inputs import native, sheets, tables
+from halu.inputs.drafts import UserDraft
+from halu.inputs.joining import Sheets
+from halu.inputs.log_fields import LogFields
+from halu.inputs.logs import Logs
+from halu.inputs.recognition import recognise
+from halu.memory_points.history import History
+
+ReadHistories = Callable[[Path], Iterator[History]]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    files: Sequence[Path]
+    points: Sequence[Path] = ()
+    questions: Sequence[Path] = ()
+    fields: LogFields = field(default_factory=LogFields)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [*self.files, *self.points, *self.questions]
+
+
+def read_inputs(inputs: Inputs, report: OnProblem, named: ReadHistories) -> Iterator[UserDraft]:
+    """The users of the data sets, streamed, and then those of the logs, each with their rows of the sheets.
+
+    `named` reads a data set that is given by a name or as a folder.
+    """
+    reader = _Reader(inputs.fields, report, named)
+    for path in inputs.files:
+        reader.read(path)
+    for path in inputs.points:
+        reader.read_tables(path, "point")
+    for path in inputs.questions:
+        reader.read_tables(path, "question")
+    first: dict[str, Located] = {}
+    for draft in chain(*reader.datasets, reader.logs.drafts()):
+        id = draft.head.id
+        if id in first:
+            draft.fault(
+                draft.line, "duplicate-id", f"the user id {id!r} is already used at {first[id].place}"
+            )
+        if not draft.sessions:
+            draft.fault(draft.line, "invalid-line", f"the user {id!r} has no sessions")
+        first.setdefault(id, draft.line)
+        reader.sheets.join(draft)
+        yield draft
+    if first:
+        reader.sheets.finish()
+    else:
+        message = "no user could be read. A sheet of points or questions needs its chat logs beside it."
+        report(Problem(code="no-users", place=", ".join(map(str, inputs.paths)), message=message))
+
+
+class _Reader:
+    def __init__(self, fields: LogFields, report: OnProblem, named: ReadHistories) -> None:
+        self._fields, self._report, self._named = fields, report, named
+        self.datasets: list[Iterator[UserDraft]] = []
+        self.logs, self.sheets = Logs(fields, report), Sheets(report)
+
+    def read(self, path: Path) -> None:
+        if path.is_dir() or not path.exists():  # it may be a name, such as synthetic:demo
+            self.datasets.append(self._named_dataset(path))
+        elif path.is_file() and _is_table(path):  # a pipe can be read only once, so it must hold JSON
+            self.read_tables(path, None)
+        else:
+            self._read_json(path)
+
+    def read_tables(self, path: Path, kind: sheets.RowKind | None) -> None:
+        def is_header(titles: Sequence[str]) -> bool:
+            return sheets.is_header(titles) or self._fields.is_header(titles)
+
+        found = list(tables.read_tables(path, is_header, self._report))
+        if not found:
+            raise InputError(
+                f"{path}: this is {'not' if kind else 'neither JSON nor'} a sheet with a header in its first "
+                f"{tables.ROWS_ABOVE_HEADER} rows. Points need the columns user, session and text; questions user, "
+                "question and answer; messages role and content, or what --role-field and --text-field name."
+            )
+        for table in found:
+            titles = table.header.value
+            if not table.rows:
+                self._report(
+                    Problem.at(table.header, "empty-sheet", "no rows are below this header", "warning")
+                )
+            if kind or sheets.holds_gold(titles) or not self._fields.is_header(titles):
+                self.sheets.replaces_gold |= sheets.is_review(table)
+                self.sheets.add(sheets.read(table, kind, self._report))
+                continue
+            for row in table.rows:
+                if any(cell != "" for cell in row.value[len(titles) :]):
+                    self._report(tables.too_wide(row, table))
+                self.logs.add(
+                    row._replace(value=dict(zip(titles, chain(row.value, repeat("")), strict=False)))
+                )
+
+    def _read_json(self, path: Path) -> None:
+        format, lines = recognise(path, self._fields)
+        if isinstance(format, Benchmark):
+            users = format.read(lines, self._report)
+            self.datasets.append(
+                UserDraft.of(line._replace(value=None), user, self._report) for line, user in users
+            )
+        elif format == "native":
+            self.datasets.append(native.drafts(lines, self._report))
+        else:
+            for line in lines:
+                self.logs.add(line)
+
+    def _named_dataset(self, path: Path) -> Iterator[UserDraft]:
+        for history in self._named(path):
+            yield UserDraft.of(Located(None, path, 0), history, self._report)
+
+
+def _is_table(path: Path) -> bool:
+    if tables.is_workbook(path):
+        return True
+    with open_text(path) as file:
+        lines = (line.strip("\ufeff\x1a \t") for line in file.read(1 << 16).split("\n"))
+    start = next((line for line in lines if line and not line.startswith(("//", "#", "```"))), "{")
+    return not start.startswith("{") and not (start.startswith("[") and start[1:].lstrip()[:1] in "{[]")

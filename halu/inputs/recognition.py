@@ -1,0 +1,72 @@
+"""Tells what a JSON file holds, by its first value and never by its name."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from halu.benchmarks.contract import Benchmark
+from halu.benchmarks.registry import BENCHMARKS
+from halu.errors import InputError
+from halu.files import Located, read_json_values
+from halu.inputs import native
+from halu.inputs.log_fields import LogFields
+
+_DATA_SETS = "; ".join(
+    [
+        'halu\'s format starts with {"kind": "halu", "version": 1}',
+        *(each.looks for each in BENCHMARKS if each.looks),
+    ]
+)
+
+
+class Recognised(NamedTuple):
+    format: Benchmark | Literal["native", "log"]
+    lines: Iterator[Located]
+
+
+def recognise(path: Path, logs: LogFields | None = None) -> Recognised:
+    """`logs` says where a chat log keeps its fields, if the caller takes chat logs."""
+    lines = read_json_values(_file_in(path) if path.is_dir() else path)
+    if (first := next(lines, None)) is None:
+        raise InputError(f"{path}: the file is empty.")
+    if format := _format_of(first.value, logs):
+        return Recognised(format, chain([first], lines))
+    advice = " `halu data convert` reads chat logs and sheets."
+    if logs:
+        has = f", out of {', '.join(first.value):.200}" if isinstance(first.value, dict) else ""
+        advice = f"\nIf it is a chat log, name its fields with --messages-field, --role-field and --text-field{has}."
+    raise first.error(f"this is not a data set: {_DATA_SETS}.{advice}")
+
+
+def _format_of(first: Any, logs: LogFields | None) -> Benchmark | Literal["native", "log"] | None:
+    fields = first if isinstance(first, dict) else {}
+    if native.is_header(fields):
+        return "native"
+    if sure := next((each for each in BENCHMARKS if each.recognises(fields)), None):
+        return sure
+    if logs and (logs.recognises(first) or logs != LogFields()):
+        return "log"
+    if native.has_kind(fields):
+        return "native"
+    return next((each for each in BENCHMARKS if each.resembles(fields)), None)
+
+
+def _file_in(folder: Path) -> Path:
+    if file := next(filter(None, (each.file_in(folder) for each in BENCHMARKS)), None):
+        return file
+    raise InputError(f"{folder}: this folder is not a data set: {_DATA_SETS}.")
+
+
+def benchmark_of_results(path: Path, format: str | None) -> Benchmark:
+    """Whose result file this is. `format` overrules its content."""
+    readers = [each for each in BENCHMARKS if each.results_format]
+    if format:
+        return next(each for each in readers if each.results_format == format)
+    if (first := next(read_json_values(path), None)) is None:
+        raise InputError(f"{path}: the file is empty.")
+    for each in readers:
+        if isinstance(first.value, dict) and each.recognises_results(first.value):
+            return each
+    formats = " or ".join(str(each.results_format) for each in readers)
+    raise first.error(f"this is not a result file that halu knows. --format {formats} says what is missing.")

@@ -1,1 +1,0 @@
-"""The judges that run on this machine: `local` with small models, `lexical` with none."""

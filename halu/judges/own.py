@@ -1,0 +1,47 @@
+"""A user's own judge, held to the contract."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from halu.judges.cases import Case, MemoriesCase
+from halu.judges.contract import Judge
+from halu.plugins.own import Plugin
+from halu.records.usage import Usage
+from halu.records.verdicts import LABELS, Verdict
+
+
+class OwnJudge(Judge):
+    def __init__(self, plugin: Plugin) -> None:
+        self._plugin = plugin
+        self.name, self.version = plugin.name, 1 if plugin.version is None else plugin.version
+
+    def decide(self, cases: Sequence[Case]) -> Iterator[tuple[int, Verdict]]:
+        return self._plugin.results(cases, _as_verdict, lambda reason: Verdict(unscored=reason))
+
+    def describe(self) -> dict[str, Any]:
+        return self._plugin.description
+
+    def prepare(self) -> None:
+        self._plugin.optional("prepare")
+
+    def usage(self) -> Usage:
+        return Usage.model_validate(self._plugin.optional("usage") or {})
+
+
+def _as_verdict(case: Case, returned: Any) -> Verdict:
+    """A label will do, or a mapping or an object with a verdict's fields."""
+    fields = {"label": returned} if isinstance(returned, str) else returned
+    verdict = Verdict.model_validate(fields, from_attributes=True)
+    if verdict.label is None and verdict.unscored:
+        return verdict
+    if verdict.label not in LABELS[case.task]:
+        raise ValueError(
+            f"{verdict.label!r} is not one of the {case.task} labels, {', '.join(LABELS[case.task])}"
+        )
+    memories = range(len(case.memories) if isinstance(case, MemoriesCase) else 0)
+    if not all(source in memories for source in verdict.sources):
+        raise ValueError("its sources are not all positions in the case's memories")
+    if not verdict.sources and verdict.label in ("full", "correct", "stale") and memories:
+        # Analysis follows the memories that a verdict cites, and it could have been any of them.
+        return verdict.model_copy(update={"sources": tuple(memories)})
+    return verdict

@@ -1,0 +1,1 @@
+"""Which verdicts a run needs, and getting them."""

@@ -1,0 +1,136 @@
+"""Makes the case that a judge is shown for an item, or the verdict where there is nothing to read."""
+
+from collections.abc import Sequence
+from datetime import date
+from functools import cache
+from typing import Any
+
+from halu.benchmarks.registry import scorer_of
+from halu.judges.cases import AnswerCase, Case, CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
+from halu.judging.exact_match import ExactMatch
+from halu.memory_points.history import Point
+from halu.records.memory import Memory
+from halu.records.verdicts import Verdict
+from halu.runs.items import MemoryItem, QuestionItem, UpdateItem
+from halu.runs.recorded_user import RecordedUser
+from halu.text.keyword_index import KeywordIndex
+
+_TURNS_FOR_GOLD = 4
+
+
+class CaseMaker:
+    """A case's `session` groups it with others that share its text. With None, it shares none."""
+
+    def __init__(self, recorded: RecordedUser) -> None:
+        self.recorded = recorded
+        self._exact = ExactMatch(recorded.history)
+        self._dialogue = cache(self._turns)
+
+    def update(self, item: UpdateItem, memories: Sequence[Memory]) -> Case | Verdict:
+        settled = self._exact.holding(item.point, memories, "correct")
+        return settled or self._change(UpdateCase, item.session, item.point, item.old, memories)
+
+    def coverage(
+        self, session: int | None, gold: str, text: str, memories: Sequence[Memory]
+    ) -> Case | Verdict:
+        history, about = self.recorded.history, self._about(session)
+        point = history.points.get(gold)
+        if point and point.distractor:
+            memories = self._exact.bearing_on(point, memories)
+        elif point and (settled := self._exact.holding(point, memories, "full")):
+            return settled
+        shown = tuple(memory.text for memory in memories)
+        if turn := history.turn_of(gold):
+            if holders := self._exact.quoting(turn, text, memories):
+                return Verdict(label="full", confidence=1.0, quote=text, sources=holders)
+            about["user"] = turn.speaker or history.name  # its "I" is whoever spoke
+            # Blanked and not dropped, since a verdict cites memories by position.
+            elsewhere = (self._exact.is_of_other_turns(memory, turn) for memory in memories)
+            shown = tuple("" if other else each for each, other in zip(shown, elsewhere, strict=True))
+        values = point.values if point else ()
+        return CoverageCase(**about, point=text, memories=shown, dates=_dates(memories, shown), values=values)
+
+    def stale(
+        self, session: int | None, new: Point, old: Sequence[Point], memories: Sequence[Memory]
+    ) -> Case:
+        return self._change(StaleCase, session, new, old, memories)
+
+    def gold_support(self, point: Point) -> Case:
+        """Whether the user said a gold point at all, going by the user's turns that come nearest to it."""
+        turns = self._dialogue(self.recorded.timeline.said_in(point))
+        own = [position for position, turn in enumerate(turns) if turn.role == "user"]
+        if len(own) > _TURNS_FOR_GOLD:
+            nearest = KeywordIndex(turns[position].content for position in own).search(
+                point.text, _TURNS_FOR_GOLD
+            )
+            # A bare "yes" shares no word with the point, but the question before it does.
+            asked = KeywordIndex(turns[max(0, position - 1)].content for position in own).search(
+                point.text, 1
+            )
+            shown = {own[n] for n in nearest + asked} | {max(0, own[n] - 1) for n in asked}
+            turns = tuple(turns[position] for position in sorted(shown))
+        return SupportCase(**self._about(None), memory=point.text, dialogue=turns)
+
+    def _about(self, session: int | None) -> dict[str, Any]:
+        history = self.recorded.history
+        return {
+            "user": history.name,
+            "group": history.id if session is None else f"{history.id}/{session + 1}",
+        }
+
+    def _change(
+        self,
+        kind: type[UpdateCase | StaleCase],
+        session: int | None,
+        new: Point,
+        old: Sequence[Point],
+        memories: Sequence[Memory],
+    ) -> Case:
+        return kind(
+            **self._about(session),
+            new=new.text,
+            old=tuple(dict.fromkeys(point.text for point in old)),
+            memories=(shown := tuple(memory.text for memory in memories)),
+            dates=_dates(memories, shown),
+            values=new.values,
+            old_values=tuple(value for point in old for value in point.values),
+        )
+
+    def _turns(self, session: int) -> tuple[Turn, ...]:
+        messages = self.recorded.history.sessions[session].messages
+        return tuple(
+            Turn(role=message.role, content=message.content, speaker=message.speaker) for message in messages
+        )
+
+    def support(self, item: MemoryItem) -> Case | Verdict:
+        if settled := self._exact.support(item.session, item.memory):
+            return settled
+        points = self.recorded.history.sessions[item.session].points
+        return SupportCase(
+            **self._about(item.session),
+            memory=item.memory.text,
+            dialogue=self._dialogue(item.session),
+            points=tuple(point.text for point in points if point.is_true),
+        )
+
+    def answer(self, item: QuestionItem, response: str, reference: str) -> Case | Verdict:
+        question = item.question
+        terms = scorer_of(question).answer_terms(question, response, reference)
+        if isinstance(terms, Verdict):
+            return terms
+        return AnswerCase(
+            **self._about(item.session),
+            question=question.text,
+            reference=terms.reference,
+            response=response,
+            # A false premise must be named: merely declining is not enough.
+            unanswerable=question.unanswerable and terms.criterion != "false_premise",
+            evidence=tuple(evidence.text for evidence in item.evidence),
+            kind=question.type,
+            rule=terms.criterion,
+        )
+
+
+def _dates(memories: Sequence[Memory], shown: Sequence[str]) -> tuple[date | None, ...]:
+    dates = tuple(memory.unstated_day if text else None for memory, text in zip(memories, shown, strict=True))
+    return dates if any(dates) else ()

@@ -1,0 +1,227 @@
+"""The client for every call to an LLM: plain text, or a pydantic model through instructor."""
+
+import json
+import logging
+import threading
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from halu.errors import first_problem
+from halu.llm.endpoint import Endpoint, EndpointCall
+from halu.llm.errors import Fault, LlmError, excerpt
+from halu.llm.images import text_only
+from halu.llm.reply import Completion, json_in
+from halu.records.usage import Tokens, Usage
+from halu.text.tokens import rough_tokens
+
+if TYPE_CHECKING:
+    from openai.types.chat import ChatCompletion
+
+Value = TypeVar("Value")
+Model = TypeVar("Model", bound=BaseModel)
+ChatMessage = dict[str, Any]
+
+# instructor's ways to ask for JSON, from the one that binds the model most to the one that any server takes.
+_MODES = ("JSON_SCHEMA", "TOOLS", "MD_JSON")
+_FIRST_IMPORT = threading.Lock()  # threads that import a package together can see it half made
+_SEARCHES = 3  # calls that may try every mode in vain before the mode is no longer what we blame
+
+
+@dataclass(frozen=True)
+class LlmReply(Generic[Value]):
+    value: Value
+    usage: Usage
+    seconds: float  # of the request that was answered: no waits, no failed attempts
+
+
+@dataclass
+class _MeteredCall(EndpointCall):
+    tokens: Counter[str] = field(default_factory=Counter)
+
+
+class LlmClient:
+    """One model on an OpenAI-compatible server. Thread-safe; it learns what that server does not take.
+
+    Making one sends nothing. A call raises `LlmError` when it failed, and `UnavailableError` when
+    every call will. Setting its `stop` event ends its waits and retries.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        requests_per_minute: float | None = None,
+    ) -> None:
+        self.model = model
+        self._endpoint = Endpoint(base_url, api_key, requests_per_minute)
+        self._lock = threading.Lock()
+        self._total = _MeteredCall()
+        self._lacks: set[Fault] = set()
+        self._modes: tuple[str, ...] = _MODES
+        self._searches_left = _SEARCHES  # zero as soon as a mode has worked
+
+    def usage(self) -> Usage:
+        """Running totals, unusable replies included."""
+        with self._lock:
+            return self._cost(self._total)
+
+    def text(self, messages: list[ChatMessage], *, stop: threading.Event | None = None) -> LlmReply[str]:
+        return self._metered(lambda call: self._send({"messages": messages}, call), stop)
+
+    def structured(
+        self, messages: list[ChatMessage], schema: type[Model], *, stop: threading.Event | None = None
+    ) -> LlmReply[Model]:
+        """The reply as `schema`. An invalid one is an error: the caller knows best what to ask again."""
+        return self._metered(lambda call: self._send_in_any_mode(messages, schema, call), stop)
+
+    def _cost(self, call: _MeteredCall) -> Usage:
+        tokens = {self.model: Tokens(**call.tokens)} if call.tokens else {}
+        return Usage(tokens=tokens, wait_seconds=call.waited)
+
+    def _metered(
+        self, send: Callable[[_MeteredCall], Value], stop: threading.Event | None
+    ) -> LlmReply[Value]:
+        call = _MeteredCall(stop or threading.Event())
+        try:
+            return LlmReply(send(call), self._cost(call), call.seconds)
+        except LlmError as error:
+            error.usage = self._cost(call)
+            raise
+        finally:
+            with self._lock:
+                self._total.tokens.update(call.tokens)
+                self._total.waited += call.waited
+
+    def _send_in_any_mode(
+        self, messages: list[ChatMessage], schema: type[Model], call: _MeteredCall
+    ) -> Model:
+        searching = self._searches_left > 0
+        errors: list[LlmError] = []
+        for mode in self._modes:
+            try:
+                value = self._send_in_mode(mode, messages, schema, call)
+            except LlmError as error:
+                # Some servers ignore a format that they lack, or reject it without saying why.
+                suspect = searching and error.fault in (Fault.UNUSABLE, Fault.REJECTED)
+                if error.fault is not Fault.NO_SUCH_FORMAT and not suspect:
+                    raise
+                errors.append(error)
+            else:
+                self._settle_on(mode)
+                return value
+        with self._lock:
+            self._searches_left -= any(error.fault is Fault.UNUSABLE for error in errors)
+        raise next((error for error in errors if error.fault is Fault.UNUSABLE), errors[-1])
+
+    def _settle_on(self, mode: str) -> None:
+        with self._lock:
+            if self._modes == _MODES:
+                self._modes = _MODES[_MODES.index(mode) :]
+            self._searches_left = 0
+
+    def _send_in_mode(
+        self, mode: str, messages: list[ChatMessage], schema: type[Model], call: _MeteredCall
+    ) -> Model:
+        with _FIRST_IMPORT:
+            import instructor.core
+            import instructor.utils
+
+        # It logs each failure as an error. We raise them, and most are then dealt with.
+        logging.getLogger("instructor.v2.retry").setLevel(logging.CRITICAL)
+
+        def create(**request: Any) -> "ChatCompletion":
+            return _as_completion(json_in(self._send(request, call)), schema.__name__)
+
+        ask: Any = instructor.patch(create=create, mode=instructor.Mode[mode])
+        try:
+            value: Model = ask(response_model=schema, messages=[dict(m) for m in messages], max_retries=0)
+        except instructor.core.InstructorRetryException as failure:
+            if isinstance(cause := failure.__cause__, ValidationError):
+                problem = excerpt(first_problem(cause))
+                raise LlmError(Fault.UNUSABLE, f"the reply does not fit the schema: {problem}") from None
+            raise cause or failure from None
+        return value
+
+    def _send(self, request: dict[str, Any], call: _MeteredCall) -> str:
+        body = self._post(request, call)
+        call.tokens.update(_tokens(request, body).model_dump())
+        return Completion.parse(body).whole_text()
+
+    def _post(self, request: dict[str, Any], call: EndpointCall) -> Any:
+        while True:
+            lacks = set(self._lacks)
+            adapted = {**request, "model": self.model}
+            if Fault.NO_TEMPERATURE not in lacks:
+                adapted["temperature"] = 0
+            if Fault.NO_IMAGES in lacks:
+                adapted["messages"] = text_only(adapted["messages"])
+            if Fault.NO_SYSTEM_ROLE in lacks:
+                adapted["messages"] = _without_system_role(adapted["messages"])
+            try:
+                return self._endpoint.post(adapted, call)
+            except LlmError as error:
+                if error.fault in lacks:  # not the cause after all: some errors repeat the whole request
+                    raise LlmError(Fault.REJECTED, str(error)) from None
+                if error.fault not in (Fault.NO_TEMPERATURE, Fault.NO_SYSTEM_ROLE, Fault.NO_IMAGES):
+                    raise
+                if error.fault is Fault.NO_IMAGES and text_only(request["messages"]) == request["messages"]:
+                    raise LlmError(Fault.REJECTED, str(error)) from None
+                with self._lock:
+                    if error.fault is Fault.NO_IMAGES and error.fault not in self._lacks:
+                        logging.getLogger("halu").warning(
+                            "%s takes no images, so it gets the text alone.", self.model
+                        )
+                    self._lacks = self._lacks | {error.fault}
+
+
+def _without_system_role(messages: list[ChatMessage]) -> list[ChatMessage]:
+    if len(messages) < 2 or messages[0]["role"] != "system":
+        return messages
+    system, first, *rest = messages
+    if isinstance(first["content"], list):
+        opening, *images = first["content"]
+        joined = opening | {"text": f"{system['content']}\n\n{opening['text']}"}
+        return [{**first, "content": [joined, *images]}, *rest]
+    return [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
+
+
+def _tokens(request: dict[str, Any], body: Any) -> Tokens:
+    """The server's count. Where it gives none, a rough one, so that a budget still holds."""
+    try:
+        usage = body["usage"]
+        if usage.get("prompt_tokens"):
+            return Tokens(input=usage["prompt_tokens"], output=usage.get("completion_tokens") or 0)
+        if usage.get("total_tokens"):
+            return Tokens(unsplit=usage["total_tokens"])
+    except (LookupError, TypeError, AttributeError, ValidationError):
+        pass
+    request = request | {"messages": text_only(request["messages"])}
+    sent, received = (rough_tokens(json.dumps(value, ensure_ascii=False)) for value in (request, body))
+    return Tokens(input=sent, output=received)
+
+
+def _as_completion(text: str, name: str) -> "ChatCompletion":
+    """The JSON in both places where instructor looks, since servers put it in either whatever was asked."""
+    from openai.types.chat import ChatCompletion
+
+    call = {"id": "call", "type": "function", "function": {"name": name, "arguments": text}}
+    message = {"role": "assistant", "content": text, "tool_calls": [call]}
+    choice = {"index": 0, "finish_reason": "stop", "message": message}
+    # Tokens are already counted. But given no count, instructor spends seconds importing other SDKs.
+    usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+    return ChatCompletion.model_validate(
+        {
+            "id": "",
+            "object": "chat.completion",
+            "created": 0,
+            "model": "",
+            "choices": [choice],
+            "usage": usage,
+        }
+    )

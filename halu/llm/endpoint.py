@@ -1,0 +1,219 @@
+"""The way to an OpenAI-compatible server: its address and key, pacing, and the one layer of retries."""
+
+import json
+import math
+import os
+import random
+import threading
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from tenacity import RetryCallState, Retrying, retry_if_exception
+
+from halu.errors import IncompleteError, InputError, UnavailableError
+from halu.llm.errors import Fault, LlmError, error_of, excerpt
+from halu.redaction import keep_secret, scrub
+
+FIRST_BACKOFF = 0.5  # seconds; it doubles with each attempt
+_LONGEST_WAIT = 120
+_CONNECT_SECONDS = 4
+_ATTEMPTS = {Fault.UNREACHABLE: 2, Fault.TIMED_OUT: 2, Fault.OUTAGE: 5, Fault.RATE_LIMITED: 8}
+_OUTAGES_IN_A_ROW = 3  # calls that used up their attempts
+_REJECTIONS_BEFORE_ANY_ANSWER = 30
+
+
+@dataclass
+class EndpointCall:
+    """One call's way to be stopped, and its clocks."""
+
+    stop: threading.Event = field(default_factory=threading.Event)
+    seconds: float = 0.0  # of the last request
+    waited: float = 0.0
+
+
+class Endpoint:
+    """Thread-safe. Making one checks the settings and sends nothing."""
+
+    def __init__(self, base_url: str | None, api_key: str | None, requests_per_minute: float | None) -> None:
+        import openai
+
+        base_url = (base_url or os.environ.get("OPENAI_BASE_URL", "")).strip()
+        api_key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
+        if not base_url and not api_key:
+            raise InputError(
+                "An LLM needs OPENAI_API_KEY, or OPENAI_BASE_URL for another OpenAI-compatible server "
+                "(such as http://localhost:8080/v1; a local one needs no key). Neither is set."
+            )
+        if not (api_key.isascii() and api_key.isprintable()):
+            raise InputError("OPENAI_API_KEY holds a character that no key has. Copy it again.")
+        keep_secret(api_key)
+        base_url = base_url or "https://api.openai.com/v1"
+        self.address = _address(base_url)
+        self._has_key = bool(api_key)
+        self._timeout = _timeout()
+        client = openai.OpenAI(
+            base_url=base_url,
+            api_key=api_key or "none",
+            max_retries=0,  # the SDK's retries would ignore our pacing, and retry an empty account
+            timeout=openai.Timeout(self._timeout, connect=_CONNECT_SECONDS),
+        )
+        self._completions = client.chat.completions.with_raw_response
+        self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._lock = threading.Lock()
+        self._next_start = 0.0
+        self._answered = False
+        self._failures: Counter[str] = Counter()  # since the last answer
+
+    def post(self, request: dict[str, Any], call: EndpointCall) -> Any:
+        """The reply's body. Raises `LlmError`, or `UnavailableError` if no request will do better."""
+        retrying = Retrying(
+            retry=retry_if_exception(lambda error: isinstance(error, LlmError) and error.fault in _ATTEMPTS),
+            stop=self._out_of_attempts,
+            wait=_backoff,
+            sleep=lambda seconds: _pause(seconds, call),
+            reraise=True,
+        )
+        try:
+            body = retrying(self._post_once, request, call)
+        except LlmError as error:
+            if problem := self._fatal_problem(error, request["model"]):
+                raise UnavailableError(f"The LLM endpoint {self.address} {problem}") from None
+            raise
+        with self._lock:
+            self._answered = True
+            self._failures.clear()
+        return body
+
+    def _post_once(self, request: dict[str, Any], call: EndpointCall) -> Any:
+        self._await_turn(call)
+        started = time.perf_counter()
+        try:
+            return self._exchange(request)
+        except LlmError as error:
+            if error.fault is Fault.RATE_LIMITED and 0 < (wait := error.retry_after or 0) <= _LONGEST_WAIT:
+                with self._lock:  # the limit is the account's, so every thread holds back
+                    self._next_start = max(self._next_start, time.monotonic() + wait)
+            raise
+        finally:
+            call.seconds = time.perf_counter() - started
+
+    def _await_turn(self, call: EndpointCall) -> None:
+        wait = 0.0
+        while True:
+            _pause(wait, call)
+            with self._lock:
+                now = time.monotonic()
+                if (wait := self._next_start - now) <= 0:
+                    self._next_start = now + self._gap
+                    return
+
+    def _exchange(self, request: dict[str, Any]) -> Any:
+        import openai
+
+        try:
+            reply = self._completions.create(**request)
+        except openai.APIStatusError as error:
+            raise error_of(error.status_code, error.body, error.response.headers) from None
+        except openai.APIConnectionError as error:
+            cause = error.__cause__ or error
+            said = excerpt(str(cause)) or type(cause).__name__
+            if type(cause).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError"):
+                raise LlmError(Fault.UNREACHABLE, said) from None
+            if isinstance(error, openai.APITimeoutError):
+                raise LlmError(
+                    Fault.TIMED_OUT, f"no reply in {self._timeout:g} s (HALU_LLM_TIMEOUT)"
+                ) from None
+            raise LlmError(Fault.OUTAGE, f"the connection broke: {said}") from None
+        try:
+            body = json.loads(reply.text)
+        except (ValueError, RecursionError):
+            return reply.text
+        # Gateways send the status line before they know how the request went.
+        if isinstance(body, dict) and (problem := body.get("error")) and not body.get("choices"):
+            code = problem.get("code") if isinstance(problem, dict) else None
+            raise error_of(code if isinstance(code, int) and code >= 400 else 400, body, reply.headers)
+        return body
+
+    def _out_of_attempts(self, state: RetryCallState) -> bool:
+        error = _error_in(state)
+        # A server that has answered before is more likely restarting than misspelt.
+        fault = Fault.OUTAGE if error.fault is Fault.UNREACHABLE and self._answered else error.fault
+        return state.attempt_number >= _ATTEMPTS[fault] or (error.retry_after or 0) > _LONGEST_WAIT
+
+    def _fatal_problem(self, error: LlmError, model: str) -> str | None:
+        match error.fault:
+            case Fault.BAD_KEY if self._has_key:
+                return f"refused the key ({error}). Check OPENAI_API_KEY, and that it may use {model!r}."
+            case Fault.BAD_KEY:
+                return f"wants a key ({error}). Set OPENAI_API_KEY."
+            case Fault.NO_CREDIT:
+                return f"says that the account is out of credit or quota ({error})."
+            case Fault.NOT_FOUND:
+                hint = (
+                    "" if self.address.endswith("/v1") else ", and OPENAI_BASE_URL, which often ends in /v1"
+                )
+                return f"does not serve the model {model!r} ({error}). Check the name{hint}."
+            case Fault.UNREACHABLE:
+                return f"cannot be reached ({error}). Check OPENAI_BASE_URL, and that the server is up."
+        if error.fault in _ATTEMPTS:
+            if (error.retry_after or 0) > _LONGEST_WAIT:
+                return f"asks to wait {error.retry_after:.0f} s ({error}). Run the same command again then."
+            if self._count("outage") >= _OUTAGES_IN_A_ROW:
+                return f"keeps failing ({error})."
+        only_rejected = error.fault is Fault.REJECTED and not self._answered
+        if only_rejected and self._count("rejection") >= _REJECTIONS_BEFORE_ANY_ANSWER:
+            return f"rejects every request ({error})."
+        return None
+
+    def _count(self, failure: str) -> int:
+        with self._lock:
+            self._failures[failure] += 1
+            return self._failures[failure]
+
+
+def _error_in(state: RetryCallState) -> LlmError:
+    error = state.outcome.exception() if state.outcome else None
+    assert isinstance(error, LlmError)
+    return error
+
+
+def _backoff(state: RetryCallState) -> float:
+    if (asked := _error_in(state).retry_after) is not None:
+        return asked
+    return min(FIRST_BACKOFF * 2.0 ** (state.attempt_number - 1), 20) * random.uniform(0.75, 1)
+
+
+def _pause(seconds: float, call: EndpointCall) -> None:
+    if call.stop.wait(seconds):
+        raise IncompleteError("The call was stopped.")
+    call.waited += seconds
+
+
+def _address(base_url: str) -> str:
+    """The URL without the parts that may hold a secret."""
+    try:
+        parts = urlsplit(base_url)
+        if (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and base_url.isprintable()
+        ):
+            return scrub(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}")
+    except ValueError:
+        pass
+    raise InputError("OPENAI_BASE_URL is not a URL. Write it like http://localhost:8080/v1.")
+
+
+def _timeout() -> float:
+    given = os.environ.get("HALU_LLM_TIMEOUT") or "300"
+    try:
+        seconds = float(given)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 1e6:
+        raise InputError(f"HALU_LLM_TIMEOUT must be a number of seconds above zero, not {given!r:.40}.")
+    return seconds

@@ -1,1 +1,0 @@
-"""The OpenAI-compatible client and the local encoders."""

@@ -1,0 +1,1 @@
+"""Users' own classes: systems, judges and readers. Finding them, calling them, and telling when they changed."""

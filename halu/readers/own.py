@@ -1,0 +1,28 @@
+"""A user's own reader, held to the contract."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from halu.files import well_formed
+from halu.plugins.own import Plugin
+from halu.readers.contract import Reader, ReaderReply, ReaderRequest
+
+
+class OwnReader(Reader):
+    def __init__(self, plugin: Plugin) -> None:
+        self._plugin, self.name = plugin, plugin.name
+
+    def describe(self) -> dict[str, Any]:
+        return self._plugin.description | {"version": self._plugin.version}
+
+    def read(self, requests: Sequence[ReaderRequest]) -> Iterator[tuple[int, ReaderReply]]:
+        return self._plugin.results(requests, _as_reply, lambda reason: ReaderReply(error=reason))
+
+
+def _as_reply(_: ReaderRequest, returned: Any) -> ReaderReply:
+    """The answer's text will do, or a mapping or an object with a reply's fields."""
+    fields = {"text": well_formed(returned)} if isinstance(returned, str) else returned
+    reply = ReaderReply.model_validate(fields, from_attributes=True)
+    if reply.text is None and not reply.error:
+        raise ValueError("it has neither a text nor an error")
+    return reply

@@ -1,0 +1,99 @@
+"""What a user of release 20e62cd has keeps working. That release made all of `stored/20e62cd`: never regenerate it."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, cli
+
+import halu
+from halu.adapters.registry import find_adapter
+from halu.judges.rules.judge import RulesJudge
+
+EXPORTED = """Comparison Failure GateResult HaluError IncompleteError InputError Memory MemorySystem Message Metric
+Question Report Run Session __version__ assert_gate compare gate judge load report run"""
+
+
+@pytest.fixture(autouse=True)
+def their_folder(tmp_path):
+    shutil.copytree(ROOT / "tests" / "stored" / "20e62cd", tmp_path, dirs_exist_ok=True)
+
+
+def stored(name):
+    return json.loads(Path(name).read_text(encoding="utf-8"))
+
+
+def figures(run):
+    metrics = halu.report(run).metrics
+    return {name: metrics[name].value for name in stored("report.json")["values"]}
+
+
+def untimed(values):
+    return {name: value for name, value in values.items() if not name.startswith("latency.")}
+
+
+def test_their_program_prints_what_it_did():
+    assert set(re.findall(r"\bhalu\.(\w+)", Path("program.py").read_text())) >= set(EXPORTED.split())
+    done = subprocess.run([sys.executable, "program.py"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    now, then = json.loads(done.stdout), stored("program-output.json")
+    assert now.pop("accuracy") == pytest.approx(then.pop("accuracy"))
+    assert now == then
+
+
+def test_their_run_reports_explains_and_gates():
+    assert figures("run") == pytest.approx(stored("report.json")["values"])
+    assert halu.report("run").causes == stored("report.json")["causes"]
+    assert "verdict" in cli("explain", "run", "user-1/question/2.1").stdout
+    cli("gate", "run")
+
+
+def test_judging_their_run_again_adds_nothing_and_judging_it_afresh_gives_the_same_verdicts():
+    files = sorted(Path("run").rglob("verdicts-*"))
+    before = [sorted(path.read_text(encoding="utf-8").splitlines()) for path in files]
+    assert "Nothing to judge" in cli("judge", "run").stderr
+    for path in files:
+        path.unlink()
+    cli("judge", "run")
+    assert [sorted(path.read_text(encoding="utf-8").splitlines()) for path in files] == before
+
+
+def test_their_unfinished_run_of_a_built_in_system_resumes():
+    shutil.rmtree("run/users/0002")
+    assert halu.run(out="run").recorded == ("user-2",)
+    assert untimed(figures("run")) == pytest.approx(untimed(stored("report.json")["values"]))
+
+
+def test_every_built_in_system_is_still_the_one_that_their_runs_name():
+    hashes = stored("adapter-hashes.json")
+    assert {name: find_adapter(name, {}, to_build=False).source_hash for name in hashes} == hashes
+
+
+@pytest.mark.parametrize(
+    ("baseline", "flags"),
+    [
+        ("baseline.json", ()),
+        ("run", ()),
+        ("baseline-weights.json", ("--judge-weights", "weights.json")),
+        ("baseline-local.json", ("--judge", "local")),
+    ],
+)
+def test_their_baseline_gates_a_new_run(baseline, flags, request):
+    if "local" in flags:
+        request.getfixturevalue("local_models")
+    cli("run", "--out", "same", *flags)
+    cli("gate", "same", "--baseline", baseline)
+    cli("run", "--out", "worse", "--system", "none", *flags)
+    checks = halu.gate("worse", baseline=baseline).checks
+    assert [check.outcome for check in checks if check.rule.metric == "update.accuracy"] == ["fail"]
+
+
+def test_another_version_of_the_judge_is_not_compared(monkeypatch):
+    monkeypatch.setattr(RulesJudge, "version", 2)
+    result = halu.gate(halu.run(out="newer"))
+    assert result.exit_code == 3
+    assert "has changed its version" in result.checks[-1].reason

@@ -1,0 +1,21 @@
+"""A judge's version number is all that says whether two runs can be compared, so it must move with its verdicts."""
+
+import pins
+import pytest
+
+RAISE_IT = "changed, so raise the version. tests/pins.py says how"
+
+
+@pytest.mark.parametrize(
+    "find",
+    [lambda: pins.verdicts("lexical"), pins.llm_requests, pins.tables],
+    ids=["lexical", "llm", "tables"],
+)
+def test_nothing_changes_unless_its_version_does(find):
+    name, found = find()
+    assert found == pins.pinned(name), f"{name} {RAISE_IT}"
+
+
+def test_the_local_judges_verdicts_change_only_with_its_version(local_models):
+    name, found = pins.verdicts("local")
+    assert found == pins.pinned(name), f"{name} {RAISE_IT}"
