@@ -4,6 +4,7 @@ import click
 
 from halu.cli import auditing, data, exchange, gating, judging, plotting, results, running, systems
 from halu.cli.command import Group, leave
+from halu.collector import collect_rarely
 from halu.version import __version__
 
 
@@ -22,6 +23,7 @@ for module in (running, judging, results, plotting, gating, exchange, data, syst
 
 
 def main() -> None:
+    collect_rarely()
     try:
         halu(prog_name="halu")
     except SystemExit as end:

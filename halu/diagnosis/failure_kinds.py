@@ -61,6 +61,14 @@ def memory_kinds(judged: JudgedUser) -> Iterator[tuple[MemoryItem, FailureKind]]
     name = set(terms(history.name or "")) | {"user"}
     false = {m for intake in judged.intakes.values() if intake.item.point.distractor for m in intake.holders}
 
+    def nearest(claim: set[str], parts: list[frozenset[str]]) -> tuple[frozenset[str], int]:
+        shared = list(map(len, map(claim.intersection, parts)))
+        return (parts[shared.index(most := max(shared))], most) if parts else (frozenset(), 0)
+
+    @cache
+    def replies(session: int) -> set[str]:
+        return {m.content for m in history.sessions[session].messages if m.role != "user"}
+
     @cache
     def said(session: int, by_user: bool) -> list[frozenset[str]]:
         """The stems of each turn, and for the user of each sentence too."""
@@ -70,11 +78,9 @@ def memory_kinds(judged: JudgedUser) -> Iterator[tuple[MemoryItem, FailureKind]]
 
     def unsupported_kind(item: MemoryItem) -> FailureKind:
         claim = set(terms(split_stamp(item.memory.text)[1])) - name
-        user, assistant = (
-            max(said(item.session, by_user), key=lambda part: len(claim & part), default=frozenset())
-            for by_user in (True, False)
-        )
-        from_user, from_assistant = len(claim & user), len(claim & assistant)
+        user, from_user = nearest(claim, said(item.session, True))
+        is_a_reply = item.memory.text in replies(item.session)  # then it has all of the claim
+        from_assistant = len(claim) if is_a_reply else nearest(claim, said(item.session, False))[1]
         if item.memory in false or (from_assistant > from_user and 3 * from_assistant >= 2 * len(claim)):
             return FailureKind.ASSISTANT_CLAIM_STORED
         hedge_dropped = user & _HEDGES and _HEDGES.isdisjoint(map(stem, words(item.memory.text)))

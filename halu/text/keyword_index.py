@@ -13,14 +13,12 @@ class KeywordIndex:
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._database.execute("CREATE VIRTUAL TABLE texts USING fts5(terms, content='')")
         self._size = 0
-        for text in texts:
-            self.add(text)
+        self.add(*texts)
 
-    def add(self, text: str) -> None:
-        self._database.execute(
-            "INSERT INTO texts(rowid, terms) VALUES (?, ?)", (self._size, " ".join(terms(text)))
-        )
-        self._size += 1
+    def add(self, *texts: str) -> None:
+        rows = enumerate((" ".join(terms(text)) for text in texts), self._size)
+        self._database.executemany("INSERT INTO texts(rowid, terms) VALUES (?, ?)", rows)
+        self._size += len(texts)
 
     def search(self, query: str, k: int, *, among_first: int | None = None) -> list[int]:
         """Positions, in order of arrival, of the best matches. Ties go to the later text."""

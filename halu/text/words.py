@@ -4,6 +4,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
+from itertools import filterfalse
 
 import Stemmer
 
@@ -26,12 +27,16 @@ STOP_WORDS = word_set("""
 NEGATIONS = word_set("no not never none neither nor nobody nothing without")
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
+_DIGIT = re.compile("[0-9]")
+_ONLY_LETTERS = bytes(code if chr(code).isalpha() else ord(" ") for code in range(256))
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+(\.\d+)?")
-_IRREGULAR_NOT = re.compile(r"\b(?:can't|cannot|won't|shan't|ain't)\b|n't\b")
-_CLITIC = re.compile(r"(?<=\w)'(?:s|m|re|ve|ll|d)\b")
+_IRREGULAR_NOT = re.compile(r"(?=[cwsan])(?:\b(?:can't|cannot|won't|shan't|ain't)\b|n't\b)")
+_CLITIC = re.compile(r"'(?<=\w')(?:s|m|re|ve|ll|d)\b")
+# It starts with the space and looks back from there, so that the search can skip all else.
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])\s+(?=[^a-z\s])|(?<=[.!?][\"')\]”’])\s+(?=[^a-z\s])|\s*\n\s*|(?<=[。！？])"
+    r"\s(?:(?:(?<=[.!?]\s)|(?<=[.!?][\"')\]”’]\s))\s*(?=[^a-z\s])|(?<=\n)\s*|\s*\n\s*)"
 )
+_WIDE_STOPS = str.maketrans({stop: f"{stop}\n" for stop in "。！？"})
 _ABBREVIATION = re.compile(
     r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|approx|e\.g|i\.e|[A-HJ-Z]"
     r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)|^\d+)\.$"
@@ -43,7 +48,10 @@ _per_thread = threading.local()  # a Stemmer must not be shared between threads
 def words(text: str) -> list[str]:
     """Lower-case words and numbers, with "n't" spelt as "not" and 12,500 as 12500."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-    text = _CLITIC.sub("", _IRREGULAR_NOT.sub(" not", text))
+    if "'" in text or "cannot" in text:
+        text = _CLITIC.sub("", _IRREGULAR_NOT.sub(" not", text))
+    if text.isascii() and not _DIGIT.search(text):  # most text, and several times faster
+        return text.encode().translate(_ONLY_LETTERS).decode().split()
     return [w.replace(",", "") if "," in w and _THOUSANDS.fullmatch(w) else w for w in _WORD.findall(text)]
 
 
@@ -61,12 +69,18 @@ def terms(text: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=8_000)
 def _terms(text: str) -> tuple[str, ...]:
-    return tuple(stem(word) for word in words(text) if word not in STOP_WORDS)
+    return tuple(map(stem, filterfalse(STOP_WORDS.__contains__, words(text))))
 
 
 def sentences(text: str) -> list[str]:
     found: list[str] = []
-    for piece in filter(None, (piece.strip() for piece in _SENTENCE_END.split(text))):
+    for piece in filter(
+        None,
+        (
+            piece.strip()
+            for piece in _SENTENCE_END.split(text if text.isascii() else text.translate(_WIDE_STOPS))
+        ),
+    ):
         if found and _ABBREVIATION.search(found[-1][-12:]):
             found[-1] += " " + piece
         else:

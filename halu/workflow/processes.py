@@ -9,6 +9,7 @@ from concurrent.futures import BrokenExecutor, as_completed
 from contextlib import suppress
 from typing import TypeVar
 
+from halu.collector import collect_rarely
 from halu.errors import IncompleteError
 from halu.files.limits import Limit
 
@@ -60,5 +61,6 @@ def _follow_parent(parent: int) -> None:
                 time.sleep(0.1)
         os._exit(1)
 
+    collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -26,9 +26,8 @@ class Bm25:
             Memory(text=message.content, id=message.id, time=message.time, sources=(message.id,))
             for message in session.messages
         ]
-        for memory in made:
-            turns.rows.append(memory)
-            turns.index.add(memory.text)
+        turns.rows += made
+        turns.index.add(*(memory.text for memory in made))
         return made
 
     def search(self, user: str, query: str, k: int) -> list[Memory]:

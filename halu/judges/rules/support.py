@@ -63,6 +63,14 @@ class _Session:
     def backed_terms(self) -> set[str]:
         return {term for _, each in self.backing for term in each.terms}
 
+    def nearest_of_assistant(self, claim: Statement, memory: str) -> Statement | None:
+        """Where the memory is one of its turns, that mostly has all of the claim, and the rest need not be read."""
+        copied = (turn for turn in self.dialogue if turn.role == "assistant" and turn.content == memory)
+        whole = (each for turn in copied for each in self._read(turn) if claim.share_in(each.terms) == 1)
+        return next(whole, None) or max(
+            self.assistant, key=lambda each: claim.share_in(each.terms), default=None
+        )
+
     def _read(self, turn: Turn) -> Sequence[Statement]:
         if turn.role == "assistant":
             return read(turn.content, self.user, "assistant")
@@ -105,7 +113,7 @@ def _examine(case: SupportCase, models: LocalModels | None) -> tuple[Verdict | l
         return verdict, on_target
     if not claims:
         return Verdict(label="none", confidence=0.5), False
-    return [_match(claim, session, models) for claim in claims], on_target
+    return [_match(claim, session, case.memory, models) for claim in claims], on_target
 
 
 def _copied(
@@ -134,14 +142,14 @@ def _copied(
     return Verdict(label="partial" if repeats else "none", confidence=0.9, quote=(repeats or claims)[0].quote)
 
 
-def _match(claim: Statement, session: _Session, models: LocalModels | None) -> Match:
+def _match(claim: Statement, session: _Session, memory: str, models: LocalModels | None) -> Match:
     if _ABOUT_ASSISTANT.search(claim.text):
         return match(claim, [*session.backing, *((0, each) for each in session.assistant)], models, _EMBEDDED)
     found = match(claim, session.backing, models, _EMBEDDED)
     if found.features["other_slot"] < 1:  # in a long memory, one other word is mostly the store's own wording
         found.features["rival"] = 0.0
-    if session.assistant:
-        theirs = max(session.assistant, key=lambda each: claim.share_in(each.terms)).terms.keys()
+    if nearest := session.nearest_of_assistant(claim, memory):
+        theirs = nearest.terms.keys()
         only_theirs = sum(claim.terms[term] for term in (theirs & claim.terms.keys()) - session.backed_terms)
         found.features["only_assistant"] = min(only_theirs / 2, 1.0)
         echo = claim.share_in(theirs) >= 0.85 and found.features["words_in_premise"] < 0.7

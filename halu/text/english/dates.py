@@ -74,24 +74,37 @@ _THEN_YEAR = rf"(?:\.?(?:, ?| of | |-)?(?P<year>{_YEAR}))?"
 _TO = r"(?: ?[-–—] ?| to | and | through | until )"
 _WEEKDAY = "|".join(_WEEKDAYS)
 
-# The most precise spelling first: each takes its characters away from those after it.
+# The most precise spelling first: each takes its characters away from those after it. Each is
+# tried only on a text that has its sign, since most have none.
 _SPELLINGS = [
-    re.compile(rf"(?<![\w$€£#])(?<!\d[.,]){pattern}", _FLAGS)
-    for pattern in (
-        rf"(?P<year>{_YEAR})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:T[\d:.]+(?:Z|[+-][\d:]+)?)?(?!\d)",
-        rf"(?P<either>\d\d?)[-/.](?P<other>\d\d?)[-/.](?P<year>{_YEAR})",
-        r"(?P<either>\d\d?)/(?P<other>\d\d?)/(?P<year>\d\d)\b",
-        rf"(?P<day>{_DAY})(?:{_TO}(?P<until>{_DAY}))?(?: of |[ -]?)"
-        rf"(?P<month>{_MONTH})(?! \d\d?\b){_THEN_YEAR}",
-        rf"(?P<month>{_MONTH})\.? (?:the )?(?P<day>{_DAY})"
-        rf"(?:{_TO}(?P<until>{_DAY})(?! {_MONTH}))?\b{_THEN_YEAR}",
-        rf"(?P<year>{_YEAR})-(?P<month>0[1-9]|1[0-2])\b",
-        rf"(?P<month>\d\d?)/(?P<year>{_YEAR})",
-        rf"(?P<month>{_MONTH}){_THEN_YEAR}",
-        rf"(?P<season>{'|'.join(_SEASONS)})\b{_THEN_YEAR}",
-        rf"q(?P<quarter>[1-4]),? (?P<year>{_YEAR})",
-        rf"(?P<decade>{_YEAR})'?s\b",
-        rf"(?P<year>{_YEAR})(?![.,]\d|\w|%| (?:dollars|euros|pounds|points|steps|words|miles|calories)\b)",
+    (sign, re.compile(rf"(?<![\w$€£#])(?<!\d[.,]){pattern}", _FLAGS))
+    for sign, pattern in (
+        (
+            "year",
+            rf"(?P<year>{_YEAR})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:T[\d:.]+(?:Z|[+-][\d:]+)?)?(?!\d)",
+        ),
+        ("year", rf"(?P<either>\d\d?)[-/.](?P<other>\d\d?)[-/.](?P<year>{_YEAR})"),
+        ("slash", r"(?P<either>\d\d?)/(?P<other>\d\d?)/(?P<year>\d\d)\b"),
+        (
+            "month",
+            rf"(?P<day>{_DAY})(?:{_TO}(?P<until>{_DAY}))?(?: of |[ -]?)"
+            rf"(?P<month>{_MONTH})(?! \d\d?\b){_THEN_YEAR}",
+        ),
+        (
+            "month",
+            rf"(?P<month>{_MONTH})\.? (?:the )?(?P<day>{_DAY})"
+            rf"(?:{_TO}(?P<until>{_DAY})(?! {_MONTH}))?\b{_THEN_YEAR}",
+        ),
+        ("year", rf"(?P<year>{_YEAR})-(?P<month>0[1-9]|1[0-2])\b"),
+        ("year", rf"(?P<month>\d\d?)/(?P<year>{_YEAR})"),
+        ("month", rf"(?P<month>{_MONTH}){_THEN_YEAR}"),
+        ("season", rf"(?P<season>{'|'.join(_SEASONS)})\b{_THEN_YEAR}"),
+        ("year", rf"q(?P<quarter>[1-4]),? (?P<year>{_YEAR})"),
+        ("year", rf"(?P<decade>{_YEAR})'?s\b"),
+        (
+            "year",
+            rf"(?P<year>{_YEAR})(?![.,]\d|\w|%| (?:dollars|euros|pounds|points|steps|words|miles|calories)\b)",
+        ),
     )
 ]
 _LEADS_TO_TIME = re.compile(
@@ -113,16 +126,24 @@ _RELATIVE = re.compile(
 )
 _RANGE = re.compile(rf",?{_TO}", re.IGNORECASE)
 _MOVED = re.compile(r"\b(?:moved|changed|postponed|pushed|rescheduled|shifted)(?: \w+){0,3} from $")
+_SIGNS = {
+    "year": re.compile(_YEAR),
+    "slash": re.compile(r"/\d\d\b", re.ASCII),
+    "month": re.compile(_MONTH),
+    "season": re.compile("|".join(_SEASONS)),
+}
 _MAY_HOLD_DATE = re.compile(rf"\d\d|\d/\d|\b{_MONTH}|{'|'.join(_SEASONS)}", re.IGNORECASE)
 
 
 def find_dates(text: str) -> list[Period]:
     """Every date in the text, in order. "Yesterday" and the like need `anchor_dates` first."""
-    if not _MAY_HOLD_DATE.search(text):
+    lower = text.lower()
+    signs = [name for name, sign in _SIGNS.items() if sign.search(lower)]
+    if not signs or not _MAY_HOLD_DATE.search(text):
         return []
     found, rest = [], text
-    for spelling in _SPELLINGS:
-        for match in spelling.finditer(rest):
+    for sign, spelling in _SPELLINGS:
+        for match in spelling.finditer(rest) if sign in signs else ():
             if period := _read(match):
                 found.append(period)
                 rest = rest[: match.start()] + "\0" * len(match[0]) + rest[match.end() :]

@@ -92,7 +92,8 @@ COUNT = (
     r"|(?:a )?couple(?: of)?|half an?|an?\b)"
 )
 _QUANTITY = re.compile(
-    r"(?<![^\W_])(?<!\d[.,])(?:"
+    r"(?<![^\W_])(?=\d|an?\b|co|ha|on|ze|t[we]|th[ri]|f[oi]|s[ie]|e[il]|ni)"  # how all of them start
+    r"(?<!\d[.,])(?:"
     r"(?P<hour>\d\d?)(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)? ?(?P<half>[ap])\.?m\b"
     r"|(?P<hour24>[01]?\d|2[0-3]):(?P<minute24>[0-5]\d)(?::\d\d)?\b"
     rf"|(?P<ordinal>\d{{1,9}}(?:st|nd|rd|th)\b|{ORDINAL_WORD})"
@@ -152,6 +153,8 @@ def find_quantities(text: str) -> list[Quantity]:
 
 def _read(match: re.Match[str]) -> Quantity | None:
     text, (start, end) = match.string, match.span()
+    if match[0] in ("a", "an") and not _UNIT_AFTER.match(text, end):  # by far the commonest match
+        return None
     before = text[max(0, start - 16) : start]
     if match["hour"] or match["hour24"]:
         hour = int(match["hour24"] or int(match["hour"]) % 12 + 12 * (match["half"].lower() == "p"))

@@ -124,18 +124,21 @@ def without_replaced(sentence: str) -> Tenses:
         return match.string[match.start() : match.end("what")] + " to"
 
     def dropping(replacement: str, group: str | int, pattern: re.Pattern[str], text: str) -> str:
-        replaced.extend(match[group] for match in pattern.finditer(text))
-        return pattern.sub(replacement, text)
+        dropped = [match[group] for match in pattern.finditer(text)]
+        replaced.extend(dropped)
+        return pattern.sub(replacement, text) if dropped else text
 
     if _RETRACTED.search(sentence) and _RETRACTS.search(sentence):
         sentence = dropping("", 0, _RETRACTED, sentence).lstrip(", ")
-    sentence = _FROM_TO.sub(from_to, sentence)
+    if " from " in sentence.lower():
+        sentence = _FROM_TO.sub(from_to, sentence)
     if " from " in sentence:
         sentence = dropping(r"\g<kept>", "old", _TO_FROM, sentence)
     if not sentence.startswith(f"{USER} "):
         sentence = _SET_TO.sub("is", sentence)
     sentence = dropping("now has", "old", _SWAPPED, sentence)
-    sentence = dropping("", "old", _ARROW, sentence)
+    if ">" in sentence or "→" in sentence:
+        sentence = dropping("", "old", _ARROW, sentence)
     sentence = dropping("", 0, _REJECTED, sentence)
     return Tenses(sentence, " ".join(replaced))
 

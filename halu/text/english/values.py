@@ -36,7 +36,6 @@ class Values:
     dates: tuple[Period, ...]
     quantities: tuple[Quantity, ...]  # counts, money, durations, measures, ordinals, times of day
     names: tuple[str, ...]  # capitalised words in lower case, one by one: ("new", "york")
-    negated: bool
     rest: str  # the text with its dates and quantities blanked out, for comparing by words
 
 
@@ -72,7 +71,7 @@ def find_values(text: str) -> Values:
     rest = _blank(text, dates)
     quantities = find_quantities(rest)
     rest = _blank(rest, quantities)
-    return Values(tuple(dates), tuple(quantities), _names(rest), is_negated(text), rest.replace("\0", " "))
+    return Values(tuple(dates), tuple(quantities), _names(rest), rest.replace("\0", " "))
 
 
 def compare(wanted: str, found: str, *, ignore: str = "") -> ValueComparison:
@@ -85,7 +84,7 @@ def compare(wanted: str, found: str, *, ignore: str = "") -> ValueComparison:
         _tally_dates(ours.dates, theirs.dates, given.dates),
         _tally_quantities(ours.quantities, theirs.quantities, given.quantities),
         _tally_names(wanted, found, ignore),
-        ours.negated != theirs.negated,
+        is_negated(wanted) != is_negated(found),
     )
 
 
@@ -94,17 +93,17 @@ _NOT_A_DENIAL = re.compile(
 )
 
 
+@lru_cache(maxsize=8_000)
 def is_negated(text: str) -> bool:
     """Whether the text denies something: "not", "never", "no longer", but not "not only"."""
     return not NEGATIONS.isdisjoint(words(_NOT_A_DENIAL.sub(" ", text.lower().replace("’", "'"))))
 
 
 def _blank(text: str, values: Iterable[Period | Quantity]) -> str:
-    characters = list(text)
     for value in values:
         start, end = value.span
-        characters[start:end] = "\0" * (end - start)
-    return "".join(characters)
+        text = text[:start] + "\0" * (end - start) + text[end:]
+    return text
 
 
 _TOKEN = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)?|[:;|•\0]")
@@ -112,6 +111,10 @@ _NOT_NAMES = STOP_WORDS | NEGATIONS | word_set("user assistant yes ok okay mr mr
 
 
 def _names(text: str) -> tuple[str, ...]:
+    if (
+        text[1:].islower() and text[1].islower() and "'s" not in text and "’s" not in text
+    ):  # no capital but perhaps the first
+        return ()
     names = []
     for sentence in sentences(text):
         tokens = _TOKEN.findall(sentence)
