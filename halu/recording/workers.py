@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from halu.adapters.host import Host
 from halu.adapters.registry import Adapter
@@ -18,6 +19,7 @@ from halu.records import events
 from halu.runs.folder import RunFolder, UserFolder
 
 log = logging.getLogger("halu")
+T = TypeVar("T")
 
 _MOST_FAILED_USERS_IN_A_ROW = 3  # then the system is down, and the rest would only fail too
 
@@ -84,14 +86,13 @@ class Outcomes:
             self._on_finished(user)
 
 
-def in_background(work: Callable[[], None]) -> Future[None]:
+def in_background(work: Callable[[], T]) -> Future[T]:
     """Not on an executor's thread, for which Ctrl-C would have to wait."""
-    outcome: Future[None] = Future()
+    outcome: Future[T] = Future()
 
     def run() -> None:
         try:
-            work()
-            outcome.set_result(None)
+            outcome.set_result(work())
         except BaseException as error:
             outcome.set_exception(error)
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ _MANIFEST, _LOCK = "manifest.json", "lock"
 _USERS, _WORK, _CACHE, _REPLACED = "users", "work", "cache", "replaced"
 _CHILDREN = _REPEATS, _SWEEP, _CONTROL = "repeats", "sweep", "control"
 _ATTEMPT = re.compile(r"attempt-(\d+)")
+_CHANGING = threading.Lock()  # recording and judging change the manifest from different threads
 
 
 @dataclass(frozen=True)
@@ -158,8 +160,9 @@ class RunFolder:
         self._manifest = manifest
 
     def change(self, **fields: object) -> None:
-        if (changed := self.manifest.model_copy(update=fields)) != self.manifest:
-            self.save(changed)
+        with _CHANGING:
+            if (changed := self.manifest.model_copy(update=fields)) != self.manifest:
+                self.save(changed)
 
     def save_judge(self, judge: JudgeInfo) -> None:
         self.change(judges=self.manifest.judges | {judge.name: judge})

@@ -137,10 +137,9 @@ class Running:
         with meanwhile as on_finished, self.progress("Recording sessions", sessions) as advance:
             outcomes = Outcomes(on_finished)
             if settings.cluster:
-                jobs = record_on_cluster(
+                record_on_cluster(
                     settings.cluster, adapter, folder, users, settings.timeouts, outcomes, advance
                 )
             else:
                 Recorder(folder, hosts, outcomes, advance).record(users, jobs)
-        folder.change(jobs=max(jobs, folder.manifest.jobs))
         return outcomes.finished
