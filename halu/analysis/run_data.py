@@ -109,13 +109,19 @@ def _why_incomplete(tables: Tables) -> str | None:
     )
     if finished < users:
         how = (
-            "merge it with the missing shards, or `halu run` without --shard"
+            "give the same `halu merge` again if it was stopped; "
+            "else merge it with the missing shards, or `halu run` without --shard"
             if tables.manifest.merged
             else "give the same `halu run` again"
         )
         return f"only {finished} of {users} users were recorded to the end; to finish it, {how}"
     if pending and not tables.judge:
         return "the run has not been judged; `halu judge` does that"
+    if pending and tables.judge and tables.manifest.merged:
+        name = tables.judge.name
+        return (
+            f"{pending} answers or verdicts are missing; `halu judge` with `--judge {name}` adds the verdicts"
+        )
     if pending:
         return f"{pending} answers or verdicts are missing; the command that was stopped finishes them"
     return None

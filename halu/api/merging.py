@@ -8,8 +8,7 @@ from halu.api.results import Run, load
 from halu.config import ConfigLike
 from halu.errors import InputError
 from halu.runs.folder import RunFolder
-from halu.runs.merging import merge_runs
-from halu.runs.resume import start_afresh
+from halu.runs.merging import Merge
 
 
 def merge(runs: Sequence[Path], *, out: Path, fresh: bool = False, config: ConfigLike = None) -> Run:
@@ -18,12 +17,9 @@ def merge(runs: Sequence[Path], *, out: Path, fresh: bool = False, config: Confi
         raise InputError("--out must be another folder than the runs to merge.")
     for run in runs:
         load(run, config=config)
+    planned = Merge(parts)
     with target.writing():
-        if fresh:
-            start_afresh(target)
-        if target.started or target.has_orphans:
-            raise InputError(f"{out} already holds a run. Choose another --out, or add --fresh.")
-        merge_runs(parts, target)
+        planned.write(target, fresh=fresh)
         judge = target.judge(None)
         keep_tables(target, judge, derive_tables(target, judge))
     return load(out, config=config)

@@ -77,6 +77,7 @@ class Manifest(Record):
     control: bool = False  # a child run has the `window` system
     shard_of: dict[str, str] | None = None  # all of the users, if this run has only a share of them
     merged: bool = False
+    merged_from: str | None = None  # a hash of the runs, by which the same merge knows its own work
     judges: dict[str, JudgeInfo] = {}
 
     def differences(self, other: "Manifest") -> list[str]:
