@@ -14,6 +14,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tenacity import wait_exponential
+
 
 @dataclass
 class Seen:
@@ -178,6 +180,6 @@ class _Handler(BaseHTTPRequestHandler):
 @contextmanager
 def serving(monkeypatch):
     """For a fixture: a server that halu is pointed at, with retries that hardly wait."""
-    monkeypatch.setattr("halu.llm.endpoint.FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("halu.retries.BACKOFF", wait_exponential(multiplier=0.001))
     with LlmServer() as server:
         yield server.point_at(monkeypatch)

@@ -98,7 +98,7 @@ def test_rate_limits_are_waited_out_and_counted(server, start):
     system.add(ADA, conversation("I play the oboe."))
 
     assert texts(system.search(ADA, "oboe")) == ["I play the oboe."]
-    assert system.usage().wait_seconds == pytest.approx(0.01 + 0.002 + 0.002 + 0.004)
+    assert system.usage().wait_seconds == pytest.approx(0.01 + 0.002 + 0.004 + 0.008)
     assert system.usage().units["search_requests"] == 1
 
 

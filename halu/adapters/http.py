@@ -1,8 +1,6 @@
 """A memory system in any language, behind the JSON protocol of docs/http.md."""
 
 import json
-import math
-import time
 import urllib.request
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -17,6 +15,7 @@ from halu.adapters.products.common import ProductError, key_from_environment, ow
 from halu.errors import InputError, suggest
 from halu.records.memory import Memory
 from halu.records.usage import Usage
+from halu.retries import Transient, Waits, retry_after, with_retries
 
 PROTOCOL = 1
 TOKEN_VARIABLE = "HALU_HTTP_TOKEN"
@@ -40,7 +39,7 @@ class HttpSystem:
             self._headers["Authorization"] = f"Bearer {token}"
         proxies: dict[str, str] | None = {} if urlsplit(url).hostname in _LOOPBACK else None
         self._opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler(proxies))
-        self._spent = Usage()
+        self._spent, self._waits = Usage(), Waits()
         self._info = self._send("info", None)
         for hook in set(SERVED_HOOKS) - self._declared_hooks():
             setattr(self, hook, None)
@@ -69,7 +68,7 @@ class HttpSystem:
 
     def usage(self) -> Usage:
         """Each reply tells its own cost: a server's totals would mix the workers of one run."""
-        return self._spent
+        return self._spent + Usage(wait_seconds=self._waits.seconds)
 
     def describe(self) -> dict[str, Any]:
         return {name: self._info[name] for name in ("version", "settings") if name in self._info}
@@ -89,25 +88,24 @@ class HttpSystem:
         return set(hooks)
 
     def _send(self, path: str, body: dict[str, Any] | None) -> dict[str, Any]:
-        """Only a 429 is sent again: after any other failure, a write may have landed."""
         data = None if body is None else json.dumps(body, default=_plain).encode()
         request = urllib.request.Request(f"{self._url}/{path}", data, self._headers)
-        attempt = 1
-        while True:
-            try:
-                with self._opener.open(request, timeout=_INFO_SECONDS if body is None else None) as response:
-                    return self._read(response.read())
-            except HTTPError as error:
-                with error:
-                    if error.code != 429 or attempt == _ATTEMPTS:
-                        raise _refusal(error) from None
-                pause = _pause(error.headers.get("Retry-After"), attempt)
-            except (OSError, HTTPException) as error:
-                reason = getattr(error, "reason", error)
-                raise ConnectionError(f"{request.full_url} gave no reply: {reason}") from None
-            time.sleep(pause)
-            self._spent += Usage(wait_seconds=pause)
-            attempt += 1
+        return with_retries(lambda: self._send_once(request), self._waits)
+
+    def _send_once(self, request: urllib.request.Request) -> dict[str, Any]:
+        try:
+            with self._opener.open(request, timeout=None if request.data else _INFO_SECONDS) as response:
+                return self._read(response.read())
+        except HTTPError as error:
+            with error:
+                refusal = _refusal(error)
+            if error.code != 429:  # after any other failure, a write may have landed
+                raise refusal from None
+            asked = retry_after(dict(error.headers))
+            raise Transient(refusal, _ATTEMPTS, asked and min(asked, _LONGEST_WAIT)) from None
+        except (OSError, HTTPException) as error:
+            reason = getattr(error, "reason", error)
+            raise ConnectionError(f"{request.full_url} gave no reply: {reason}") from None
 
     def _read(self, payload: bytes) -> dict[str, Any]:
         try:
@@ -151,16 +149,11 @@ def _required(name: str, reply: dict[str, Any]) -> Any:
     return reply[name]
 
 
-def _pause(retry_after: str | None, attempt: int) -> float:
-    try:
-        seconds = float(retry_after or "")
-    except ValueError:
-        seconds = math.nan
-    return min(seconds if seconds >= 0 else 0.5 * 2**attempt, _LONGEST_WAIT)
-
-
 def _refusal(error: HTTPError) -> Exception:
-    payload = error.read(4096)
+    try:
+        payload = error.read(4096)
+    except (OSError, HTTPException):  # the status is what counts
+        payload = b""
     try:
         said = str(json.loads(payload)["error"])
     except (ValueError, LookupError, TypeError):

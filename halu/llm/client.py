@@ -16,6 +16,7 @@ from halu.llm.errors import Fault, LlmError, excerpt
 from halu.llm.images import text_only
 from halu.llm.reply import Completion, json_in
 from halu.records.usage import Tokens, Usage
+from halu.retries import Waits
 from halu.text.tokens import rough_tokens
 
 if TYPE_CHECKING:
@@ -82,12 +83,12 @@ class LlmClient:
 
     def _cost(self, call: _MeteredCall) -> Usage:
         tokens = {self.model: Tokens(**call.tokens)} if call.tokens else {}
-        return Usage(tokens=tokens, wait_seconds=call.waited)
+        return Usage(tokens=tokens, wait_seconds=call.waits.seconds)
 
     def _metered(
         self, send: Callable[[_MeteredCall], Value], stop: threading.Event | None
     ) -> LlmReply[Value]:
-        call = _MeteredCall(stop or threading.Event())
+        call = _MeteredCall(Waits(stop or threading.Event()))
         try:
             return LlmReply(send(call), self._cost(call), call.seconds)
         except LlmError as error:
@@ -96,7 +97,7 @@ class LlmClient:
         finally:
             with self._lock:
                 self._total.tokens.update(call.tokens)
-                self._total.waited += call.waited
+                self._total.waits.seconds += call.waits.seconds
 
     def _send_in_any_mode(
         self, messages: list[ChatMessage], schema: type[Model], call: _MeteredCall

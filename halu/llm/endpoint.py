@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import random
 import threading
 import time
 from collections import Counter
@@ -11,13 +10,11 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from tenacity import RetryCallState, Retrying, retry_if_exception
-
-from halu.errors import IncompleteError, InputError, UnavailableError
+from halu.errors import InputError, UnavailableError
 from halu.llm.errors import Fault, LlmError, error_of, excerpt
 from halu.redaction import keep_secret, scrub
+from halu.retries import Transient, Waits, retry_after, with_retries
 
-FIRST_BACKOFF = 0.5  # seconds; it doubles with each attempt
 _LONGEST_WAIT = 120
 _CONNECT_SECONDS = 4
 _ATTEMPTS = {Fault.UNREACHABLE: 2, Fault.TIMED_OUT: 2, Fault.OUTAGE: 5, Fault.RATE_LIMITED: 8}
@@ -29,9 +26,8 @@ _REJECTIONS_BEFORE_ANY_ANSWER = 30
 class EndpointCall:
     """One call's way to be stopped, and its clocks."""
 
-    stop: threading.Event = field(default_factory=threading.Event)
+    waits: Waits = field(default_factory=Waits)
     seconds: float = 0.0  # of the last request
-    waited: float = 0.0
 
 
 class Endpoint:
@@ -69,15 +65,8 @@ class Endpoint:
 
     def post(self, request: dict[str, Any], call: EndpointCall) -> Any:
         """The reply's body. Raises `LlmError`, or `UnavailableError` if no request will do better."""
-        retrying = Retrying(
-            retry=retry_if_exception(lambda error: isinstance(error, LlmError) and error.fault in _ATTEMPTS),
-            stop=self._out_of_attempts,
-            wait=_backoff,
-            sleep=lambda seconds: _pause(seconds, call),
-            reraise=True,
-        )
         try:
-            body = retrying(self._post_once, request, call)
+            body = with_retries(lambda: self._post_once(request, call), call.waits)
         except LlmError as error:
             if problem := self._fatal_problem(error, request["model"]):
                 raise UnavailableError(f"The LLM endpoint {self.address} {problem}") from None
@@ -93,17 +82,22 @@ class Endpoint:
         try:
             return self._exchange(request)
         except LlmError as error:
-            if error.fault is Fault.RATE_LIMITED and 0 < (wait := error.retry_after or 0) <= _LONGEST_WAIT:
+            wait = error.retry_after or 0
+            if error.fault not in _ATTEMPTS or wait > _LONGEST_WAIT:
+                raise
+            if error.fault is Fault.RATE_LIMITED:
                 with self._lock:  # the limit is the account's, so every thread holds back
                     self._next_start = max(self._next_start, time.monotonic() + wait)
-            raise
+            # A server that has answered before is more likely restarting than misspelt.
+            fault = Fault.OUTAGE if error.fault is Fault.UNREACHABLE and self._answered else error.fault
+            raise Transient(error, _ATTEMPTS[fault], error.retry_after) from None
         finally:
             call.seconds = time.perf_counter() - started
 
     def _await_turn(self, call: EndpointCall) -> None:
         wait = 0.0
         while True:
-            _pause(wait, call)
+            call.waits.pause(wait)
             with self._lock:
                 now = time.monotonic()
                 if (wait := self._next_start - now) <= 0:
@@ -116,7 +110,7 @@ class Endpoint:
         try:
             reply = self._completions.create(**request)
         except openai.APIStatusError as error:
-            raise error_of(error.status_code, error.body, error.response.headers) from None
+            raise error_of(error.status_code, error.body, retry_after(error.response.headers)) from None
         except openai.APIConnectionError as error:
             cause = error.__cause__ or error
             said = excerpt(str(cause)) or type(cause).__name__
@@ -134,14 +128,9 @@ class Endpoint:
         # Gateways send the status line before they know how the request went.
         if isinstance(body, dict) and (problem := body.get("error")) and not body.get("choices"):
             code = problem.get("code") if isinstance(problem, dict) else None
-            raise error_of(code if isinstance(code, int) and code >= 400 else 400, body, reply.headers)
+            status = code if isinstance(code, int) and code >= 400 else 400
+            raise error_of(status, body, retry_after(reply.headers))
         return body
-
-    def _out_of_attempts(self, state: RetryCallState) -> bool:
-        error = _error_in(state)
-        # A server that has answered before is more likely restarting than misspelt.
-        fault = Fault.OUTAGE if error.fault is Fault.UNREACHABLE and self._answered else error.fault
-        return state.attempt_number >= _ATTEMPTS[fault] or (error.retry_after or 0) > _LONGEST_WAIT
 
     def _fatal_problem(self, error: LlmError, model: str) -> str | None:
         match error.fault:
@@ -172,24 +161,6 @@ class Endpoint:
         with self._lock:
             self._failures[failure] += 1
             return self._failures[failure]
-
-
-def _error_in(state: RetryCallState) -> LlmError:
-    error = state.outcome.exception() if state.outcome else None
-    assert isinstance(error, LlmError)
-    return error
-
-
-def _backoff(state: RetryCallState) -> float:
-    if (asked := _error_in(state).retry_after) is not None:
-        return asked
-    return min(FIRST_BACKOFF * 2.0 ** (state.attempt_number - 1), 20) * random.uniform(0.75, 1)
-
-
-def _pause(seconds: float, call: EndpointCall) -> None:
-    if call.stop.wait(seconds):
-        raise IncompleteError("The call was stopped.")
-    call.waited += seconds
 
 
 def _address(base_url: str) -> str:

@@ -1,9 +1,6 @@
 """What went wrong with a request. Servers agree on little, so both status and wording are read."""
 
 import re
-from collections.abc import Mapping
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
 from halu.errors import IncompleteError
@@ -64,7 +61,7 @@ _WORDING = {
 }
 
 
-def error_of(status: int, body: object, headers: Mapping[str, str]) -> LlmError:
+def error_of(status: int, body: object, retry_after: float | None) -> LlmError:
     """The error for a reply with this status, whose body is an OpenAI error object or anything else."""
     while isinstance(body, list) and body:
         body = body[0]
@@ -78,7 +75,7 @@ def error_of(status: int, body: object, headers: Mapping[str, str]) -> LlmError:
     fault = _fault(status, " ".join(words[:2000].lower().split()))
     # Servers repeat a bad key, whole or in part, so what they say about one is left out.
     said = "" if fault is Fault.BAD_KEY else excerpt(message)
-    return LlmError(fault, f"HTTP {status}: {said}" if said else f"HTTP {status}", _retry_after(headers))
+    return LlmError(fault, f"HTTP {status}: {said}" if said else f"HTTP {status}", retry_after)
 
 
 def _fault(status: int, words: str) -> Fault:
@@ -103,17 +100,6 @@ def _fault(status: int, words: str) -> Fault:
     if status in (408, 409) or status > 501:
         return Fault.OUTAGE
     return worded_as(*_WORDING) or Fault.REJECTED
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "").strip()):
-            return float(value) / per_second
-    try:
-        then = parsedate_to_datetime(value)
-    except ValueError:
-        return None
-    return max(0.0, (then.replace(tzinfo=then.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
 
 
 def excerpt(text: str, length: int = 200) -> str:

@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel
+from tenacity import wait_exponential
 
 KEY = "loopback-key-3141592653"
 NOW = "2031-01-02T03:04:05Z"  # the service's own clock
@@ -196,7 +197,7 @@ class HostedServer:
 
         monkeypatch.setenv(cls.key_variable, KEY)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr("halu.adapters.products.connection.FIRST_PAUSE", 0.002)
+        monkeypatch.setattr("halu.retries.BACKOFF", wait_exponential(multiplier=0.002))
         monkeypatch.setattr("halu.adapters.products.common._FIRST_PAUSE", 0.002)
         with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
             threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()

@@ -1,20 +1,17 @@
 """The HTTP client under every hosted product's SDK. The SDKs' own retries are off, as they repeat writes."""
 
-import itertools
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from email.utils import parsedate_to_datetime
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
 
 from halu.adapters.products.common import ProductError, Refused
+from halu.retries import Transient, Waits, retry_after, with_retries
 
 READ_TIMEOUT = 60.0
 RATE_LIMIT_BUDGET = 90.0  # for one request; a search as a whole has 120 s
-RETRIES = 2
-FIRST_PAUSE = 0.5
+ATTEMPTS = 3
 
 
 class Connection(httpx.Client):
@@ -22,7 +19,7 @@ class Connection(httpx.Client):
 
     def __init__(self, base_url: str, write_timeout: float) -> None:
         super().__init__(base_url=base_url, follow_redirects=True)
-        self.wait_seconds = 0.0
+        self.rate_limit_waits = Waits()
         self._write_timeout = write_timeout
         self._writing = False
 
@@ -39,46 +36,29 @@ class Connection(httpx.Client):
         timeout = max(self._write_timeout if self._writing else 0, READ_TIMEOUT)
         request.extensions["timeout"] = httpx.Timeout(timeout, connect=10).as_dict()
         call = f"{request.method} {request.url.path}"
-        for retry in itertools.count():
-            failure: Exception
+        attempts_if_sent = 1 if self._writing else ATTEMPTS
+
+        def once() -> httpx.Response:
+            response = httpx.Client.send(self, request, **keywords)
+            if not response.is_error:
+                return response
+            refusal = Refused(call, response.status_code, response.read().decode(errors="replace"))
+            if response.status_code == httpx.codes.TOO_MANY_REQUESTS:  # turned away unread, even a write
+                raise Transient(refusal, asked=retry_after(response.headers))
+            raise refusal
+
+        def past_rate_limits() -> httpx.Response:
             try:
-                response = self._send_within_rate_limit(request, **keywords)
-            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-                failure = ConnectionError(f"{request.url.netloc.decode()} cannot be reached: {error}")
-                repeatable = True  # nothing was sent
+                return with_retries(once, self.rate_limit_waits, RATE_LIMIT_BUDGET)
+            except (httpx.ConnectError, httpx.ConnectTimeout) as error:  # nothing was sent
+                unreachable = ConnectionError(f"{request.url.netloc.decode()} cannot be reached: {error}")
+                raise Transient(unreachable, ATTEMPTS) from None
             except httpx.TimeoutException:
-                failure, repeatable = ProductError(f"{call} got no reply in {timeout:g} s"), False
+                raise ProductError(f"{call} got no reply in {timeout:g} s") from None
             except httpx.TransportError as error:
-                failure, repeatable = ProductError(f"{call} lost its connection: {error}"), not self._writing
-            else:
-                if not response.is_error:
-                    break
-                failure = Refused(call, response.status_code, response.read().decode(errors="replace"))
-                repeatable = response.is_server_error and not self._writing
-            if not repeatable or retry == RETRIES:
-                raise failure
-            time.sleep(FIRST_PAUSE * 2**retry)
-        return response
+                lost = ProductError(f"{call} lost its connection: {error}")
+                raise Transient(lost, attempts_if_sent) from None
+            except Refused as refusal:
+                raise Transient(refusal, attempts_if_sent if refusal.status >= 500 else 1) from None
 
-    def _send_within_rate_limit(self, request: httpx.Request, **keywords: Any) -> httpx.Response:
-        """A 429 turns a request away unread, so even a write is sent again."""
-        waited = 0.0
-        while (response := super().send(request, **keywords)).status_code == httpx.codes.TOO_MANY_REQUESTS:
-            # Doubles the time waited so far, so that a server that keeps saying "0" is not hammered.
-            pause = max(_retry_after(response), waited, FIRST_PAUSE)
-            if waited + pause > RATE_LIMIT_BUDGET:
-                break
-            response.close()
-            time.sleep(pause)
-            waited += pause
-            self.wait_seconds += pause
-        return response
-
-
-def _retry_after(response: httpx.Response) -> float:
-    value = response.headers.get("retry-after", "").strip()
-    if value.replace(".", "", 1).isdecimal():
-        return float(value)
-    with suppress(ValueError):
-        return parsedate_to_datetime(value).timestamp() - time.time()
-    return 0.0
+        return with_retries(past_rate_limits, Waits())  # time lost to the product's own faults is its latency

@@ -54,7 +54,8 @@ class Hosted:
         raise NotImplementedError
 
     def usage(self) -> Usage:
-        return self._tokens + Usage(units=dict(self._requests), wait_seconds=self._http.wait_seconds)
+        waited = self._http.rate_limit_waits.seconds
+        return self._tokens + Usage(units=dict(self._requests), wait_seconds=waited)
 
     def describe(self) -> dict[str, Any]:
         return {"version": self._version(), "base_url": self._base_url, **self._settings}
