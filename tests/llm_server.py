@@ -45,7 +45,7 @@ class Seen:
     @property
     def document(self):
         """The JSON that halu's judge or reader sent."""
-        content = self.body["messages"][-1]["content"]
+        content = next(each["content"] for each in self.body["messages"] if each["role"] == "user")
         return json.JSONDecoder().raw_decode(content, content.index('{"'))[0]
 
     @property

@@ -3,7 +3,7 @@ import time
 from email.utils import formatdate
 
 import pytest
-from llm_server import LlmServer, Response, from_schema, says, serving, status
+from llm_server import LlmServer, Response, from_schema, gives, says, serving, status
 from pydantic import BaseModel
 
 from halu.errors import IncompleteError, InputError, UnavailableError
@@ -146,6 +146,63 @@ def test_it_finds_the_format_that_the_server_takes_and_keeps_to_it(server, lack,
     server.seen.clear()
     client.structured(HELLO, Count)
     assert [seen.mode for seen in server.seen] == [works]
+
+
+def taking_only(server, mode):
+    """A client that has learnt the server's one format."""
+    server.then = lambda seen: (
+        from_schema(seen) if seen.mode == mode else status(400, "No such response_format")
+    )
+    client = LlmClient("m")
+    client.structured(HELLO, Count)
+    server.seen.clear()
+    return client
+
+
+@pytest.mark.parametrize("mode", ["schema", "tools", "text"])
+@pytest.mark.parametrize("is_json", [True, False])
+def test_an_invalid_reply_is_sent_back_with_its_fault_and_both_are_paid_for(server, mode, is_json):
+    client = taking_only(server, mode)
+    wrong = '{"count": "many"}' if is_json else "So many!"
+    server.script = [says(wrong, usage=(10, 1)), says('{"count": 2}', usage=(20, 2))]
+    answer = client.structured(HELLO, Count, corrections=1)
+    assert (answer.value.count, answer.usage.tokens["m"].total) == (2, 33)
+    *before, reply, complaint = server.seen[1].body["messages"]
+    assert before == server.seen[0].body["messages"] and "many" in str(reply)
+    assert not is_json or "valid integer" in complaint["content"]
+    # OpenAI refuses a tool call that no tool message answers.
+    assert ("tool_calls" in reply) == (complaint["role"] == "tool") == (mode == "tools" and is_json)
+
+
+@pytest.mark.parametrize("mode", ["schema", "tools", "text"])
+@pytest.mark.parametrize("text", ["Bananas.", "", "[]", "[" * 5000 + "]" * 5000], ids=len)
+def test_corrections_end(server, mode, text):
+    client = taking_only(server, mode)
+    server.then = says(text)
+    with pytest.raises(LlmError) as raised:
+        client.structured(HELLO, Count, corrections=1)
+    assert (raised.value.fault, len(server.seen)) == (Fault.UNUSABLE, 2)
+    assert raised.value.usage.tokens["m"].total == 220
+
+
+def test_a_server_that_refuses_the_correction_leaves_the_first_fault(server):
+    client = taking_only(server, "tools")
+    server.script = [says('{"count": "many"}'), status(400, "The function call lacks a signature.")]
+    with pytest.raises(LlmError, match="does not fit the schema: field count"):
+        client.structured(HELLO, Count, corrections=1)
+    assert len(server.seen) == 2
+
+
+def test_a_correction_does_not_hide_that_the_server_ignores_a_format(server):
+    def ignoring_formats(seen):
+        told = seen.mode == "text" or len(seen.body["messages"]) > len(HELLO)
+        return gives(seen, {"count" if told else "number": 1})
+
+    server.then = ignoring_formats
+    client = LlmClient("m")
+    for _ in range(2):
+        client.structured(HELLO, Count, corrections=1)
+    assert [seen.mode for seen in server.seen] == ["schema", "tools", "text", "text"]
 
 
 def test_it_does_without_temperature_and_system_role_where_it_must(server):

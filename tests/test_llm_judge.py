@@ -100,6 +100,26 @@ def test_only_items_without_exactly_one_sound_verdict_are_asked_again(server):
     assert asked(server) == [["p0", "p1", "p2", "p3"], ["p1", "p2", "p3"]]
 
 
+def test_a_lone_invalid_verdict_is_sent_back_with_the_labels_that_there_are(server):
+    server.script = [
+        verdicts(lambda item: {"label": "none" if item["point"] == "p0" else "?"}),
+        verdicts(lambda item: {"label": "superb"}),
+    ]
+    assert [verdict.label for verdict in rule(points(2))] == ["none", "full"]
+    assert asked(server) == [["p0", "p1"], ["p1"], ["p1"]]
+    assert "'full', 'partial'" in server.seen[-1].body["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize("budget", range(1500, 4500, 500))
+def test_corrections_stay_within_the_budget(server, budget):
+    server.script, server.then = [from_schema], verdicts(lambda item: {"label": "superb"})
+    limited = judge(token_budget=budget, batch_size=1)
+    list(limited.decide(points(1)))
+    with pytest.raises(IncompleteError, match="token budget"):
+        list(limited.decide(points(20)))
+    assert limited.usage().tokens["m"].total <= budget
+
+
 def test_a_verdict_that_rests_on_another_items_memory_is_asked_again(server):
     server.script = [verdicts(lambda item: {"sources": [1], "quote": STORE[0]})]
     server.then = verdicts(lambda item: {"label": "none"})

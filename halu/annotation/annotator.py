@@ -79,7 +79,7 @@ class Annotator:
         request = self._request(drafted_user, session, part)
         if (key := self._key(request)) not in self._replies:
             try:
-                self._replies[key] = self._ask(request, stop)
+                self._replies[key] = self._client.structured(request, Draft, corrections=1, stop=stop).value
             except LlmError as error:
                 if error.fault not in _TOO_MUCH or not _halves(part):
                     raise
@@ -89,18 +89,6 @@ class Annotator:
         else:
             for half in _halves(part):
                 self._annotate(drafted_user, session, half, stop)
-
-    def _ask(self, request: list[ChatMessage], stop: threading.Event) -> Draft:
-        try:
-            return self._client.structured(request, Draft, stop=stop).value
-        except LlmError as error:
-            if error.fault is not Fault.UNUSABLE:
-                raise
-            reminder = {
-                "role": "user",
-                "content": f"{request[-1]['content']}\n\nAn earlier try failed: {error}",
-            }
-            return self._client.structured([*request[:-1], reminder], Draft, stop=stop).value
 
     def _request(
         self, drafted_user: DraftedUser, session: Session, part: list[Message], unknown: int = 0

@@ -6,29 +6,22 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
-from halu.errors import first_problem
 from halu.llm.endpoint import Endpoint, EndpointCall
-from halu.llm.errors import Fault, LlmError, excerpt
+from halu.llm.errors import Fault, LlmError
 from halu.llm.images import text_only
-from halu.llm.reply import Completion, json_in
+from halu.llm.reply import Completion
+from halu.llm.structured import MODES, Model, ask_for
 from halu.records.usage import Tokens, Usage
 from halu.retries import Waits
 from halu.text.tokens import rough_tokens
 
-if TYPE_CHECKING:
-    from openai.types.chat import ChatCompletion
-
 Value = TypeVar("Value")
-Model = TypeVar("Model", bound=BaseModel)
 ChatMessage = dict[str, Any]
 
-# instructor's ways to ask for JSON, from the one that binds the model most to the one that any server takes.
-_MODES = ("JSON_SCHEMA", "TOOLS", "MD_JSON")
-_FIRST_IMPORT = threading.Lock()  # threads that import a package together can see it half made
 _SEARCHES = 3  # calls that may try every mode in vain before the mode is no longer what we blame
 
 
@@ -64,7 +57,7 @@ class LlmClient:
         self._lock = threading.Lock()
         self._total = _MeteredCall()
         self._lacks: set[Fault] = set()
-        self._modes: tuple[str, ...] = _MODES
+        self._modes: tuple[str, ...] = MODES
         self._searches_left = _SEARCHES  # zero as soon as a mode has worked
 
     def usage(self) -> Usage:
@@ -76,10 +69,15 @@ class LlmClient:
         return self._metered(lambda call: self._send({"messages": messages}, call), stop)
 
     def structured(
-        self, messages: list[ChatMessage], schema: type[Model], *, stop: threading.Event | None = None
+        self,
+        messages: list[ChatMessage],
+        schema: type[Model],
+        *,
+        corrections: int = 0,
+        stop: threading.Event | None = None,
     ) -> LlmReply[Model]:
-        """The reply as `schema`. An invalid one is an error: the caller knows best what to ask again."""
-        return self._metered(lambda call: self._send_in_any_mode(messages, schema, call), stop)
+        """The reply as `schema`. The model is shown an invalid one and its faults, up to `corrections` times."""
+        return self._metered(lambda call: self._send_in_any_mode(messages, schema, corrections, call), stop)
 
     def _cost(self, call: _MeteredCall) -> Usage:
         tokens = {self.model: Tokens(**call.tokens)} if call.tokens else {}
@@ -100,13 +98,15 @@ class LlmClient:
                 self._total.waits.seconds += call.waits.seconds
 
     def _send_in_any_mode(
-        self, messages: list[ChatMessage], schema: type[Model], call: _MeteredCall
+        self, messages: list[ChatMessage], schema: type[Model], corrections: int, call: _MeteredCall
     ) -> Model:
         searching = self._searches_left > 0
         errors: list[LlmError] = []
         for mode in self._modes:
+            # A corrected reply would settle us on a mode that the server ignores, and double every call.
+            allowed = 0 if searching and mode != MODES[-1] else corrections
             try:
-                value = self._send_in_mode(mode, messages, schema, call)
+                value = ask_for(schema, messages, lambda request: self._send(request, call), mode, allowed)
             except LlmError as error:
                 # Some servers ignore a format that they lack, or reject it without saying why.
                 suspect = searching and error.fault in (Fault.UNUSABLE, Fault.REJECTED)
@@ -122,32 +122,9 @@ class LlmClient:
 
     def _settle_on(self, mode: str) -> None:
         with self._lock:
-            if self._modes == _MODES:
-                self._modes = _MODES[_MODES.index(mode) :]
+            if self._modes == MODES:
+                self._modes = MODES[MODES.index(mode) :]
             self._searches_left = 0
-
-    def _send_in_mode(
-        self, mode: str, messages: list[ChatMessage], schema: type[Model], call: _MeteredCall
-    ) -> Model:
-        with _FIRST_IMPORT:
-            import instructor.core
-            import instructor.utils
-
-        # It logs each failure as an error. We raise them, and most are then dealt with.
-        logging.getLogger("instructor.v2.retry").setLevel(logging.CRITICAL)
-
-        def create(**request: Any) -> "ChatCompletion":
-            return _as_completion(json_in(self._send(request, call)), schema.__name__)
-
-        ask: Any = instructor.patch(create=create, mode=instructor.Mode[mode])
-        try:
-            value: Model = ask(response_model=schema, messages=[dict(m) for m in messages], max_retries=0)
-        except instructor.core.InstructorRetryException as failure:
-            if isinstance(cause := failure.__cause__, ValidationError):
-                problem = excerpt(first_problem(cause))
-                raise LlmError(Fault.UNUSABLE, f"the reply does not fit the schema: {problem}") from None
-            raise cause or failure from None
-        return value
 
     def _send(self, request: dict[str, Any], call: _MeteredCall) -> str:
         body = self._post(request, call)
@@ -205,24 +182,3 @@ def _tokens(request: dict[str, Any], body: Any) -> Tokens:
     request = request | {"messages": text_only(request["messages"])}
     sent, received = (rough_tokens(json.dumps(value, ensure_ascii=False)) for value in (request, body))
     return Tokens(input=sent, output=received)
-
-
-def _as_completion(text: str, name: str) -> "ChatCompletion":
-    """The JSON in both places where instructor looks, since servers put it in either whatever was asked."""
-    from openai.types.chat import ChatCompletion
-
-    call = {"id": "call", "type": "function", "function": {"name": name, "arguments": text}}
-    message = {"role": "assistant", "content": text, "tool_calls": [call]}
-    choice = {"index": 0, "finish_reason": "stop", "message": message}
-    # Tokens are already counted. But given no count, instructor spends seconds importing other SDKs.
-    usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
-    return ChatCompletion.model_validate(
-        {
-            "id": "",
-            "object": "chat.completion",
-            "created": 0,
-            "model": "",
-            "choices": [choice],
-            "usage": usage,
-        }
-    )

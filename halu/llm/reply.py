@@ -56,14 +56,14 @@ def _content(content: Any) -> str:
     return str(content if is_json else _THINKING.sub("", content)).strip()
 
 
-def json_in(text: str) -> str:
+def json_in(text: str) -> str | None:
     """The JSON in a reply, without the prose around it, and without keys that were given two values."""
     from instructor.utils import extract_json_from_codeblock
 
     try:
         return json.dumps(json.loads(extract_json_from_codeblock(text), object_pairs_hook=_unambiguous))
     except (ValueError, RecursionError):
-        raise LlmError(Fault.UNUSABLE, f"the reply is not JSON: {excerpt(text, 80)}") from None
+        return None
 
 
 def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from halu.records.verdicts import Verdict
 
 # After this many items in a row have failed even alone, the model is at fault and not the batch.
 _HOPELESS_AFTER = 8
+_TOKENS_OF_A_COMPLAINT = 200  # the invalid reply, and what instructor says of it
 _OUTAGES = (Fault.OUTAGE, Fault.RATE_LIMITED, Fault.TIMED_OUT)  # the client has already tried again
 
 
@@ -31,11 +32,21 @@ class _Batch:
     cases: Sequence[Case]  # all of the `decide` call
     positions: list[int]  # those that this batch asks about
     instructions: Instructions
-    last_try: bool = False
+    correctable: bool = True
 
     @cached_property
     def request(self) -> BatchRequest:
         return BatchRequest([self.cases[position] for position in self.positions], self.instructions)
+
+    @property
+    def corrections(self) -> int:
+        """Only a lone item is sent back whole. Of several, it is cheaper to ask about those that failed."""
+        return int(self.correctable and len(self.positions) == 1)
+
+    @property
+    def likely_tokens(self) -> int:
+        once = self.request.likely_tokens
+        return once + self.corrections * (once + _TOKENS_OF_A_COMPLAINT)
 
     def halves(self) -> list[Self]:
         middle = len(self.positions) // 2
@@ -89,7 +100,11 @@ class LlmJudge(Judge):
 
     def _ask(self, batch: _Batch, stop: threading.Event) -> list[Verdict]:
         request = batch.request
-        return request.verdicts(self._connect().structured(request.messages, request.schema, stop=stop).value)
+        corrections = batch.corrections if self._failed_alone < _HOPELESS_AFTER else 0
+        reply = self._connect().structured(
+            request.messages, request.schema, corrections=corrections, stop=stop
+        )
+        return request.verdicts(reply.value)
 
     def _batches(self, cases: Sequence[Case]) -> Iterator[_Batch]:
         cases = list(map(with_dates_in_text, cases))
@@ -120,8 +135,6 @@ class LlmJudge(Judge):
             return []
         if not alone:
             return batch.halves()
-        if fault is Fault.UNUSABLE and not batch.last_try:
-            return [replace(batch, last_try=True)]
         self._failed_alone += 1
         return []
 
@@ -132,10 +145,12 @@ class LlmJudge(Judge):
         budget = self._settings.token_budget
         if budget is None:
             return True
-        return self._spent() + sum(each.request.likely_tokens for each in (batch, *running)) <= budget
+        return self._spent() + sum(each.likely_tokens for each in (batch, *running)) <= budget
 
     def _within_budget(self, batch: _Batch) -> list[_Batch]:
-        """Smaller batches for one that the whole budget cannot pay for: else no run would get past it."""
+        """Cheaper batches for one that the budget cannot pay for: else no run might get past it."""
+        if batch.corrections:
+            return [replace(batch, correctable=False)]
         if not self._spent() and len(batch.positions) > 1:
             return batch.halves()
         raise IncompleteError(

@@ -1,7 +1,7 @@
 """The form of the model's reply: one required field for each item, so that none can be skipped."""
 
 from functools import lru_cache, partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -63,6 +63,14 @@ class _Verdicts(BaseModel):
         if not isinstance(value, dict) or not value.keys() & cls.model_fields.keys():
             raise ValueError("it names none of the items")
         return dict.fromkeys(cls.model_fields) | value
+
+    @model_validator(mode="after")
+    def _need_a_verdict(self) -> Self:
+        """A reply with one sound verdict is kept. One with none is invalid, and instructor can send it back."""
+        given = [value for _, value in self]
+        if all(isinstance(value, str) for value in given):
+            raise ValueError(given[0])
+        return self
 
 
 def item_id(index: int) -> str:
