@@ -42,6 +42,10 @@ def server(monkeypatch):
         http.shutdown()
 
 
+def files_of(name):
+    return [path for path in SOURCES[name].folder.rglob("*") if path.name != ".lock"]
+
+
 def test_a_name_works_once_it_is_fetched_and_never_downloads_by_itself(server):
     write_json(f"{SOURCES['longmemeval-s'].publication.path}/longmemeval_s_cleaned.json", LONGMEMEVAL)
     with pytest.raises(InputError, match="`halu data fetch longmemeval-s`"):
@@ -50,15 +54,26 @@ def test_a_name_works_once_it_is_fetched_and_never_downloads_by_itself(server):
     said = cli("data", "fetch", "longmemeval-s").stderr
     assert all(words in said for words in ("Licence: MIT", "No hash is known", "(MB): 1/1"))
     assert run("bm25", "longmemeval-s", users=1).report["longmemeval.accuracy"].n == 1
-    fetch("longmemeval-s")
+    assert "is already here" in cli("data", "fetch", "longmemeval-s").stderr
     assert len(server.asked) == 1
+
+
+def test_a_fetched_file_can_be_read_by_whoever_can_read_other_files(server):
+    served = Path("longmemeval_s_cleaned.json")
+    served.write_text("[]")
+    assert fetch("longmemeval-s", mirror=server.url).stat().st_mode == served.stat().st_mode
+
+
+def test_a_malformed_mirror_is_not_taken_for_a_wrong_hash():
+    with pytest.raises(InputError, match="not an address"):
+        fetch("locomo", mirror="http://[")
 
 
 def test_a_known_hash_is_checked_on_arrival_and_again_later(server, monkeypatch):
     served = write_lines("HaluMem-Medium.jsonl", [halumem_user([halumem_point("Ana keeps bees.")])])
     with pytest.raises(InputError, match="was expected, so it was not kept"):
         fetch("halumem-medium", mirror=server.url)
-    assert not list(SOURCES["halumem-medium"].folder.glob("Halu*"))
+    assert not files_of("halumem-medium")
     monkeypatch.setitem(
         SOURCES["halumem-medium"].publication.sha256,
         served.name,
@@ -80,7 +95,7 @@ def test_a_known_hash_is_checked_on_arrival_and_again_later(server, monkeypatch)
 def test_a_failed_download_leaves_nothing(server, folder, error, message):
     with pytest.raises(error, match=message):
         fetch("halumem-long", mirror=f"{server.url}/{folder}")
-    assert not list(SOURCES["halumem-long"].folder.glob("Halu*"))
+    assert not files_of("halumem-long")
 
 
 def pack(folder, name, members):

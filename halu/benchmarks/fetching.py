@@ -1,17 +1,16 @@
 """Downloading the public data sets. Nothing else in halu ever does."""
 
-import hashlib
 import logging
 import shutil
 import tarfile
 from http.client import HTTPException
 from math import ceil
 from pathlib import Path
-from typing import BinaryIO
 from urllib.error import HTTPError
 from urllib.parse import quote
 from urllib.request import Request, urlopen
 
+import pooch
 from filelock import FileLock
 
 from halu.benchmarks.registry import SOURCES
@@ -22,6 +21,7 @@ from halu.progress import Progress, silent
 from halu.version import __version__
 
 log = logging.getLogger("halu")
+pooch.get_logger().setLevel(logging.WARNING)  # it would tell of each of hundreds of images
 
 _MEGABYTE = 1_000_000
 _SECONDS_OF_SILENCE = 60
@@ -63,14 +63,12 @@ class _Downloads:
         self._url, self._progress = url, progress
 
     def data(self, name: str) -> None:
-        path, known = self._folder / name, self._hashes.get(name)
-        if path.is_file() and (not known or sha256_of(path) == known):
+        if not self._download(name, self._progress):
             log.info("%s is already here.", name)
-            return
-        digest = self._download(name, self._progress)
-        if known:
+        elif name in self._hashes:
             log.info("%s has the expected SHA-256.", name)
         else:
+            digest = sha256_of(self._folder / name)
             log.info("No hash is known for %s, so it was not verified. Its SHA-256 is %s.", name, digest)
 
     def image(self, name: str) -> None:
@@ -86,6 +84,7 @@ class _Downloads:
         except _NotPublishedError:
             log.warning("The source has no %s, so its screenshots will be missing.", packed)
             return
+        # Not pooch.Untar: a half-unpacked folder would stay, and on Python 3.11 it lets paths lead outside.
         draft = folder.with_suffix(".part")
         try:
             draft.mkdir(exist_ok=True)
@@ -98,42 +97,45 @@ class _Downloads:
             shutil.rmtree(draft, ignore_errors=True)
             (self._folder / packed).unlink()
 
-    def _download(self, name: str, progress: Progress) -> str:
-        """Gives the file's hash. The file appears only once it is whole and has passed its check."""
-        path = self._folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f"{path.name}.part")
+    def _download(self, name: str, progress: Progress) -> bool:
+        """Whether it was needed. The file appears only once it is whole and has passed its check."""
+        known = self._hashes.get(name)
         try:
-            with draft.open("wb") as file:
-                digest = self._receive(name, file, progress)
-            if self._hashes.get(name, digest) != digest:
-                raise InputError(
-                    f"{name} has the SHA-256 {digest}, and {self._hashes[name]} was expected, so it was not kept. "
-                    "If its authors have changed it, download it yourself and give --dataset its path."
-                )
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-        return digest
+            action: str = pooch.retrieve(
+                f"{self._url}/{quote(name)}",
+                known,
+                name,
+                self._folder,
+                downloader=lambda url, draft, _: _receive(url, Path(draft), f"{name} (MB)", progress),
+                processor=lambda path, action, _: action,
+            )
+        except ValueError:
+            raise InputError(
+                f"{name} has another SHA-256 than {known}, which was expected, so it was not kept. "
+                "If its authors have changed it, download it yourself and give --dataset its path."
+            ) from None
+        return action != "fetch"
 
-    def _receive(self, name: str, file: BinaryIO, progress: Progress) -> str:
-        url, digest = f"{self._url}/{quote(name)}", hashlib.sha256()
+
+def _receive(url: str, draft: Path, label: str, progress: Progress) -> None:
+    """pooch's own downloader takes a proxy's page for the file, and ignores the system's certificates."""
+    draft.unlink()  # pooch made it for its owner alone, and a cache may be shared
+    try:
         request = Request(url, headers={"User-Agent": f"halu/{__version__}"})
-        try:
-            with urlopen(request, timeout=_SECONDS_OF_SILENCE) as response:
-                if response.headers.get_content_type() == "text/html":
-                    raise IncompleteError(f"{url} gave a web page, not the file. Is a proxy in the way?")
-                size = response.length or 0
-                with progress(f"{name} (MB)", ceil(size / _MEGABYTE)) as advance:
-                    while block := response.read(_MEGABYTE):
-                        file.write(block)
-                        digest.update(block)
-                        advance(1)
-        except HTTPError as error:
-            kind = _NotPublishedError if error.code == 404 else IncompleteError
-            raise kind(f"{url} cannot be downloaded: HTTP {error.code}.") from None
-        except (OSError, HTTPException) as error:
-            raise IncompleteError(f"{url} cannot be downloaded: {getattr(error, 'reason', error)}.") from None
-        if file.tell() < size:
-            raise IncompleteError(f"{url} broke off after {file.tell():,} of {size:,} bytes. Try again.")
-        return digest.hexdigest()
+        with urlopen(request, timeout=_SECONDS_OF_SILENCE) as response, draft.open("xb") as file:
+            if response.headers.get_content_type() == "text/html":
+                raise IncompleteError(f"{url} gave a web page, not the file. Is a proxy in the way?")
+            size = response.length or 0
+            with progress(label, ceil(size / _MEGABYTE)) as advance:
+                while block := response.read(_MEGABYTE):
+                    file.write(block)
+                    advance(1)
+    except HTTPError as error:
+        kind = _NotPublishedError if error.code == 404 else IncompleteError
+        raise kind(f"{url} cannot be downloaded: HTTP {error.code}.") from None
+    except (OSError, HTTPException) as error:
+        raise IncompleteError(f"{url} cannot be downloaded: {getattr(error, 'reason', error)}.") from None
+    except ValueError as error:
+        raise InputError(f"{url} is not an address to fetch from: {error}.") from None
+    if (received := draft.stat().st_size) < size:
+        raise IncompleteError(f"{url} broke off after {received:,} of {size:,} bytes. Try again.")

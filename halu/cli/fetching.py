@@ -13,7 +13,6 @@ from halu.cli.command import command, say
 @click.option("--no-screenshots", is_flag=True, help="Leave out a data set's screenshots, which are large.")
 def fetch(name: str | None, mirror: str | None, no_screenshots: bool) -> None:
     """Download a public data set, so that --dataset NAME works. With no name, list them."""
-    from halu.benchmarks import fetching
     from halu.benchmarks.registry import SOURCES
     from halu.cli.output import progress, show, write
     from halu.reports.document import Table
@@ -25,5 +24,7 @@ def fetch(name: str | None, mirror: str | None, no_screenshots: bool) -> None:
         ]
         show([Table(("name", "fetched", "licence"), rows, text_columns=3)])
         return
+    from halu.benchmarks import fetching
+
     write(f"{fetching.fetch(name, mirror=mirror, screenshots=not no_screenshots, progress=progress)}\n")
     say(f"Use it with --dataset {name.lower()}.")

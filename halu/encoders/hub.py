@@ -1,12 +1,12 @@
 """Pinned files from the Hugging Face Hub, kept in its own cache."""
 
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from halu.errors import UnavailableError
+from halu.files.storing import replacing_bytes
 from halu.redaction import scrub
 
 _PROBE_SECONDS = 15
@@ -60,7 +60,8 @@ class Pinned:
                 return path
             with FileLock(path.with_suffix(".lock")):
                 if not path.exists():
-                    _write_whole(path, build())
+                    with replacing_bytes(path) as file:
+                        file.write(build())
         except OSError as error:
             raise self.unavailable("stored", error) from error
         return path
@@ -68,14 +69,3 @@ class Pinned:
     def unavailable(self, step: str, error: Exception) -> UnavailableError:
         cause = scrub(str(error)).strip().partition("\n")[0][:240].rstrip(".") or type(error).__name__
         return UnavailableError(f"The local model {self.name} cannot be {step}: {cause}. {_ALTERNATIVES}")
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    draft = path.with_suffix(".tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
