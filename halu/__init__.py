@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from halu.analysis.comparison import Comparison
     from halu.analysis.failure_counts import Failure
     from halu.analysis.gate import GateResult
-    from halu.analysis.metrics import Metric
     from halu.analysis.summary import Report
     from halu.api.gating import assert_gate, compare, gate
     from halu.api.judging import judge
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from halu.judges.cases import Case
     from halu.readers.contract import ReaderRequest
     from halu.records.memory import Memory
+    from halu.records.metric import Metric
     from halu.records.verdicts import Verdict
 
 # Imported on first use, so that `halu --help`, or an adapter that wants one type, does not wait for polars.
@@ -28,7 +28,7 @@ _HOMES = {
     "halu.analysis.comparison": ("Comparison",),
     "halu.analysis.failure_counts": ("Failure",),
     "halu.analysis.gate": ("GateResult",),
-    "halu.analysis.metrics": ("Metric",),
+    "halu.records.metric": ("Metric",),
     "halu.analysis.summary": ("Report",),
     "halu.api.gating": ("assert_gate", "compare", "gate"),
     "halu.api.judging": ("judge",),

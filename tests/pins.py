@@ -1,4 +1,4 @@
-"""What each judge version decides, and what each version of the tables holds.
+"""What each version of each judge decides.
 
 A pin is never changed. Raise the version, and run `python tests/pins.py` to add the new one's.
 """
@@ -7,7 +7,6 @@ import json
 from datetime import datetime
 from pathlib import Path
 
-from halu.analysis.table_cache import TABLES_VERSION, derive_tables
 from halu.checks.judge.cases import read_cases
 from halu.config import JudgeSettings
 from halu.files import short_hash
@@ -18,10 +17,8 @@ from halu.judges.llm.instructions import Instructions
 from halu.judges.llm.request import BatchRequest
 from halu.judges.registry import open_judge
 from halu.records.memory import Memory
-from halu.runs.folder import RunFolder
 
-STORED = Path(__file__).parent / "stored"
-PINS = STORED / "pins"
+PINS = Path(__file__).parent / "stored" / "pins"
 
 
 def cases():
@@ -63,12 +60,6 @@ def llm_requests():
     }
 
 
-def tables():
-    folder = RunFolder(STORED / "20e62cd" / "run")
-    frames = derive_tables(folder, folder.judge(None)).frames
-    return f"tables@{TABLES_VERSION}", {name: short_hash(frame.to_dicts()) for name, frame in frames.items()}
-
-
 def pinned(name):
     path = PINS / f"{name}.json"
     assert path.exists(), f"{name} is new: `python tests/pins.py` pins it"
@@ -76,7 +67,7 @@ def pinned(name):
 
 
 if __name__ == "__main__":
-    for name, found in (verdicts("lexical"), verdicts("local"), llm_requests(), tables()):
+    for name, found in (verdicts("lexical"), verdicts("local"), llm_requests()):
         if not (path := PINS / f"{name}.json").exists():
             lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in found.items())
             path.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")

@@ -187,7 +187,7 @@ def test_without_hooks_to_look_through_the_cause_is_undetermined():
     assert report.diagnosis.fix_first is None
 
 
-def test_the_report_opens_with_the_diagnosis_and_explain_tells_the_story(scripted):
+def test_the_report_opens_with_the_diagnosis_and_an_item_is_explained(scripted):
     printed = " ".join(cli("report", "run").stdout.split())
     assert printed.index("Fix reasoning first: it costs 4 of the 8 wrong answers") < printed.index(
         "extraction.recall"
@@ -206,7 +206,7 @@ def test_the_report_opens_with_the_diagnosis_and_explain_tells_the_story(scripte
     assert "Did you mean ana/question/2.1" in cli("explain", "run", "ana/question/2.10", expect=2).stderr
 
 
-def test_every_item_has_a_story_and_none_leaks_when_redacted(scripted):
+def test_every_item_is_explained_and_none_leaks_when_redacted(scripted):
     from halu.api.explaining import explainers
 
     for redact in (False, True):

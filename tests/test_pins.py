@@ -8,8 +8,8 @@ RAISE_IT = "changed, so raise the version. tests/pins.py says how"
 
 @pytest.mark.parametrize(
     "find",
-    [lambda: pins.verdicts("lexical"), pins.llm_requests, pins.tables],
-    ids=["lexical", "llm", "tables"],
+    [lambda: pins.verdicts("lexical"), pins.llm_requests],
+    ids=["lexical", "llm"],
 )
 def test_nothing_changes_unless_its_version_does(find):
     name, found = find()

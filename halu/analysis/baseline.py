@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
@@ -38,6 +37,9 @@ class PackedTable(Record):
     rows: list[list[Any]]
     # By "repeat user/kind": a `session.position=row` for each item, space-separated.
     items: dict[str, str]
+
+
+_EMPTY = PackedTable(columns=[], rows=[], items={})
 
 
 class BaselineFile(Record):
@@ -81,14 +83,11 @@ def read_baseline(path: Path) -> RunData:
         )
     baseline = found.parse(BaselineFile)
     try:
-        rows = {name: list(_unpack(table)) for name, table in baseline.tables.items()} | {
-            "spending": baseline.spending
-        }
         settings = TypeAdapter(RunSummary).validate_python(_ABSENT_SETTINGS | baseline.settings)
         frames = {
-            name: pl.DataFrame(rows.get(name, []), schema=columns | {"repeat": int})
-            for name, columns in COLUMNS.items()
+            name: _unpack(baseline.tables.get(name, _EMPTY), columns) for name, columns in COLUMNS.items()
         }
+        frames["spending"] = pl.DataFrame(baseline.spending, schema=COLUMNS["spending"] | {"repeat": int})
     except (ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} is damaged: {error}. Export the baseline again.") from error
     return RunData(settings, frames, baseline.obstacles, baseline.gold)
@@ -107,16 +106,26 @@ def _pack(frame: pl.DataFrame) -> PackedTable:
     return PackedTable(columns=labels.columns, rows=list(map(list, distinct)), items=packed)
 
 
-def _unpack(table: PackedTable) -> Iterator[dict[str, Any]]:
-    rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-    for key, entries in table.items.items():
-        repeat, prefix = key.split(" ", 1)
-        for entry in entries.split():
-            place, row = entry.split("=")
-            where = (
-                f"{prefix}/{place}",
-                prefix.rpartition("/")[0],
-                int(place.split(".")[0]) - 1,
-                int(repeat),
-            )
-            yield rows[int(row)] | dict(zip(_PLACE, where, strict=True))
+def _unpack(table: PackedTable, columns: dict[str, type]) -> pl.DataFrame:
+    if not table.items:
+        return pl.DataFrame(schema=columns | {"repeat": int})
+    labels = pl.DataFrame(
+        [dict(zip(table.columns, row, strict=True)) for row in table.rows],
+        schema={name: kind for name, kind in columns.items() if name not in _PLACE},
+    )
+    key, entry = pl.col("key").str.splitn(" ", 2).struct, pl.col("entry").str.splitn("=", 2).struct
+    items = (
+        pl.DataFrame(
+            {"key": list(table.items), "entry": [entries.split() for entries in table.items.values()]}
+        )
+        .with_columns(repeat=key[0].cast(pl.Int64), prefix=key[1], user=key[1].str.replace(r"/[^/]*$", ""))
+        .explode("entry")
+        .with_columns(
+            item=pl.concat_str("prefix", entry[0], separator="/"),
+            session=entry[0].str.splitn(".", 2).struct[0].cast(pl.Int64) - 1,
+            row=entry[1].cast(pl.UInt32),
+        )
+    )
+    if items["row"].has_nulls():
+        raise ValueError("an item has no row")
+    return items.select(_PLACE).hstack(labels[items["row"]]).select(*columns, "repeat")

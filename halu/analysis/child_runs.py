@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from halu.analysis.definitions import DEFINITIONS
-from halu.analysis.metrics import Metric, estimate
+from halu.analysis.metrics import estimate
 from halu.analysis.pairing import pair
 from halu.analysis.run_data import RunData
+from halu.records.metric import Metric
 
 ABOUT_QUESTIONS = (
     "retrieval.recall",

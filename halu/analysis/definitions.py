@@ -12,7 +12,7 @@ from halu.analysis.statistics import Sample, Statistic
 from halu.analysis.tables import Frames
 from halu.benchmarks.registry import BENCHMARKS
 from halu.benchmarks.scoring import OwnMetric
-from halu.records.units import Better, Unit
+from halu.records.metric import Better, Unit
 from halu.records.verdicts import LABELS
 from halu.text.tokens import CHARACTERS_PER_TOKEN
 

@@ -8,12 +8,11 @@ from typing import Literal
 from pydantic import computed_field
 
 from halu.analysis.margins import Plan, plan
-from halu.analysis.metrics import Metric
 from halu.analysis.pairing import Difference, Pair
 from halu.analysis.run_summary import RunSummary
 from halu.errors import InputError, suggest
 from halu.records.base import Record
-from halu.records.units import Better, Unit
+from halu.records.metric import Better, Metric, Unit
 
 # Inconclusive: the figures are sound, and too noisy to tell. Invalid: there is nothing sound to test.
 GateOutcome = Literal["pass", "fail", "inconclusive", "invalid"]

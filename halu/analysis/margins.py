@@ -5,7 +5,7 @@ from math import ceil, sqrt
 from halu.analysis.pairing import Difference, Pair
 from halu.analysis.statistics import FEWEST_USERS_AS_CLUSTERS, critical
 from halu.records.base import Record
-from halu.records.units import Unit
+from halu.records.metric import Unit
 
 PASS_RATE = 0.9  # a margin "holds" if an unchanged system passes this often
 _USUAL_MARGINS = (0.1, 0.05, 0.02, 0.01)

@@ -11,36 +11,14 @@ from halu.analysis.definitions import DEFINITIONS, Definition
 from halu.analysis.run_data import RunData, slices
 from halu.analysis.statistics import Interval, Sample
 from halu.config import Price
-from halu.records.base import Record
 from halu.records.manifest import IMPORTED
-from halu.records.units import Better, Unit
+from halu.records.metric import Metric, Repeat
 
 PAID_HOOKS = ("add", "search", "answer", "judge")
 
 
-class Repeat(Record):
-    value: float | None
-    n: int
-
-
-class Metric(Record):
-    """One figure. `value` is None when it is not measured, and `reason` then says why."""
-
-    value: float | None = None
-    low: float | None = None  # the 95% interval
-    high: float | None = None
-    n: int = 0  # the items behind the value
-    unscored: int = 0  # items left out of `n`, for want of a verdict
-    errors: int = 0  # items on which the system failed
-    doubtful: int = 0  # items that are either of those
-    unit: Unit
-    better: Better
-    reason: str | None = None
-    repeats: tuple[Repeat, ...] = ()  # each repeat's own figure, if there were several
-
-
-def measure(data: RunData, prices: Mapping[str, Price]) -> dict[str, Metric]:
-    """Every metric, each followed by its slices, which are named like `qa.correct[type=Dynamic Update]`."""
+def measure(data: RunData) -> dict[str, Metric]:
+    """Every metric but the costs, each followed by its slices, named like `qa.correct[type=Dynamic Update]`."""
     metrics = {}
     for name, definition in DEFINITIONS.items():
         if definition.optional and definition.observe(data.frames).is_empty():
@@ -58,7 +36,7 @@ def measure(data: RunData, prices: Mapping[str, Price]) -> dict[str, Metric]:
             metrics[name] = metrics[name].model_copy(update={"repeats": repeats})
         for slice, part in slices(definition, frame):
             metrics[f"{name}[{slice}]"] = estimate(definition, part, copies)
-    return metrics | dict(costs(data, prices))
+    return metrics
 
 
 def estimate(definition: Definition, frame: pl.DataFrame, copies: int = 1) -> Metric:

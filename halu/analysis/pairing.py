@@ -9,13 +9,13 @@ import polars as pl
 
 from halu.analysis import statistics
 from halu.analysis.definitions import DEFINITIONS, Definition
-from halu.analysis.metrics import Metric, estimate
+from halu.analysis.metrics import estimate
 from halu.analysis.run_data import RunData
 from halu.analysis.run_summary import RunSummary
 from halu.analysis.statistics import Sample
 from halu.errors import InputError
 from halu.records.manifest import IMPORTED
-from halu.records.units import Unit
+from halu.records.metric import Metric, Unit
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from halu.analysis.run_summary import RunSummary, summary_of
 from halu.analysis.tables import Frames, Tables
 from halu.config import STAGES
 from halu.records.manifest import IMPORTED
+from halu.records.metric import Metric
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class RunData:
     obstacles: dict[str, str]  # for each of a metric's needs that is not met, why
     gold: dict[str, str]  # a hash of each finished user's data
     incomplete_because: str | None = None
+    measured: dict[str, Metric] | None = None  # its figures, if they were kept
 
     @classmethod
     def of(cls, repeats: Sequence[Tables]) -> "RunData":
@@ -40,7 +42,14 @@ class RunData:
         reasons = (reason for tables in repeats if (reason := _why_incomplete(tables)))
         missing = f"only {len(repeats)} of {first.manifest.repeats} repeats were started; the same `halu run` adds them"
         incomplete = next(reasons, missing if len(repeats) < first.manifest.repeats else None)
-        return cls(summary_of(first, len(repeats)), frames, obstacles, gold, incomplete)
+        return cls(
+            summary_of(first, len(repeats)),
+            frames,
+            obstacles,
+            gold,
+            incomplete,
+            first.measured if len(repeats) == 1 else None,
+        )
 
     @property
     def repeats(self) -> int:

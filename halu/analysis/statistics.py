@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.special import ndtr, stdtr, stdtrit
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -63,12 +62,17 @@ class Sample:
         return np.bincount(self.clusters, values, self.cluster_count).astype(np.float64)
 
 
+@cache
 def critical(freedom: int, chance: float = 0.975) -> float:
     """Student's t."""
+    from scipy.special import stdtrit  # slow to import, and a report of kept figures does without
+
     return float(stdtrit(freedom, chance))
 
 
 def two_sided_p(value: float, error: float, freedom: int) -> float:
+    from scipy.special import stdtr
+
     return float(2 * stdtr(freedom, -abs(value) / error)) if error > 0 else float(value == 0)
 
 
@@ -178,6 +182,8 @@ def resample(statistic: Statistic, clusters: int) -> tuple[float, Floats]:
 
 
 def bootstrap(statistic: Statistic, clusters: int) -> Interval:
+    from scipy.special import ndtr
+
     value, draws = resample(statistic, clusters)
     if not len(draws):
         return Interval(value)

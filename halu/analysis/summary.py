@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from halu.analysis.failure_counts import Diagnosis, count_causes, diagnose
-from halu.analysis.metrics import Metric, measure
+from halu.analysis.metrics import costs, measure
 from halu.analysis.run_data import RunData
 from halu.analysis.run_summary import RunSummary
 from halu.analysis.tables import Tables
 from halu.config import Price
 from halu.records.base import Record
+from halu.records.metric import Metric
 
 
 class Report(Record):
@@ -33,7 +34,7 @@ def summarise(data: RunData, prices: Mapping[str, Price], warnings: Sequence[str
         complete=not data.incomplete_because,
         incomplete_because=data.incomplete_because,
         settings=data.settings,
-        metrics=measure(data, prices),
+        metrics=(data.measured or measure(data)) | dict(costs(data, prices)),
         causes=count_causes(data),
         diagnosis=diagnose(data),
         warnings=tuple(warnings),

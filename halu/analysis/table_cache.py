@@ -1,14 +1,17 @@
-"""Keeps a run's tables as Parquet, so that a report need not read the run again."""
+"""Keeps a run's tables, as Parquet, and its figures, so that a report need not read the run again."""
 
 import logging
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
+from halu.analysis.metrics import measure
 from halu.analysis.rows import COLUMNS, spending
+from halu.analysis.run_data import RunData
 from halu.analysis.tables import Tables, Totals, UserTables, tabulate
 from halu.files import replacing
 from halu.files.storing import replacing_bytes
@@ -16,11 +19,12 @@ from halu.judging.judged_user import JudgedUser
 from halu.judging.runner import count_missing
 from halu.records.base import Record
 from halu.records.manifest import JudgeInfo
+from halu.records.metric import Metric
 from halu.runs.folder import RunFolder
 
 log = logging.getLogger("halu")
 
-TABLES_VERSION = 1  # raise it when the same verdicts give other rows: a test of pinned tables says when
+_CODE = Path(__file__).parents[1]
 _INDEX = "index.json"
 
 
@@ -43,16 +47,17 @@ class _FileMark(NamedTuple):
 
 
 class _Index(Record):
-    version: int
-    files: dict[str, _FileMark]  # all that the tables come from, by their places in the run
+    files: dict[str, _FileMark]  # all that the tables come from
     totals: Totals
+    measured: dict[str, Metric]
 
 
 def load_tables(folder: RunFolder, judge: JudgeInfo | None) -> Tables:
-    found = kept_tables(folder, judge) or derive_tables(folder, judge)
+    if not (tables := kept_tables(folder, judge)):
+        derived = derive_tables(folder, judge)
+        tables = Tables(folder.manifest, judge, derived.totals, derived.frames)
     spent = pl.DataFrame(spending("judge", judge.usage if judge else None), schema=COLUMNS["spending"])
-    frames = found.frames | {"spending": pl.concat([found.frames["spending"], spent])}
-    return Tables(folder.manifest, judge, found.totals, frames)
+    return replace(tables, frames=tables.frames | {"spending": pl.concat([tables.frames["spending"], spent])})
 
 
 def derive_tables(folder: RunFolder, judge: JudgeInfo | None) -> UserTables:
@@ -63,26 +68,24 @@ def derive_tables(folder: RunFolder, judge: JudgeInfo | None) -> UserTables:
     return UserTables.joined(parts)
 
 
-def kept_tables(folder: RunFolder, judge: JudgeInfo | None) -> UserTables | None:
+def kept_tables(folder: RunFolder, judge: JudgeInfo | None) -> Tables | None:
     place, files = folder.tables(judge), dict(_sources(folder, judge))
     try:
         index = _Index.model_validate_json((place / _INDEX).read_bytes())
-        if index.version != TABLES_VERSION or index.files.keys() != files.keys():
+        if index.files.keys() != files.keys():
             return None
         if not all(mark.fits(files[name]) for name, mark in index.files.items()):
             return None
-        frames = {
-            table: pl.read_parquet(place / f"{table}.parquet", columns=list(columns), glob=False)
-            for table, columns in COLUMNS.items()
-        }
+        frames = {table: pl.read_parquet(place / f"{table}.parquet", glob=False) for table in COLUMNS}
     except (OSError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None  # absent or damaged: it is only a cache
-    return UserTables(index.totals, frames)
+    return Tables(folder.manifest, judge, index.totals, frames, index.measured)
 
 
 def keep_tables(folder: RunFolder, judge: JudgeInfo | None, tables: UserTables) -> None:
     """For the folder's writer. The index goes first and comes back last, so that no reader mixes old and new."""
     place = folder.tables(judge)
+    measured = measure(RunData.of([Tables(folder.manifest, judge, tables.totals, tables.frames)]))
     try:
         (place / _INDEX).unlink(missing_ok=True)
         for table, frame in tables.frames.items():
@@ -90,12 +93,14 @@ def keep_tables(folder: RunFolder, judge: JudgeInfo | None, tables: UserTables) 
                 frame.write_parquet(parquet)
         marks = {name: _FileMark.of(file) for name, file in _sources(folder, judge)}
         with replacing(place / _INDEX) as file:
-            file.write(_Index(version=TABLES_VERSION, files=marks, totals=tables.totals).model_dump_json())
+            file.write(_Index(files=marks, totals=tables.totals, measured=measured).model_dump_json())
     except (OSError, pl.exceptions.PolarsError) as error:
         log.debug("The tables were not kept: %s", error)
 
 
 def _sources(folder: RunFolder, judge: JudgeInfo | None) -> Iterator[tuple[str, Path]]:
+    """The run's files, and halu's own: a figure must not outlive a correction to how it is worked out."""
+    yield from ((str(file)[len(str(_CODE)) :], file) for file in _CODE.rglob("*.py"))
     for user in folder.users:
         if attempt := user.counted():
             for file in (

@@ -12,6 +12,7 @@ from halu.analysis.rows import COLUMNS, Row, UserRows
 from halu.judging.judged_user import JudgedUser
 from halu.records.base import Record
 from halu.records.manifest import JudgeInfo, Manifest
+from halu.records.metric import Metric
 
 Frames = dict[str, pl.DataFrame]
 
@@ -62,6 +63,7 @@ class Tables:
     judge: JudgeInfo | None
     totals: Totals
     frames: Frames
+    measured: dict[str, Metric] | None = None  # its figures, if they were kept
 
 
 def tabulate(judged: JudgedUser, missing_verdicts: int) -> UserTables:

@@ -19,16 +19,15 @@ MOST_EXPLANATIONS = 8000  # keeps the page of a medium-size run quick to open
 def report_page(run: Run, most_explanations: int = MOST_EXPLANATIONS) -> str:
     failures = run.failures()
     chosen = worth_explaining(failures, most_explanations)
-    by_user: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    by_user: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for failure in failures:
         if failure.item in chosen:
-            by_user[failure.user][failure.item] = None
+            by_user[failure.user][failure.item] = failure.kind
     explanations = {}
     for explainer in explainers(run, [user for user in RunFolder(run.path).users if user.id in by_user]):
         user = explainer.history.id
-        explanations[user] = explanation_data(
-            user, ((item, explainer.explanation(item)) for item in by_user[user])
-        )
+        explained = ((item, explainer.explanation(item, kind)) for item, kind in by_user[user].items())
+        explanations[user] = explanation_data(user, explained)
     judge = run.report.settings["judge"]
     flags = [*(["--judge", judge] if judge else []), *["--redact"] * run.redact]
     explain = ShellCommand(["halu", "explain", *flags, str(run.path)])

@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from halu.memory_points.history import Question
-from halu.records.units import Better, Unit
+from halu.records.metric import Better, Unit
 from halu.records.verdicts import Criterion
 
 Scores = Mapping[str, float | bool | str | None]

@@ -1,5 +1,6 @@
 """What every command shares: `--debug`, and errors as one short message with the right exit code."""
 
+import gc
 import logging
 import os
 import sys
@@ -168,4 +169,5 @@ def leave(end: SystemExit) -> NoReturn:
     watchdog = threading.Timer(_SECONDS_TO_EXIT, force)
     watchdog.daemon = True
     watchdog.start()
+    gc.freeze()  # or Python would walk every module's objects on its way out
     raise end

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from halu.diagnosis.answer_overlap import AnswerOverlap
 from halu.diagnosis.causes import EvidencePath, EvidenceStatus
@@ -27,6 +27,7 @@ _DENIES_PREMISE = re.compile(
 class EvidenceTracer:
     def __init__(self, judged: JudgedUser) -> None:
         self.judged, self.recorded = judged, judged.recorded
+        self._valid_after = cache(judged.recorded.timeline.valid)
 
     def path(self, item: QuestionItem) -> EvidencePath:
         wrong = self.judged.label((item.id, "answer", None)) == "hallucination"
@@ -227,7 +228,7 @@ class EvidenceTracer:
     def _of_someone_else(self, item: QuestionItem, answer: AnswerOverlap) -> bool:
         asked_about = others(" ".join([item.question.text, *(evidence.text for evidence in item.evidence)]))
         subjects = {e.point.subject for e in item.evidence if e.point and e.point.subject}
-        for point in self.recorded.timeline.valid(item.session) if answer.own else ():
+        for point in self._valid_after(item.session) if answer.own else ():
             elsewhere = (
                 point.subject not in subjects
                 if subjects and point.subject

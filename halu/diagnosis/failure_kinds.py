@@ -76,13 +76,19 @@ def memory_kinds(judged: JudgedUser) -> Iterator[tuple[MemoryItem, FailureKind]]
         parts = [part for turn in turns for part in sentences(turn)] if by_user else turns
         return [frozenset(map(stem, words(part))) for part in parts]
 
+    def is_the_assistants(claim: set[str], item: MemoryItem) -> bool:
+        if item.memory.text in replies(item.session):  # which then has all of the claim
+            return bool(claim) and not any(map(claim.issubset, said(item.session, True)))
+        from_user, from_assistant = (
+            nearest(claim, said(item.session, by_user))[1] for by_user in (True, False)
+        )
+        return from_assistant > from_user and 3 * from_assistant >= 2 * len(claim)
+
     def unsupported_kind(item: MemoryItem) -> FailureKind:
         claim = set(terms(split_stamp(item.memory.text)[1])) - name
-        user, from_user = nearest(claim, said(item.session, True))
-        is_a_reply = item.memory.text in replies(item.session)  # then it has all of the claim
-        from_assistant = len(claim) if is_a_reply else nearest(claim, said(item.session, False))[1]
-        if item.memory in false or (from_assistant > from_user and 3 * from_assistant >= 2 * len(claim)):
+        if item.memory in false or is_the_assistants(claim, item):
             return FailureKind.ASSISTANT_CLAIM_STORED
+        user, from_user = nearest(claim, said(item.session, True))
         hedge_dropped = user & _HEDGES and _HEDGES.isdisjoint(map(stem, words(item.memory.text)))
         return (
             FailureKind.OVER_GENERALISED

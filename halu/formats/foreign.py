@@ -12,7 +12,7 @@ Flag = Annotated[bool, BeforeValidator(lambda value: value.strip() if isinstance
 class Raw(BaseModel):
     """A part of such a file. Fields that we don't use are ignored, and an empty one counts as absent."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from halu.analysis.comparison import Comparison
-from halu.analysis.metrics import Metric
 from halu.analysis.summary import Report
 from halu.benchmarks.registry import benchmark_named
 from halu.diagnosis.causes import CAUSES
+from halu.records.metric import Metric
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.overview import judge_agreement
 from halu.reports.wording import NOT_MEASURED, amount, number

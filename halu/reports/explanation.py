@@ -37,18 +37,19 @@ class Explainer:
         items = self.recorded
         return {item.id: item for item in (*items.points, *items.memories, *items.updates, *items.questions)}
 
-    def explanation(self, id: str) -> Iterator[Block]:
+    def explanation(self, id: str, kind: str | None = None) -> Iterator[Block]:
+        """`kind` is the failure's, where the caller has it from the run's tables. It is slow to work out."""
         match self.by_id[id]:
             case QuestionItem() as item:
-                yield from self._question(item)
+                yield from self._question(item, kind)
             case UpdateItem() as item:
                 yield from self._update(item)
             case PointItem() as item:
                 yield from self._point(item)
             case MemoryItem() as item:
-                yield from self._memory(item)
+                yield from self._memory(item, kind or self._memory_kinds.get(id))
 
-    def _question(self, item: QuestionItem) -> Iterator[Block]:
+    def _question(self, item: QuestionItem, kind: str | None) -> Iterator[Block]:
         question = item.question
         lines = [
             ("question", self._text(question.text)),
@@ -72,7 +73,10 @@ class Explainer:
             found = attribute(path)
             why = self._text(found.why) if item.system_error or question.faulty else found.why
             possible = f" (still possible: {', '.join(found.possible)})" if found.possible else ""
-            lines += [("kind", self.tracer.kind(item, path)), ("cause", f"{found.cause}: {why}{possible}")]
+            lines += [
+                ("kind", kind or self.tracer.kind(item, path)),
+                ("cause", f"{found.cause}: {why}{possible}"),
+            ]
         yield from _section(item.id, lines)
         for number, evidence in enumerate(item.evidence, 1):
             yield from _section(f"Evidence {number} of {len(item.evidence)}", self._evidence(item, evidence))
@@ -132,14 +136,14 @@ class Explainer:
         nearest = _nearest_first(item.extracted or (), item.point.text)
         yield from self._memories("What was extracted from that session, nearest first", nearest, [])
 
-    def _memory(self, item: MemoryItem) -> Iterator[Block]:
+    def _memory(self, item: MemoryItem, kind: str | None) -> Iterator[Block]:
         turns = _nearest_first(self.history.sessions[item.session].messages, item.memory.text)[:2]
         lines = [
             ("memory", self._text(item.memory.text)),
             ("extracted in", self._when(item.session)),
             *(self._turn(turn, item.session, "nearest turn") for turn in turns),
             *self._verdict("supported", (item.id, "support", None)),
-            *([("kind", self._memory_kinds[item.id])] if item.id in self._memory_kinds else []),
+            *([("kind", kind)] if kind else []),
         ]
         yield from _section(item.id, lines)
 
@@ -233,6 +237,6 @@ def _day(time: datetime) -> str:
 
 def _nearest_first(things: Sequence[Thing], text: str) -> list[Thing]:
     wanted = set(terms(text))
-    return sorted(
-        things, key=lambda t: -len(wanted.intersection(terms(t.text if isinstance(t, Memory) else t.content)))
-    )
+    texts = (thing.text if isinstance(thing, Memory) else thing.content for thing in things)
+    shared = list(map(len, map(wanted.intersection, map(terms, texts))))
+    return [things[n] for n in sorted(range(len(things)), key=shared.__getitem__, reverse=True)]

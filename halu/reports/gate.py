@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from halu.analysis.gate import Check, GateOutcome, GateResult
 from halu.analysis.margins import PASS_RATE, Plan
-from halu.records.units import Unit
+from halu.records.metric import Unit
 from halu.reports.diagnosis import short_id
 from halu.reports.document import Block, Heading, Paragraph, Table, Tone
 from halu.reports.overview import judge_agreement

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from halu.analysis.definitions import HEADLINES, PERCENTILES, TIMED_HOOKS
-from halu.analysis.metrics import PAID_HOOKS, Metric
+from halu.analysis.metrics import PAID_HOOKS
 from halu.analysis.statistics import FEWEST_USERS_AS_CLUSTERS
 from halu.analysis.summary import Report
 from halu.benchmarks.registry import BENCHMARKS, benchmark_named
+from halu.records.metric import Metric
 from halu.reports.child_runs import children
 from halu.reports.diagnosis import diagnosis, kinds
 from halu.reports.document import Block, Heading, Paragraph, Table

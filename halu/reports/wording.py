@@ -2,8 +2,7 @@
 
 import re
 
-from halu.analysis.metrics import Metric
-from halu.records.units import Unit
+from halu.records.metric import Metric, Unit
 
 NOT_MEASURED = "not measured"
 
@@ -13,7 +12,11 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\ufff
 
 def inert(text: object) -> str:
     """Text from data or a system, on one line and with nothing that a terminal or XML would act on."""
-    return _CONTROLS.sub(lambda match: ascii(match.group())[1:-1], " ".join(str(text).split()))
+    line = str(text)
+    if line.isprintable() and "  " not in line:  # as nearly all are
+        return line.strip()
+    line = " ".join(line.split())
+    return _CONTROLS.sub(lambda match: ascii(match.group())[1:-1], line)
 
 
 def shortened(text: object, width: int) -> str:

@@ -7,8 +7,7 @@ from typing import Literal
 
 from matplotlib.ticker import MaxNLocator
 
-from halu.analysis.metrics import Metric
-from halu.records.units import Unit
+from halu.records.metric import Metric, Unit
 from halu.reports.charts.canvas import LEADING, LEFT, RIGHT, SIZE, SMALL, Canvas, width_of, wrapped
 from halu.reports.charts.charted_run import hits
 from halu.reports.charts.palette import INK, QUIET, Paint

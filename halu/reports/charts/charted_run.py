@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from halu.analysis import statistics
-from halu.analysis.metrics import Metric
 from halu.analysis.run_data import RunData
 from halu.analysis.statistics import Sample
 from halu.analysis.summary import Report
 from halu.analysis.tables import Frames
+from halu.records.metric import Metric
 from halu.reports.charts.canvas import Canvas
 from halu.reports.charts.holdings import Holdings
 

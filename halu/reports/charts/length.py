@@ -6,7 +6,8 @@ import polars as pl
 from matplotlib.ticker import MaxNLocator
 
 from halu.analysis.definitions import DEFINITIONS
-from halu.analysis.metrics import Metric, estimate
+from halu.analysis.metrics import estimate
+from halu.records.metric import Metric
 from halu.reports.charts.canvas import LEFT, RIGHT, SMALL, Canvas
 from halu.reports.charts.charted_run import (
     STAGE_METRICS,

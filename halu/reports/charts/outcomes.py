@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from halu.analysis.metrics import Metric
 from halu.diagnosis.kind import FailureKind
+from halu.records.metric import Metric
 from halu.reports.charts.bars import Bar, BarGroup, draw_bars
 from halu.reports.charts.canvas import Canvas
 from halu.reports.charts.charted_run import ChartedRun, counted_share, hits, measured, note_method, share

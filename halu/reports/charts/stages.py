@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from halu.analysis.metrics import Metric
 from halu.diagnosis.causes import CAUSE_STAGES, CAUSES
+from halu.records.metric import Metric
 from halu.reports.charts.bars import Bar, BarGroup, draw_bars
 from halu.reports.charts.canvas import LEFT, RIGHT, SMALL, Canvas
 from halu.reports.charts.charted_run import (
