@@ -1,11 +1,11 @@
 """Append-only JSON Lines that survive a kill at any moment."""
 
 import os
+import threading
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from types import TracebackType
-from typing import Self, TypeVar
+from typing import BinaryIO, Self, TypeVar, cast
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -13,24 +13,29 @@ from halu.errors import InputError, first_problem
 
 T = TypeVar("T")
 
+_BLOCK = 1 << 16
+
 
 class Journal:
     """Each record reaches the operating system before `write` returns."""
 
     def __init__(self, path: Path) -> None:
-        self._file = path.open("a+b", buffering=0)
-        self._file.seek(0)
-        written = self._file.readall()
-        if not written.endswith(b"\n"):
-            self._file.truncate(written.rfind(b"\n") + 1)  # a line torn by a kill or a full disk
+        import jsonlines
+
+        with path.open("a+b") as file:
+            if (whole := _whole_lines_size(file)) < file.seek(0, os.SEEK_END):
+                file.truncate(whole)  # a line torn by a kill or a full disk
+        self._file = path.open("ab")
+        self._lines = jsonlines.Writer(self._file, dumps=bytes, flush=True)  # it is given finished JSON
+        self._lock = threading.Lock()  # a line and its end are two writes
 
     def write(self, record: BaseModel, *, durable: bool = False) -> None:
         """`durable` also waits for the disk, for a record that must outlive a power cut."""
         defaults = {name for name, default in _defaults(type(record)) if getattr(record, name) == default}
-        line = memoryview(record.model_dump_json(exclude=defaults, exclude_none=True).encode() + b"\n")
+        line = record.__pydantic_serializer__.to_json(record, exclude=defaults or None, exclude_none=True)
         try:
-            while line:
-                line = line[self._file.write(line) :]
+            with self._lock:
+                self._lines.write(line)
         except OSError as error:
             error.filename = self._file.name  # a failed write does not say where
             raise
@@ -45,33 +50,48 @@ class Journal:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self._file.close()
+    def __exit__(self, *_: object) -> None:
+        self._file.raw.close()  # with no flush: only a write that has failed leaves anything in the buffer
 
 
 @cache
 def _defaults(model: type[BaseModel]) -> list[tuple[str, object]]:
-    """They are left out to save space, but the field that tells the kind of record is not."""
-    return [(name, field.default) for name, field in model.model_fields.items() if name != "event"]
+    """They are left out to save space, as None is, but the field that tells the kind of record is not."""
+    return [
+        (name, field.default)
+        for name, field in model.model_fields.items()
+        if name != "event" and not field.is_required() and field.default is not None
+    ]
+
+
+def _whole_lines_size(file: BinaryIO) -> int:
+    for start in reversed(range(0, file.seek(0, os.SEEK_END), _BLOCK)):
+        file.seek(start)
+        if size := file.read(_BLOCK).rfind(b"\n") + 1:
+            return start + size
+    return 0
 
 
 def read_journal(path: Path, reader: TypeAdapter[T]) -> Iterator[T]:
     """The whole lines of a journal, or nothing if there is none yet. A torn last line is passed over."""
+    import jsonlines
+
     if not path.exists():
         return
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if not line.endswith(b"\n") or not line.strip():
-                continue
-            try:
-                yield reader.validate_json(line)
-            except ValidationError as error:
-                raise InputError(
-                    f"{path}, line {number} is damaged: {first_problem(error)}. "
-                    "Restore the file, or delete it and run the same command to make it again."
-                ) from error
+    with path.open(encoding="utf-8", errors="surrogateescape", newline="\n") as file:  # a letter may be torn
+        whole = (line for line in file if line[-1] == "\n")
+        lines = jsonlines.Reader(whole, loads=reader.validator.validate_json)
+        try:
+            while True:  # quicker than `iter`
+                yield cast(T, lines.read(skip_empty=True))
+        except EOFError:
+            return
+        except jsonlines.InvalidLineError as error:
+            problem = first_problem(cast(ValidationError, error.__cause__))
+            raise InputError(
+                f"{path}, line {error.lineno} is damaged: {problem}. "
+                "Restore the file, or delete it and run the same command to make it again."
+            ) from error
 
 
 def last_line(path: Path, longest: int = 4096) -> bytes:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from pydantic.json_schema import models_json_schema
+from pydantic_core import from_json
 
 from halu.memory_points.history import Gold, History, Message, Point, Question, Session, Text, Time
 
@@ -85,23 +86,27 @@ def digest(text: str) -> str:
 
 def read_back(path: Path) -> History:
     """One user as `write` wrote it. Nothing is checked or derived again, so a run's gold never shifts."""
+    import jsonlines
+
     head = UserLine(id="?")
     sessions: list[tuple[SessionLine, dict[type[Gold], list[Any]]]] = []
-    parts: dict[type[Gold], list[Any]] = {}
-    with path.open(encoding="utf-8", newline="\n") as file:
-        for line in file:
-            fields = json.loads(line)
-            model = KINDS[fields.pop("kind")]
-            if model in (Point, Question):
-                fields["session" if model is Point else "after"] = sessions[-1][0].id
-            record = model.model_validate(fields)
-            if isinstance(record, UserLine):
-                head = record
-            elif isinstance(record, SessionLine):
-                parts = {Message: [], Point: [], Question: []}
-                sessions.append((record, parts))
-            elif not isinstance(record, Header):
-                parts[model].append(record)
+    line = 1
+    with path.open("rb") as file:
+        try:
+            for fields in jsonlines.Reader(file, loads=from_json):
+                model = KINDS[fields.pop("kind")]
+                if model in (Point, Question):
+                    fields["session" if model is Point else "after"] = sessions[-1][0].id
+                record = model.__pydantic_validator__.validate_python(fields)
+                if model is UserLine:
+                    head = record
+                elif model is SessionLine:
+                    sessions.append((record, {Message: [], Point: [], Question: []}))
+                elif model is not Header:
+                    sessions[-1][1][model].append(record)
+                line += 1
+        except (ValueError, LookupError, AttributeError, TypeError) as error:
+            raise ValueError(f"line {line} is not as halu wrote it") from error
     built = (
         Session(
             s.id, s.time, tuple(own[Message]), tuple(own[Point]), tuple(own[Question]), s.scored, s.metadata
