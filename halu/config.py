@@ -83,6 +83,7 @@ class RunSettings(Section):
     k: PositiveInt | None = None  # None: the data set's default, here and in the next
     context_chars: PositiveInt | None = None
     errata: Path | None = None
+    encoding: str | None = None  # of the data set and the errata; None: told by content
     stages: Annotated[tuple[Stage, ...], BeforeValidator(_stage_list), Field(min_length=1)] = STAGES
     users: PositiveInt | None = None
     sessions: PositiveInt | None = None

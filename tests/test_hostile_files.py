@@ -104,6 +104,36 @@ def test_what_is_not_json_is_refused_with_its_cause(content, message):
         values(content)
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\n\n", "\n# note\n"])
+@pytest.mark.parametrize("lines_after", [0, 1, 3])
+def test_a_line_that_is_cut_at_any_byte_is_the_one_named(end, lines_after):
+    line = r'{"a": "Zoë \"Я\" \u00e9", "b": [1.5e3, true, {"c": null}, ["d"]], "e": {"f": -2}}'.encode()
+    for size in range(1, len(line)):
+        content = (line + b"\n") * 6 + line[:size] + (end.encode() + line) * lines_after
+        if size > 1 or "#" not in end:  # a lone { above a comment may as well start a pretty-printed object
+            with pytest.raises(InputError, match="file, line 7: "):
+                values(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{\n  "a": 1,\n  b: 2\n}',
+        '{"a": [\n{"b": 1},\n{"b": 2}\n{"b": 3}\n]}',
+        '[\n{"a": 1},\n{"a": \n',
+        '{"a": 1,\n "b": 2,\n # no\n "c": 3}',
+    ],
+)
+def test_a_fault_in_a_value_of_several_lines_is_named_where_it_is(content):
+    with pytest.raises(InputError, match="file, line 3: "):
+        values(content)
+
+
+def test_an_array_holds_whatever_python_writes():
+    (_, nan), *rest = values(r"[NaN, 1e400," + "\n" + r'123456789012345678901234567890, "\ud83d\u0041"]')
+    assert nan != nan and rest == [(1, float("inf")), (2, 123456789012345678901234567890), (2, "\ufffdA")]
+
+
 def test_comments_fences_and_split_accents_are_read():
     content = '```json\n// people\n{"a": "e\\u0301"}\n# more\n{"a": "e\u0301"}\n```'
     assert values(content) == [(3, {"a": "é"}), (5, {"a": "é"})]

@@ -74,7 +74,7 @@ def write_baseline(data: RunData, file: TextIO) -> None:
 
 
 def read_baseline(path: Path) -> RunData:
-    found = next(read_json_values(path), None)
+    found = next(read_json_values(path, data=False), None)
     if not found or not isinstance(found.value, dict) or found.value.get("kind") != "halu-baseline":
         raise InputError(f"{path} is neither a run folder nor a file from `halu export --format baseline`.")
     if isinstance(version := found.value.get("version"), int) and version > VERSION:

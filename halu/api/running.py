@@ -9,6 +9,7 @@ from halu.api.keywords import checked_keywords
 from halu.api.results import Run
 from halu.config import ConfigLike, load_config
 from halu.errors import InputError
+from halu.files import reading_as
 from halu.judges.contract import JudgeLike
 from halu.progress import Progress, silent
 from halu.readers.contract import ReaderLike
@@ -30,6 +31,7 @@ def run(
     k: int | None = None,
     context_chars: int | None = None,
     errata: str | Path | None = None,
+    encoding: str | None = None,
     stages: str | Sequence[str] | None = None,
     users: int | None = None,
     sessions: int | None = None,
@@ -62,6 +64,7 @@ def run(
         k=k,
         context_chars=context_chars,
         errata=errata,
+        encoding=encoding,
         stages=stages,
         users=users,
         sessions=sessions,
@@ -83,9 +86,10 @@ def run(
 
     # Whatever can be wrong is found before a call is paid for.
     adapter, folder = find_adapter(system, settings.options), RunFolder(out)
-    running = Running(config, judge or config.judge.name, reader, retry_errors, progress)
-    with folder.writing():
-        if fresh:
-            start_afresh(folder)
-        recorded = running.complete(folder, adapter)
+    with reading_as(settings.encoding):
+        running = Running(config, judge or config.judge.name, reader, retry_errors, progress)
+        with folder.writing():
+            if fresh:
+                start_afresh(folder)
+            recorded = running.complete(folder, adapter)
     return Run(folder.path, running.judge.name, config, tuple(recorded))

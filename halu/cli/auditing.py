@@ -5,13 +5,14 @@ from typing import Any
 
 import click
 
-from halu.cli.command import PATH, command, format_option
+from halu.cli.command import PATH, command, format_option, reads_data
 from halu.cli.judging import judge_options, take_config
 from halu.errors import IncompleteError, InputError
 
 
 @command("audit")
 @click.argument("cases", type=PATH, nargs=-1, required=True)
+@reads_data
 @judge_options
 @click.option("--against", metavar="JUDGE", help="For a run: the judge whose verdicts count as the labels.")
 @click.option("--predictions", type=PATH, metavar="FILE", help="Write each case's id and label here.")
@@ -63,6 +64,7 @@ def audit(
     "--labels-from", metavar="JUDGE", help="For a run: the judge whose verdicts count as the labels."
 )
 @click.option("--out", type=PATH, default="halu-weights.json", metavar="FILE", show_default=True)
+@reads_data
 def calibrate(cases: tuple[Path, ...], judge: str, labels_from: str | None, out: Path) -> None:
     """Fit the local judge to files of your own labels, or to another judge's verdicts on a run."""
     from halu.api.auditing import calibrate_judge

@@ -7,7 +7,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -32,6 +32,22 @@ verdicts_option = click.option(
     "--judge", metavar="JUDGE", help="Whose verdicts to use. [default: the judge that finished last]"
 )
 out_option = click.option("--out", type=PATH, metavar="FILE", help="Write here, and not to standard output.")
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="Of the data files, as windows-1250. [default: told by content]"
+)
+
+
+def reads_data(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a command `--encoding`, which holds until the command ends."""
+
+    @wraps(function)
+    def reading(encoding: str | None, **flags: Any) -> Any:
+        from halu.files import reading_as
+
+        with reading_as(encoding):
+            return function(**flags)
+
+    return encoding_option(reading)
 
 
 def format_option(*formats: str) -> Decorator:

@@ -19,6 +19,7 @@ from halu.cli.command import (
     options,
     out_option,
     pairs,
+    reads_data,
     say,
 )
 from halu.cli.fetching import fetch
@@ -87,6 +88,7 @@ input_options = options(
     click.option(
         "--timezone", metavar="ZONE", help="Of times that have none, as Europe/Lisbon. [default: UTC]"
     ),
+    reads_data,
 )
 
 

@@ -10,6 +10,7 @@ from halu.cli.command import (
     command,
     config_option,
     out_option,
+    reads_data,
     run_argument,
     verdicts_option,
 )
@@ -24,6 +25,7 @@ from halu.cli.command import (
     "--format", type=BenchmarkChoice(lambda each: [each.results_format]), help="[default: told by content]"
 )
 @click.option("--fresh", is_flag=True, help="Set aside what is in the folder, and start again.")
+@reads_data
 @config_option
 def import_(
     results: Path,

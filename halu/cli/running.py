@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from halu.cli.command import PATH, command, config_option, format_option, pairs
+from halu.cli.command import PATH, command, config_option, encoding_option, format_option, pairs
 from halu.cli.judging import judge_options, take_config
 from halu.errors import IncompleteError, InputError
 
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     metavar="READER",
     help="system, extractive, llm:MODEL, file.py:Class or module:Class. [default: system if it can answer]",
 )
+@encoding_option
 @click.option("--errata", type=PATH, metavar="FILE", help="Known faults in the data set's gold.")
 @click.option("--reader-prompt", type=PATH, metavar="FILE", help="Replace the LLM reader's prompt.")
 @click.option("--k", type=int, metavar="N", help="Memories in a question's context. [default: by data set]")
@@ -97,11 +98,12 @@ def run(out: Path | None, estimate: bool, fresh: bool, retry_errors: bool, forma
 
 def _show_estimate(settings: "RunSettings", format: str) -> None:
     from halu.cli.output import show, show_json, stdout_kept_clean
+    from halu.files import reading_as
     from halu.recording.estimate import estimate_run
     from halu.reports.document import Paragraph, Table
     from halu.reports.wording import counted
 
-    with stdout_kept_clean():
+    with stdout_kept_clean(), reading_as(settings.encoding):
         found = estimate_run(settings)
     if format == "json":
         show_json(found)

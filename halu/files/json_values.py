@@ -1,4 +1,7 @@
-"""Streams the JSON values of a file, each with its place."""
+"""Streams the JSON values of a file, each with its place.
+
+Not with ijson, which tells no line numbers, refuses NaN, and garbles the text beside half an emoji.
+"""
 
 import json
 import re
@@ -18,6 +21,9 @@ Model = TypeVar("Model", bound=BaseModel)
 # Blank space, commas, comment lines, and a code fence that was copied along.
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff\x1a]++|(?://|#|```)[^\n]*+\n)*+")
 _ODD_ESCAPE = re.compile(r"\\u(?:[dD][89a-fA-F]|03[0-6]|11|309[9aA])")  # surrogates, and combining marks
+# A line that is cut short takes the next one for its missing value, so the parser stops only after that.
+_CUT_LINE = re.compile(r"([^\n]*+)(?:\s*\n[ \t]*+[{\[][^\n]*[}\]])?\s*+")
+_NEXT_LINE = re.compile(r"[{\[]|(?<=\n)(?://|#|```)|[\ufeff\x1a]|\Z")
 _CHUNK = 1 << 20
 
 
@@ -46,11 +52,11 @@ class Located(NamedTuple):
             raise self.error(first_problem(error)) from error
 
 
-def read_json_values(path: Path) -> Iterator[Located]:
+def read_json_values(path: Path, *, data: bool = True) -> Iterator[Located]:
     """Stream the values of a JSON Lines file, a JSON array, or pretty-printed objects one after another."""
     decoder = json.JSONDecoder()
     longest, deepest = limits.LINE.most, limits.DEPTH.most
-    with open_text(path) as file:
+    with open_text(path, data=data) as file:
         text, position, line, exhausted = "", 0, 1, False
         in_array: bool | None = None
 
@@ -124,8 +130,11 @@ def _composed(value: Any) -> Any:
 
 def _syntax_error(path: Path, line: int, text: str, offset: int, message: str) -> InputError:
     found = text[offset : offset + 1]
-    # A line that lacks its closing brace is only noticed on the next one: blame the line it starts on.
+    # What a line lacks is only noticed on the next one.
     before = text[:offset].rstrip() if found in ("{", "") else text[:offset]
+    cut = _NEXT_LINE.match(text, offset) and _CUT_LINE.fullmatch(text, 0, offset)
+    if cut and cut[1].rstrip() != "{" and (cut.end(1) < offset or not found):
+        before, message = cut[1], "the line ends before its value does"
     column = len(before) - before.rfind("\n")
     message = message.removesuffix(" at").removesuffix(" starting").lower()
     if found in ("}", "]") and before.rstrip().endswith(","):

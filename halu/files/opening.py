@@ -1,9 +1,7 @@
 """Opens a text file whatever its encoding, line ends and packing."""
 
-import codecs
 import gzip
 import io
-import json
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +10,7 @@ from typing import Any, TextIO
 
 from halu.errors import InputError
 from halu.files import limits
+from halu.files.decoding import NAMED_ENCODING, decoded
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _NOT_TEXT = {
@@ -24,14 +23,6 @@ _NOT_TEXT = {
     b"BZh91AY": "packed with bzip2. Unpack it, or use gzip",
     b"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull`",
 }
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("halu.cp1252", _as_windows_1252)
 
 
 class _Metered(io.RawIOBase):
@@ -50,6 +41,22 @@ class _Metered(io.RawIOBase):
         if self._check:
             self._check(self.count)
         return size
+
+
+class _AsUtf8(io.RawIOBase):
+    """Pieces of text as a file, so that `io` finds the lines in them."""
+
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces, self._piece = filter(None, pieces), io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := self._piece.readinto(buffer):
+            return size
+        self._piece = io.BytesIO(next(self._pieces, "").encode())
+        return self._piece.readinto(buffer)
 
 
 @contextmanager
@@ -74,21 +81,23 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """Open a user's file: UTF-8, UTF-16 or Windows-1252, with any line ends, gzipped or not."""
+def open_text(path: Path, *, data: bool = True) -> Iterator[TextIO]:
+    """Open a file in any encoding, with any line ends, gzipped or not.
+
+    `--encoding` is about `data` only, and not about settings, prompts or what halu wrote.
+    """
     with open_bytes(path) as stream:
         start = stream.peek(32)[:32]
         if kind := next((kind for mark, kind in _NOT_TEXT.items() if start.startswith(mark)), None):
             raise InputError(f"{path}: this is {kind}.")
-        encoding = json.detect_encoding(start[:4])
-        errors = "halu.cp1252" if encoding.startswith("utf-8") else "strict"
-        yield io.TextIOWrapper(stream, encoding=encoding, errors=errors)
+        pieces = decoded(path, stream, NAMED_ENCODING.get() if data else None)
+        yield io.TextIOWrapper(io.BufferedReader(_AsUtf8(pieces)), encoding="utf-8-sig")
 
 
 def read_text(path: Path) -> str:
     """All of a small file that a person wrote, such as settings, less a code fence that was copied with it."""
     most = limits.CELL.most
-    with open_text(path) as file:
+    with open_text(path, data=False) as file:
         text = file.read(most + 1)
     if len(text) > most:
         raise InputError(limits.CELL.passed(f"{path}: the file holds"))

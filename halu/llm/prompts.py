@@ -11,7 +11,7 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def read_prompt(path: Path) -> str:
-    with open_text(path) as file:
+    with open_text(path, data=False) as file:
         prompt = file.read().strip()
     if not prompt:
         raise InputError(f"{path}: the prompt is empty.")

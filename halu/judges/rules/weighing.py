@@ -73,7 +73,7 @@ def shipped(judge: str, task: Task) -> Weights:
 
 
 def read_weights(path: Path, judge: str) -> dict[Task, Weights]:
-    found = next(read_json_values(path), None)
+    found = next(read_json_values(path, data=False), None)
     if found is None:
         raise InputError(f"{path}: the file is empty. Weights are written by `halu calibrate`.")
     file = found.parse(WeightsFile)
