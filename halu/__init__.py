@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from halu.readers.contract import ReaderRequest
     from halu.records.memory import Memory
     from halu.records.metric import Metric
-    from halu.records.verdicts import Verdict
+    from halu.records.verdicts import LABELS, Verdict
 
 # Imported on first use, so that `halu --help`, or an adapter that wants one type, does not wait for polars.
 _HOMES = {
@@ -37,10 +37,11 @@ _HOMES = {
     "halu.judges.cases": ("Case",),
     "halu.readers.contract": ("ReaderRequest",),
     "halu.records.memory": ("Memory",),
-    "halu.records.verdicts": ("Verdict",),
+    "halu.records.verdicts": ("LABELS", "Verdict"),
 }
 
 __all__ = [
+    "LABELS",
     "Case",
     "Comparison",
     "Failure",

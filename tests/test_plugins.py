@@ -69,8 +69,9 @@ def test_objects_will_do_and_a_judge_gets_each_memorys_day_as_a_field():
 
 def test_an_edited_judge_is_another_judge_unless_it_has_a_version():
     run(Notes)
-    for version, expected in (("", 0), ("    version = 3\n", 1)):
-        text = OWN.replace("class Kind:\n", f"class Kind:\n{version}")
+    inheriting = "from halu.judges.contract import Judge\nclass Kind(Judge):\n"
+    for head, expected in (("class Kind:\n", 0), (inheriting, 0), ("class Kind:\n    version = 3\n", 1)):
+        text = OWN.replace("class Kind:\n", head)
         Path("own.py").write_text(text)
         assert halu.judge("run", "own.py:Kind").report["update.correct"].value == 1
         Path("own.py").write_text(text.replace("'correct'", "'omission'"))
@@ -81,11 +82,13 @@ def test_an_edited_judge_is_another_judge_unless_it_has_a_version():
 
 def test_two_objects_with_other_settings_do_not_share_verdicts():
     class Fixed:
+        version = 1
+
         def __init__(self, answer):
-            self.answer = answer
+            self._labels = {**BEST, "answer": answer}
 
         def decide(self, cases):
-            return enumerate(self.answer if case.task == "answer" else BEST[case.task] for case in cases)
+            return enumerate(self._labels[case.task] for case in cases)
 
     run(Notes)
     figures = [
@@ -97,7 +100,11 @@ def test_two_objects_with_other_settings_do_not_share_verdicts():
 
 @pytest.mark.parametrize(
     ("on_update", "reason"),
-    [(lambda: 1 / 0, "raised ZeroDivisionError"), (lambda: "yes", "not one of the update labels")],
+    [
+        (lambda: 1 / 0, "raised ZeroDivisionError"),
+        (lambda: "yes", "not one of the update labels"),
+        (lambda: True, "is no label"),
+    ],
 )
 def test_a_judges_failure_leaves_only_that_item_unscored(on_update, reason):
     class Patchy:

@@ -53,7 +53,7 @@ class MemorySystem(Protocol):
         """Remember a session. Return the memories made from it, or None if that cannot be told."""
 
     def search(self, user: str, query: str, k: int, /) -> Any:
-        """Return the best memories first."""
+        """Return the best memories first. It is also given `time`, `images` or `context_chars` if it names them."""
 
 
 def hooks_of(system: object) -> tuple[str, ...]:

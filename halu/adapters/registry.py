@@ -1,4 +1,7 @@
-"""Finds the class that `--system` names, and prepares its options."""
+"""Finds the class that `--system` names, and prepares its options.
+
+Names are entry points: a built-in system has its line in pyproject.toml, and is there once halu is installed again.
+"""
 
 import inspect
 import json

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, Literal, TextIO
 
 import polars as pl
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from halu.analysis.rows import COLUMNS
 from halu.analysis.run_data import RunData
 from halu.analysis.run_summary import RunSummary
-from halu.errors import InputError
+from halu.errors import InputError, first_problem
 from halu.files import read_json_values
 from halu.records.base import Record
 
@@ -89,7 +89,8 @@ def read_baseline(path: Path) -> RunData:
         }
         frames["spending"] = pl.DataFrame(baseline.spending, schema=COLUMNS["spending"] | {"repeat": int})
     except (ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
-        raise InputError(f"{path} is damaged: {error}. Export the baseline again.") from error
+        problem = first_problem(error) if isinstance(error, ValidationError) else error
+        raise InputError(f"{path} is damaged: {problem}. Export the baseline again.") from error
     return RunData(settings, frames, baseline.obstacles, baseline.gold)
 
 

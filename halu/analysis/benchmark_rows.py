@@ -3,18 +3,27 @@
 from collections.abc import Hashable
 from functools import cached_property
 
-from halu.benchmarks.registry import BENCHMARKS, scorer_of
+from halu.benchmarks.registry import BENCHMARKS, benchmark_scoring
 from halu.benchmarks.scoring import EvidenceResult, QuestionResult, Scores
 from halu.judging.first_round import corrected_answer_key
 from halu.judging.judged_user import JudgedUser
 from halu.records.memory import Memory
 from halu.runs.items import EvidenceItem, QuestionItem
 
-COLUMNS: dict[str, type] = (
-    {"type": str, "answerable": bool, "benchmark": str, "search_error": bool}
-    | {"corrected": bool, "corrected_label": str}
-    | {name: kind for benchmark in BENCHMARKS for name, kind in benchmark.columns.items()}
-)
+
+def _columns() -> dict[str, type]:
+    columns: dict[str, type] = {"type": str, "answerable": bool, "benchmark": str, "search_error": bool}
+    columns |= {"corrected": bool, "corrected_label": str}
+    for benchmark in BENCHMARKS:
+        for name, kind in benchmark.columns.items():
+            if columns.setdefault(name, kind) is not kind:
+                raise TypeError(
+                    f"the column {name} of {benchmark.name} is already a {columns[name].__name__}"
+                )
+    return columns
+
+
+COLUMNS = _columns()
 
 
 class BenchmarkRows:
@@ -23,9 +32,12 @@ class BenchmarkRows:
 
     def fields(self, item: QuestionItem, label: str | None) -> Scores | None:
         """`label` is the verdict on the answer. None where there are neither such rules nor errata."""
-        question, benchmark = item.question, scorer_of(item.question)
+        question, benchmark = item.question, benchmark_scoring(item.question)
         if not (benchmark.name or self._has_errata):
             return None
+        scores = benchmark.score(self._result(item, label))
+        if undeclared := scores.keys() - benchmark.columns.keys():
+            raise TypeError(f"the score {min(undeclared)} is not among the `columns` of {benchmark.name}")
         corrected = question.corrected_answer and not item.system_error
         return {
             "type": question.type,
@@ -34,7 +46,7 @@ class BenchmarkRows:
             "search_error": bool(item.search.error),
             "corrected": self._has_errata,
             "corrected_label": self.judged.label(corrected_answer_key(item)) if corrected else label,
-            **benchmark.score(self._result(item, label)),
+            **scores,
         }
 
     @cached_property

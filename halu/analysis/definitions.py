@@ -11,7 +11,7 @@ from halu.analysis import statistics
 from halu.analysis.statistics import Sample, Statistic
 from halu.analysis.tables import Frames
 from halu.benchmarks.registry import BENCHMARKS
-from halu.benchmarks.scoring import OwnMetric
+from halu.benchmarks.scoring import BenchmarkMetric
 from halu.records.metric import Better, Unit
 from halu.records.verdicts import LABELS
 from halu.text.tokens import CHARACTERS_PER_TOKEN
@@ -44,7 +44,7 @@ class Definition:
     optional: bool = False  # a benchmark's own, which a report of other data leaves out
 
 
-def _each(
+def _per_item(
     table: str,
     value: pl.Expr,
     where: pl.Expr | None = None,
@@ -78,23 +78,27 @@ def _better(label: str) -> Better:
 
 
 _TRUE = ~col("distractor")
-_recall = _each("points", col("score") == 1, _TRUE)
+_recall = _per_item("points", col("score") == 1, _TRUE)
 
 
 def _extraction() -> Iterator[Definition]:
     define = partial(Definition, needs=("extraction",))
     mean = statistics.weighted_mean
     # A memory that may or may not be on target is unscored, not left out.
-    on_target = _each("memories", pl.when(col("on_target")).then("score"), col("on_target").fill_null(True))
+    on_target = _per_item(
+        "memories", pl.when(col("on_target")).then("score"), col("on_target").fill_null(True)
+    )
     seen = col("scored") & (col("said_chars") > 0) & col("extracted_chars").is_not_null()
-    kept = _each("sessions", col("extracted_chars") / col("said_chars"), seen, col("said_chars"))
+    kept = _per_item("sessions", col("extracted_chars") / col("said_chars"), seen, col("said_chars"))
     yield define("extraction.recall", _recall)
     yield define(
-        "extraction.weighted_recall", _each("points", col("score"), _TRUE, col("importance")), statistic=mean
+        "extraction.weighted_recall",
+        _per_item("points", col("score"), _TRUE, col("importance")),
+        statistic=mean,
     )
     yield define("extraction.target_precision", on_target, statistic=mean, paired=False)
-    yield define("extraction.precision", _each("memories", col("score")), statistic=mean, paired=False)
-    yield define("extraction.false_memory_resistance", _each("points", col("score") == 0, ~_TRUE))
+    yield define("extraction.precision", _per_item("memories", col("score")), statistic=mean, paired=False)
+    yield define("extraction.false_memory_resistance", _per_item("points", col("score") == 0, ~_TRUE))
     yield define(
         "extraction.f1", _both(_recall, on_target, drop=("type",)), statistic=statistics.f1, paired=False
     )
@@ -105,24 +109,26 @@ def _update() -> Iterator[Definition]:
     stale = pl.when(col("error")).then(False).otherwise("stale")
     # Not a bare `&`: with an unscored side, that would count known failures and drop unknown successes.
     accurate = pl.when(stale.is_not_null() & col("current").is_not_null()).then(col("current") & ~stale)
-    yield Definition("update.accuracy", _each("updates", accurate), ("update", "stale"))
+    yield Definition("update.accuracy", _per_item("updates", accurate), ("update", "stale"))
     for label in LABELS["update"]:
         yield Definition(
-            f"update.{label}", _each("updates", col("label") == label), ("update",), better=_better(label)
+            f"update.{label}", _per_item("updates", col("label") == label), ("update",), better=_better(label)
         )
     for name in ("unretired", "stale", "stale_in_store"):
         needs: tuple[Need, ...] = ("update", "stale", "store") if "store" in name else ("update", "stale")
         yield Definition(
-            f"update.{name}", _each("updates", col(name), col("supersedes")), needs, better="lower"
+            f"update.{name}", _per_item("updates", col(name), col("supersedes")), needs, better="lower"
         )
-    yield Definition("update.retention", _each("kept", col("score") == 1), ("update", "extraction", "store"))
-    correct = _each("updates", col("label") == "correct")
+    yield Definition(
+        "update.retention", _per_item("kept", col("score") == 1), ("update", "extraction", "store")
+    )
+    correct = _per_item("updates", col("label") == "correct")
     yield Definition("memory.accuracy", _both(_recall, correct), ("extraction", "update"))
 
 
 def _questions() -> Iterator[Definition]:
-    delivered = _each("questions", col("delivered"), col("has_evidence"), error="search_error")
-    size = _each("questions", col("context_chars"), error="search_error")
+    delivered = _per_item("questions", col("delivered"), col("has_evidence"), error="search_error")
+    size = _per_item("questions", col("context_chars"), error="search_error")
     yield Definition("retrieval.recall", delivered, ("retrieval", "evidence"))
     yield Definition(
         "retrieval.context_chars",
@@ -134,29 +140,29 @@ def _questions() -> Iterator[Definition]:
     )
     for label in LABELS["answer"]:
         yield Definition(
-            f"qa.{label}", _each("questions", col("label") == label), ("qa",), better=_better(label)
+            f"qa.{label}", _per_item("questions", col("label") == label), ("qa",), better=_better(label)
         )
-    yield Definition("qa.abstention", _each("questions", col("abstained"), ~col("answerable")), ("qa",))
-    needless = _each("questions", col("abstained"), col("answerable"))
+    yield Definition("qa.abstention", _per_item("questions", col("abstained"), ~col("answerable")), ("qa",))
+    needless = _per_item("questions", col("abstained"), col("answerable"))
     yield Definition("qa.needless_abstention", needless, ("qa",), better="lower")
 
 
 def _operations() -> Iterator[Definition]:
-    errors = _each("calls", col("error"), col("by_system") & (col("hook") != "ready"))
+    errors = _per_item("calls", col("error"), col("by_system") & (col("hook") != "ready"))
     yield Definition("system.errors", errors, better="lower", unit="count", statistic=statistics.total)
     define = partial(Definition, better="lower", unit="seconds", paired=False, slices=())
     thousands = col("characters") / CHARACTERS_PER_TOKEN / 1000
     for hook in TIMED_HOOKS:
         calls = col("hook") == hook
-        seconds = _each("calls", col("seconds"), calls)
+        seconds = _per_item("calls", col("seconds"), calls)
         for name, share in PERCENTILES.items():
             yield define(
                 f"latency.{hook}.{name}", seconds, statistic=partial(statistics.percentile, share=share)
             )
         yield define(f"latency.{hook}.total", seconds, statistic=statistics.total, paired=True)
-        pace = _each("calls", col("seconds") / thousands, calls & (thousands > 0), thousands)
+        pace = _per_item("calls", col("seconds") / thousands, calls & (thousands > 0), thousands)
         yield define(f"latency.{hook}.per_1k_tokens", pace, statistic=statistics.weighted_mean)
-        by_size = _each(
+        by_size = _per_item(
             "calls", col("seconds"), calls & col("store_size").is_not_null(), col("store_size") / 1000
         )
         yield define(f"latency.{hook}.growth", by_size, statistic=statistics.slope)
@@ -165,11 +171,11 @@ def _operations() -> Iterator[Definition]:
 def _benchmarks() -> Iterator[Definition]:
     for benchmark in BENCHMARKS:
         yield from (_declared(metric, col("benchmark") == benchmark.name) for metric in benchmark.metrics)
-    correct = _each("benchmark", col("corrected_label") == "correct", col("corrected"))
+    correct = _per_item("benchmark", col("corrected_label") == "correct", col("corrected"))
     yield Definition("corrected.qa.correct", correct, ("qa",), optional=True)
 
 
-def _declared(metric: OwnMetric, asked: pl.Expr) -> Definition:
+def _declared(metric: BenchmarkMetric, asked: pl.Expr) -> Definition:
     where = asked if metric.where is None else asked & metric.where
     statistic: Callable[[Sample], Statistic] | None = (
         statistics.weighted_mean if metric.average == "mean" else None
@@ -178,7 +184,7 @@ def _declared(metric: OwnMetric, asked: pl.Expr) -> Definition:
         statistic = partial(statistics.of_means, combine=metric.average)
     return Definition(
         metric.name,
-        _each(
+        _per_item(
             "benchmark",
             metric.value,
             where,
@@ -195,9 +201,16 @@ def _declared(metric: OwnMetric, asked: pl.Expr) -> Definition:
     )
 
 
-DEFINITIONS = {
-    each.name: each for each in (*_extraction(), *_update(), *_questions(), *_benchmarks(), *_operations())
-}
+def _by_name(*definitions: Definition) -> dict[str, Definition]:
+    found: dict[str, Definition] = {}
+    for definition in definitions:
+        if found.setdefault(definition.name, definition) is not definition:
+            raise ValueError(f"two metrics are named {definition.name}")
+    return found
+
+
+# To add a metric, yield its definition from one of these. Reports list it under the stage that its name starts with.
+DEFINITIONS = _by_name(*_extraction(), *_update(), *_questions(), *_benchmarks(), *_operations())
 HEADLINES = (
     "extraction.recall",
     "extraction.precision",

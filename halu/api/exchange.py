@@ -48,7 +48,13 @@ def export_run(run: Run, format: str, file: TextIO) -> None:
         write_baseline(run.data, file)
     else:
         folder = RunFolder(run.path)
-        export_results(folder, folder.judge(run.judge), lambda name: run.report[name].value, format, file)
+        export_results(
+            folder,
+            folder.judge(run.judge),
+            lambda name: getattr(run.report.metrics.get(name), "value", None),
+            format,
+            file,
+        )
 
 
 def _refuse_unsound_baseline(run: Run) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from halu.benchmarks.result_files import Answers, ExportedRun, Recordings
-from halu.benchmarks.scoring import AnswerTerms, Breakdown, OwnMetric, QuestionResult, Scores
+from halu.benchmarks.scoring import AnswerTerms, BenchmarkMetric, Breakdown, QuestionResult, Scores
 from halu.benchmarks.sources import Source
 from halu.files import Located
 from halu.formats.problems import OnProblem
@@ -25,17 +25,18 @@ class DatasetWriter:
 class Benchmark:
     """Only `name`, `recognises` and `read` are needed. The defaults are those of a team's own data.
 
-    A history with `{"benchmark": name}` in its metadata is run with this benchmark's settings, and a
-    question with `scorer=name` is scored by it. Both survive `halu data convert`.
+    `read` gives the `History` of `halu.memory_points.history`. halu then fills in ids and intervals, checks
+    the links, and marks history and questions as this benchmark's. The marks survive `halu data convert`.
     """
 
     name = ""
 
     # The data set
 
-    looks = ""  # how its files are told, for the error about a file that is no data set
+    how_to_tell = ""  # how its files are told, for the error about a file that is no data set
     sources: Mapping[str, Source] = {}  # its editions, by their names for `halu data fetch`
     spans_files = False  # one file is only a part, so the file's hash does not identify the data
+    reads_whole = False  # `read` does all of that itself, and its histories are taken as they are
     writer: DatasetWriter | None = None  # for `halu data convert --format NAME`
 
     def recognises(self, first: Mapping[str, Any]) -> bool:
@@ -69,17 +70,18 @@ class Benchmark:
 
     # Its own scores
 
-    columns: Mapping[str, type] = {}  # what `score` gives
-    metrics: Sequence[OwnMetric] = ()
+    columns: Mapping[str, type] = {}  # what `score` gives. Benchmarks that share a name share its type
+    metrics: Sequence[BenchmarkMetric] = ()
     breakdowns: Sequence[Breakdown] = ()
     one_question_a_user = False  # then figures by user would say nothing new
     paper_table: Mapping[str, str] = {}  # for `halu compare --table NAME`: each column's title and metric
 
-    def scores(self, question: Question) -> bool:
+    def owns(self, question: Question) -> bool:
+        """Whether this benchmark scores the question."""
         return question.scorer == self.name
 
     def scorer_fault(self, question: Question) -> str | None:
-        """What is wrong with the `scorer` field of a question that it scores."""
+        """What is wrong with the `scorer` field of a question that it owns."""
         return None
 
     def answer_terms(self, question: Question, response: str, reference: str) -> AnswerTerms | Verdict:

@@ -30,10 +30,10 @@ def benchmark_of(history: History) -> Benchmark:
     return benchmark_named(history.metadata.get("benchmark"))
 
 
-def scorer_of(question: Question) -> Benchmark:
+def benchmark_scoring(question: Question) -> Benchmark:
     if not question.scorer:
         return OWN_DATA
-    return next((each for each in BENCHMARKS if each.scores(question)), OWN_DATA)
+    return next((each for each in BENCHMARKS if each.owns(question)), OWN_DATA)
 
 
 def path_of(dataset: Path) -> Path:

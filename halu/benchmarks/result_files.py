@@ -55,4 +55,4 @@ class ExportedRun:
     path: Path
     users: Iterator[ExportedUser]  # the finished ones
     judged: bool
-    figure: Callable[[str], float | None]  # by a metric's name
+    figure: Callable[[str], float | None]  # by a metric's name. None where it is not measured

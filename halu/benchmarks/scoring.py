@@ -42,7 +42,7 @@ class QuestionResult:
 
 
 @dataclass(frozen=True)
-class OwnMetric:
+class BenchmarkMetric:
     """A figure over the benchmark's questions.
 
     Its expressions can use the benchmark's `columns`, and `type`, `answerable` and `corrected` (errata were given).
@@ -60,7 +60,9 @@ class OwnMetric:
     unit: Unit = "rate"
     paired: bool = True  # two runs are compared question by question
     slices: tuple[str, ...] = ("type", "answerable", "user")
-    shown: tuple[str, ...] = ("",)  # in the text report: "" is the whole, and `type=x` a slice. JSON has all
+    shown: tuple[str, ...] = (
+        "",
+    )  # what the text report lists: "" for the whole, or a slice such as `type=x`
 
 
 @dataclass(frozen=True)

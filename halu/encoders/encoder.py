@@ -1,17 +1,16 @@
 """Running a BERT-style ONNX model on the CPU: tokens, batches and a memo."""
 
-import json
 import os
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from halu.files import well_formed
+from halu.encoders.tokenizer import PairTokenizer
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
@@ -19,7 +18,6 @@ Key = TypeVar("Key", bound=Hashable)
 
 _PAD_TO = 4
 _BATCH_TOKENS = 768
-_MOST_CHARACTERS_PER_TOKEN = 12
 
 
 class Encoder:
@@ -27,22 +25,8 @@ class Encoder:
 
     def __init__(self, graph: Path, tokenizer: Path, max_tokens: int) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer
 
-        spec = json.loads(tokenizer.read_text(encoding="utf-8"))
-        special = {token["content"]: token["id"] for token in spec["added_tokens"]}
-        self._first, self._separator = special["[CLS]"], special["[SEP]"]
-        # With no added tokens, a "[SEP]" in a user's text stays text.
-        plain: dict[str, Any] = {
-            "truncation": None,
-            "padding": None,
-            "post_processor": None,
-            "added_tokens": [],
-        }
-        loaded: Any = Tokenizer.from_str(json.dumps(spec | plain))
-        self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded  # tokenizers 1.0, or 0.x
-        self._max_tokens = max_tokens
-
+        self.tokens = PairTokenizer(tokenizer, max_tokens)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         if hasattr(os, "sched_getaffinity"):  # in a container, onnxruntime would count the host's cores
@@ -50,14 +34,6 @@ class Encoder:
         # Idle threads would otherwise spin, and starve the memory system that is being timed.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-
-    def tokens(self, *texts: str) -> list[int]:
-        """One text, or a pair of them. What does not fit is cut from the end of the longer one."""
-        most = self._max_tokens * _MOST_CHARACTERS_PER_TOKEN
-        parts = [list(self._tokenizer.encode(well_formed(text[:most])).ids) for text in texts]
-        for _ in range(sum(map(len, parts)) + len(parts) + 1 - self._max_tokens):
-            max(parts, key=len).pop()
-        return [self._first, *(token for part in parts for token in (*part, self._separator))]
 
     def run(self, **inputs: Integers) -> Floats:
         output: Floats = self._session.run(None, inputs)[0]

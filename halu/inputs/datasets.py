@@ -1,6 +1,7 @@
 """Opens a data set, whatever its format."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,10 +10,11 @@ from halu.benchmarks.registry import path_of
 from halu.errors import InputError
 from halu.files import Located
 from halu.formats.images import located, with_images
-from halu.formats.problems import refuse
+from halu.formats.problems import OnProblem, refuse
 from halu.inputs import native
+from halu.inputs.drafts import UserDraft
 from halu.inputs.recognition import recognise
-from halu.memory_points.history import History
+from halu.memory_points.history import History, Question
 
 
 def read_histories(path: Path) -> Iterator[History]:
@@ -33,10 +35,26 @@ def read_histories(path: Path) -> Iterator[History]:
 def _users(path: Path) -> Users:
     format, lines = recognise(path)
     if isinstance(format, Benchmark):
-        return format.read(lines, refuse)
+        return benchmark_users(format, lines, refuse)
     return (
         (draft.line, _with_images_found(draft.history, draft.line)) for draft in native.drafts(lines, refuse)
     )
+
+
+def benchmark_users(benchmark: Benchmark, lines: Iterator[Located], on_problem: OnProblem) -> Users:
+    for line, history in benchmark.read(lines, on_problem):
+        if benchmark.reads_whole:
+            yield line, history
+        else:
+            yield line, UserDraft.of(line, _marked(history, benchmark.name), on_problem).history
+
+
+def _marked(history: History, benchmark: str) -> History:
+    def marked(question: Question) -> Question:
+        return question.model_copy(update={"scorer": question.scorer or benchmark})
+
+    sessions = (replace(each, questions=tuple(map(marked, each.questions))) for each in history.sessions)
+    return replace(history, sessions=tuple(sessions), metadata=history.metadata | {"benchmark": benchmark})
 
 
 def _with_images_found(history: History, line: Located) -> History:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from halu.benchmarks.registry import scorer_of
+from halu.benchmarks.registry import benchmark_scoring
 from halu.errors import suggest
 from halu.files import Located
 from halu.files.field_names import keyword
@@ -71,7 +71,7 @@ class UserDraft:
             if not record.answer.strip() and not record.unanswerable:
                 message = 'field answer: is missing; give one, or set "unanswerable": true'
                 self.fault(line, "invalid-field", message)
-            if fault := scorer_of(record).scorer_fault(record):
+            if fault := benchmark_scoring(record).scorer_fault(record):
                 self.fault(line, "invalid-field", f"field scorer: {fault}")
             session.questions.append((line, _with(record, after=session.head.id)))
 

@@ -10,6 +10,7 @@ from halu.errors import InputError
 from halu.files import Located, open_text
 from halu.formats.problems import OnProblem, Problem
 from halu.inputs import native, sheets, tables
+from halu.inputs.datasets import benchmark_users
 from halu.inputs.drafts import UserDraft
 from halu.inputs.joining import Sheets
 from halu.inputs.log_fields import LogFields
@@ -108,7 +109,7 @@ class _Reader:
     def _read_json(self, path: Path) -> None:
         format, lines = recognise(path, self._fields)
         if isinstance(format, Benchmark):
-            users = format.read(lines, self._report)
+            users = benchmark_users(format, lines, self._report)
             self.datasets.append(
                 UserDraft.of(line._replace(value=None), user, self._report) for line, user in users
             )

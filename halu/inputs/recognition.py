@@ -15,7 +15,7 @@ from halu.inputs.log_fields import LogFields
 _DATA_SETS = "; ".join(
     [
         'halu\'s format starts with {"kind": "halu", "version": 1}',
-        *(each.looks for each in BENCHMARKS if each.looks),
+        *(each.how_to_tell for each in BENCHMARKS if each.how_to_tell),
     ]
 )
 

@@ -1,8 +1,9 @@
 """A user's own judge, held to the contract."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from halu.adapters.contract import as_usage
 from halu.judges.cases import Case, MemoriesCase
 from halu.judges.contract import Judge
 from halu.plugins.own import Plugin
@@ -25,12 +26,14 @@ class OwnJudge(Judge):
         self._plugin.optional("prepare")
 
     def usage(self) -> Usage:
-        return Usage.model_validate(self._plugin.optional("usage") or {})
+        return self._plugin.optional("usage", as_usage) or Usage()
 
 
 def _as_verdict(case: Case, returned: Any) -> Verdict:
     """A label will do, or a mapping or an object with a verdict's fields."""
     fields = {"label": returned} if isinstance(returned, str) else returned
+    if not {"label", "unscored"}.intersection(fields if isinstance(fields, Mapping) else dir(fields)):
+        raise ValueError(f"{returned!r:.40} is no label, and has no field `label`")
     verdict = Verdict.model_validate(fields, from_attributes=True)
     if verdict.label is None and verdict.unscored:
         return verdict

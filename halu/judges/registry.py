@@ -23,7 +23,9 @@ def open_judge(settings: JudgeSettings, given: JudgeLike | None = None) -> Judge
         return cached(_by_rules(settings.weights, with_models=given == "local"))
     kind, _, model = (part.strip() for part in (given if isinstance(given, str) else "").partition(":"))
     if kind not in ("llm", "cascade"):
-        return cached(OwnJudge(Plugin("judge", given, "decide", JUDGES)))
+        plugin = Plugin("judge", given, "decide", JUDGES)
+        # Only a version promises that nothing which we cannot see, such as an imported module, has changed.
+        return OwnJudge(plugin) if plugin.version is None else cached(OwnJudge(plugin))
     if not model:
         raise InputError(f"The judge {kind!r} needs a model's name, as in {kind}:gpt-4o-mini.")
 

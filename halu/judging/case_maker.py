@@ -5,7 +5,7 @@ from datetime import date
 from functools import cache
 from typing import Any
 
-from halu.benchmarks.registry import scorer_of
+from halu.benchmarks.registry import benchmark_scoring
 from halu.judges.cases import AnswerCase, Case, CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
 from halu.judging.exact_match import ExactMatch
 from halu.memory_points.history import Point
@@ -115,7 +115,7 @@ class CaseMaker:
 
     def answer(self, item: QuestionItem, response: str, reference: str) -> Case | Verdict:
         question = item.question
-        terms = scorer_of(question).answer_terms(question, response, reference)
+        terms = benchmark_scoring(question).answer_terms(question, response, reference)
         if isinstance(terms, Verdict):
             return terms
         return AnswerCase(

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from halu.errors import HaluError, InputError, first_problem
+from halu.files import short_hash
 from halu.plugins.failures import explain
 from halu.plugins.fingerprints import definition_hash, source_hash
 from halu.plugins.loading import PluginKind, find_class, stored_name
@@ -28,7 +29,10 @@ class Plugin:
             raise InputError(f"The {kind} {self.name} has no `{method}` method.")
         self.instance: Any = self._safely("could not start", found) if found is build else found
         self._method = method
-        self.version = getattr(self.instance, "version", None)
+        # The one that halu's base classes supply says nothing about the user's code.
+        owners = (self.instance, *(each for each in build.__mro__ if not each.__module__.startswith("halu.")))
+        declared = any("version" in getattr(each, "__dict__", ()) for each in owners)
+        self.version = getattr(self.instance, "version", None) if declared else None
         if not isinstance(self.version, int | None):
             raise InputError(
                 f"The version of the {kind} {self.name} must be a whole number, not {self.version!r}."
@@ -36,20 +40,16 @@ class Plugin:
         self.description = self._describe(build)
 
     def _describe(self, build: type) -> dict[str, Any]:
-        """With no version of its own, any edit makes it another one. So does any setting, unless it says which."""
-        own = {
-            name: value for name, value in getattr(self.instance, "__dict__", {}).items() if name[0] != "_"
-        }
-        described = self.optional("describe") or {
-            name: value for name, value in own.items() if isinstance(value, str | int | float | tuple)
-        }
+        """With no version, any edit makes it another one. So does any attribute, unless it has `describe`."""
+        attributes = scrub_settings(getattr(self.instance, "__dict__", {}))
+        described = scrub_settings(self.optional("describe") or short_hash(attributes))
         code = {"code": [source_hash(build), definition_hash(build)]} if self.version is None else {}
-        return dict(scrub_settings({"settings": described})) | code
+        return {"settings": described} | code
 
-    def optional(self, method: str) -> Any:
+    def optional(self, method: str, read: Callable[[Any], Any] = lambda returned: returned) -> Any:
         """What a method that it need not have returns, or else None."""
         found = getattr(self.instance, method, None)
-        return self._safely(f"failed in `{method}`", found) if callable(found) else None
+        return self._safely(f"failed in `{method}`", lambda: read(found())) if callable(found) else None
 
     def _safely(self, failed: str, call: Callable[[], Any]) -> Any:
         try:

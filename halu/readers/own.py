@@ -1,6 +1,6 @@
 """A user's own reader, held to the contract."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from halu.files import well_formed
@@ -11,6 +11,7 @@ from halu.readers.contract import Reader, ReaderReply, ReaderRequest
 class OwnReader(Reader):
     def __init__(self, plugin: Plugin) -> None:
         self._plugin, self.name = plugin, plugin.name
+        plugin.optional("prepare")
 
     def describe(self) -> dict[str, Any]:
         return self._plugin.description | {"version": self._plugin.version}
@@ -22,6 +23,8 @@ class OwnReader(Reader):
 def _as_reply(_: ReaderRequest, returned: Any) -> ReaderReply:
     """The answer's text will do, or a mapping or an object with a reply's fields."""
     fields = {"text": well_formed(returned)} if isinstance(returned, str) else returned
+    if not {"text", "error"}.intersection(fields if isinstance(fields, Mapping) else dir(fields)):
+        raise ValueError(f"{returned!r:.40} is no text, and has no field `text`")
     reply = ReaderReply.model_validate(fields, from_attributes=True)
     if reply.text is None and not reply.error:
         raise ValueError("it has neither a text nor an error")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from halu.analysis.definitions import HEADLINES, PERCENTILES, TIMED_HOOKS
+from halu.analysis.definitions import DEFINITIONS, HEADLINES, PERCENTILES, TIMED_HOOKS
 from halu.analysis.metrics import PAID_HOOKS
 from halu.analysis.statistics import FEWEST_USERS_AS_CLUSTERS
 from halu.analysis.summary import Report
@@ -21,6 +21,7 @@ STAGE_TITLES = {
     "retrieval": "Retrieval",
     "qa": "Answering (QA)",
 }
+_PLACED = tuple(f"{prefix}." for prefix in (*STAGE_TITLES, "memory", "system", "latency"))
 _BY_MEMORY_TYPE = ("extraction.recall", "update.accuracy", "memory.accuracy")
 _BY_QUESTION_TYPE = ("retrieval.recall", "qa.correct", "qa.hallucination")
 _BENCHMARK_HEADLINES = {"corrected.qa.correct"} | {
@@ -74,11 +75,19 @@ def stages(report: Report) -> Iterator[Block]:
         yield Heading(title)
         prefixes = (f"{stage}.", "memory.") if stage == "update" else (f"{stage}.",)
         yield from _figures(
-            report, [name for name in report.metrics if name.startswith(prefixes) and "[" not in name]
+            report, [name for name in report.metrics if name.startswith(prefixes) and _is_general(name)]
         )
     if sentence := _abstention(report):
         yield Paragraph(sentence)
+    if others := [name for name in report.metrics if _is_general(name) and not name.startswith(_PLACED)]:
+        yield Heading("Other figures")
+        yield from _figures(report, others)
     yield from benchmark(report)
+
+
+def _is_general(name: str) -> bool:
+    """Neither a slice nor a benchmark's own."""
+    return name in DEFINITIONS and not DEFINITIONS[name].optional
 
 
 def benchmark(report: Report) -> Iterator[Block]:

@@ -55,9 +55,8 @@ class Merge:
 
     def _fill(self, target: RunFolder) -> None:
         if not target.started:
-            target.save(
-                self._manifest
-            )  # first: until its last user is there, the run says that it is incomplete
+            # First: until its last user is there, the run says that it is incomplete.
+            target.save(self._manifest)
         for place, child in self._children.items():
             child._fill(RunFolder(target.path / place))
         for user in target.users:

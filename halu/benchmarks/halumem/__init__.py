@@ -26,7 +26,8 @@ _PUBLICATION = Publication(
 
 class HaluMem(Benchmark):
     name = "halumem"
-    looks = "HaluMem's has the fields uuid and sessions"
+    how_to_tell = "HaluMem's has the fields uuid and sessions"
+    reads_whole = True
     sources = {
         "halumem-medium": Source(_PUBLICATION, "HaluMem-Medium.jsonl"),
         "halumem-long": Source(_PUBLICATION, "HaluMem-Long.jsonl"),

@@ -7,7 +7,7 @@ import polars as pl
 
 from halu.benchmarks.contract import Benchmark, Users
 from halu.benchmarks.locomo import dataset, scorer
-from halu.benchmarks.scoring import Breakdown, OwnMetric, QuestionResult, Scores
+from halu.benchmarks.scoring import BenchmarkMetric, Breakdown, QuestionResult, Scores
 from halu.benchmarks.sources import Publication, Source
 from halu.files import Located
 from halu.formats.problems import OnProblem
@@ -22,18 +22,21 @@ _PUBLICATION = Publication(
 )
 
 
-def _metrics(prefix: str, column_prefix: str, where: pl.Expr) -> Iterator[OwnMetric]:
+def _metrics(prefix: str, column_prefix: str, where: pl.Expr) -> Iterator[BenchmarkMetric]:
     score, share = pl.col(f"{column_prefix}score"), pl.col(f"{column_prefix}evidence_share")
-    yield OwnMetric(f"{prefix}locomo.f1", score, where=where, average="mean", shown=("", "answerable=true"))
+    yield BenchmarkMetric(
+        f"{prefix}locomo.f1", score, where=where, average="mean", shown=("", "answerable=true")
+    )
     answerable = where & pl.col("answerable")
-    yield OwnMetric(
+    yield BenchmarkMetric(
         f"{prefix}locomo.evidence_recall", share, where=answerable, stage="retrieval", average="mean"
     )
 
 
 class Locomo(Benchmark):
     name = dataset.NAME
-    looks = "LoCoMo's has the field qa"
+    how_to_tell = "LoCoMo's has the field qa"
+    reads_whole = True
     sources = {"locomo": Source(_PUBLICATION, "locomo10.json")}
     # The largest k of the official baselines, and about the room that so many turns take.
     k = 50

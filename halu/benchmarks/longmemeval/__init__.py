@@ -10,7 +10,7 @@ import polars as pl
 from halu.benchmarks.contract import Benchmark, Users
 from halu.benchmarks.longmemeval import dataset, hypotheses, scorer
 from halu.benchmarks.result_files import Answers
-from halu.benchmarks.scoring import AnswerTerms, OwnMetric, QuestionResult, Scores
+from halu.benchmarks.scoring import AnswerTerms, BenchmarkMetric, QuestionResult, Scores
 from halu.benchmarks.sources import HUB, Publication, Source
 from halu.files import Located
 from halu.formats.problems import OnProblem
@@ -28,14 +28,16 @@ _PUBLICATION = Publication(
 _HEADLINED = re.compile(r"\w+\.(recall_all|ndcg_any)@(5|10)|turn\.(recall_all|ndcg_any)@50")
 
 
-def _metrics() -> Iterator[OwnMetric]:
+def _metrics() -> Iterator[BenchmarkMetric]:
     score = pl.col("score")
-    yield OwnMetric("longmemeval.accuracy", score, slices=("type", "answerable"))
+    yield BenchmarkMetric("longmemeval.accuracy", score, slices=("type", "answerable"))
     each_type_alike = 1 / score.count().over("type").clip(1)
-    yield OwnMetric("longmemeval.task_average", score, weight=each_type_alike, average="mean", slices=())
-    yield OwnMetric("longmemeval.abstention", score, where=~pl.col("answerable"), slices=())
+    yield BenchmarkMetric(
+        "longmemeval.task_average", score, weight=each_type_alike, average="mean", slices=()
+    )
+    yield BenchmarkMetric("longmemeval.abstention", score, where=~pl.col("answerable"), slices=())
     for name in scorer.RANKINGS:
-        yield OwnMetric(
+        yield BenchmarkMetric(
             f"longmemeval.{name}",
             pl.col(name),
             where=pl.col("ranked"),
@@ -48,7 +50,8 @@ def _metrics() -> Iterator[OwnMetric]:
 
 class LongMemEval(Benchmark):
     name = dataset.NAME
-    looks = "LongMemEval's has the field haystack_sessions"
+    how_to_tell = "LongMemEval's has the field haystack_sessions"
+    reads_whole = True
     sources = {
         "longmemeval-oracle": Source(_PUBLICATION, "longmemeval_oracle.json"),
         "longmemeval-s": Source(_PUBLICATION, "longmemeval_s_cleaned.json"),

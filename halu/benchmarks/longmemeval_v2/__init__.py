@@ -10,7 +10,7 @@ import polars as pl
 from halu.benchmarks.contract import Benchmark, Users
 from halu.benchmarks.longmemeval_v2 import dataset, lafs, scorer
 from halu.benchmarks.longmemeval_v2.scorer_specs import is_spec, parse_spec
-from halu.benchmarks.scoring import AnswerTerms, Breakdown, OwnMetric, QuestionResult, Scores
+from halu.benchmarks.scoring import AnswerTerms, BenchmarkMetric, Breakdown, QuestionResult, Scores
 from halu.benchmarks.sources import HUB, Publication, Source
 from halu.files import Located
 from halu.formats.problems import OnProblem
@@ -28,14 +28,14 @@ _PUBLICATION = Publication(
 _GROUPS = ("ability", "category", "domain")
 
 
-def _metrics() -> Iterator[OwnMetric]:
+def _metrics() -> Iterator[BenchmarkMetric]:
     score, unknown, seconds = pl.col("score"), pl.col("unknown"), pl.col("seconds")
-    sliced = partial(OwnMetric, slices=("type", "answerable", *_GROUPS))
+    sliced = partial(BenchmarkMetric, slices=("type", "answerable", *_GROUPS))
     yield sliced("longmemeval_v2.accuracy", score)
-    yield OwnMetric("longmemeval_v2.abstention", score, where=~pl.col("answerable"), slices=())
+    yield BenchmarkMetric("longmemeval_v2.abstention", score, where=~pl.col("answerable"), slices=())
     yield sliced("longmemeval_v2.answered_wrong", (1 - score) * ~unknown, better="lower")
     yield sliced("longmemeval_v2.unknown", unknown, better="lower")
-    timed = partial(OwnMetric, paired=False, slices=())
+    timed = partial(BenchmarkMetric, paired=False, slices=())
     yield timed(
         "longmemeval_v2.query_seconds", seconds, stage=None, average="mean", better="lower", unit="seconds"
     )
@@ -57,7 +57,8 @@ def _lafs_gain(tier: str, accuracy: float, seconds: float) -> float:
 
 class LongMemEvalV2(Benchmark):
     name = dataset.NAME
-    looks = f"LongMemEval-V2's is a folder with {dataset.QUESTIONS} and a haystack file"
+    how_to_tell = f"LongMemEval-V2's is a folder with {dataset.QUESTIONS} and a haystack file"
+    reads_whole = True
     sources = {
         f"longmemeval-v2-{tier}": Source(
             _PUBLICATION,
@@ -92,7 +93,7 @@ class LongMemEvalV2(Benchmark):
     def file_in(self, folder: Path) -> Path | None:
         return questions if (questions := folder / dataset.QUESTIONS).is_file() else None
 
-    def scores(self, question: Question) -> bool:
+    def owns(self, question: Question) -> bool:
         return is_spec(question.scorer)
 
     def scorer_fault(self, question: Question) -> str | None:
