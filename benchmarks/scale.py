@@ -1,80 +1,61 @@
-"""halu's own speed and memory, each beside its target. Run it on an idle machine.
+"""halu's own speed and memory, side by side with another install of it. Run it on an idle machine.
 
-    python benchmarks/scale.py [HALUMEM_RESULT_FILE]
+    python benchmarks/scale.py [--against PYTHON] [--results HALUMEM_RESULT_FILE]
 
-The last row needs a HaluMem result file. Each command runs in a process of its own, with no verdict cache.
+PYTHON is the interpreter of an environment that has the other halu. Each command runs in a process of its
+own, with an empty verdict cache. Memory is the peak of the largest process.
 """
 
+import argparse
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from halu.adapters.baselines.none import NoMemory
-from halu.adapters.host import Host
-from halu.adapters.registry import find_adapter
-from halu.files.journal import Journal
 from halu.formats import native
-from halu.recording.protocol import new_start, record_history
-from halu.records.manifest import Setup
 from halu.synth import generate as synth
 
 
-def command(*arguments, **environment):
-    """Seconds and peak megabytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "halu", *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | environment,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"halu {' '.join(map(str, arguments))} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
 
 
-def best_of(count, *arguments):
-    return min(command(*arguments) for _ in range(count))[0]
+@dataclass
+class Install:
+    python: str
+    folder: Path
 
-
-def run(dataset, out, *more):
-    return command(
-        "run",
-        "--dataset",
-        dataset,
-        "--system",
-        "bm25",
-        "--judge",
-        "lexical",
-        "--no-cache",
-        "--out",
-        out,
-        *more,
-    )
-
-
-def overhead_per_call(folder):
-    """Recording a system that does nothing, journal included."""
-    history, calls = next(synth.generate("medium", 1)), []
-    setup = Setup(reader="extractive", k=20, context_chars=20_000, stages=("extraction", "update", "qa"))
-    host = Host(find_adapter(NoMemory, {}), folder, {})
-    with Journal(folder / "events.jsonl") as journal:
-
-        def sink(event):
-            journal.write(event, durable=event.event == "adding")
-            calls.append(event.event)
-
+    def command(self, *arguments, **environment):
         start = time.perf_counter()
-        record_history(history, host, setup, sink, [new_start()])
-        seconds = time.perf_counter() - start
-    return seconds / sum(kind in ("added", "listed", "searched") for kind in calls)
+        with tempfile.TemporaryDirectory() as cache:
+            process = subprocess.Popen(
+                [self.python, "-m", "halu", *map(str, arguments)],
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd=self.folder,
+                env=os.environ | environment | {"HALU_CACHE_DIR": cache},
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"halu {' '.join(map(str, arguments))} failed under {self.python}")
+        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
+
+    def best_of(self, count, *arguments):
+        return f"{min(self.command(*arguments) for _ in range(count)).seconds:.2f} s"
+
+    def run(self, dataset, out, *more):
+        return self.command(
+            "run", "--dataset", dataset, "--system", "bm25", "--judge", "lexical", "--out", out, *more
+        )
 
 
 def one_user_of(folder, lives):
@@ -101,50 +82,59 @@ def one_user_of(folder, lives):
     return path
 
 
-def llm_judge(folder, results):
+def llm_judge(install, results):
     from llm_server import LlmServer, from_schema
 
     def slowly(request):
         time.sleep(0.5)
         return from_schema(request)
 
-    command("import", results, "--out", folder / "imported")
+    install.command("import", results.resolve(), "--out", "imported")
     with LlmServer(then=slowly) as server:
-        return command(
-            "judge", folder / "imported", "--judge", "llm:any", "--no-cache", OPENAI_BASE_URL=server.url
-        )[0]
+        return install.command("judge", "imported", "--judge", "llm:any", OPENAI_BASE_URL=server.url).seconds
 
 
-def rows(folder):
-    yield "`halu --help`", "0.3 s", f"{best_of(5, '--help'):.2f} s"
-    yield "Our own overhead per hook call", "1 ms", f"{overhead_per_call(folder) * 1000:.2f} ms"
-    seconds, megabytes = run("synthetic:medium", folder / "medium")
+def rows(install, results):
+    yield "`halu --help`", install.best_of(5, "--help")
+    medium = install.run("synthetic:medium", "medium")
     yield (
         "`synthetic:medium`, `bm25`, `lexical`, start to report",
-        "60 s, 500 MB",
-        f"{seconds:.0f} s, {megabytes:.0f} MB",
+        f"{medium.seconds:.0f} s, {medium.megabytes:.0f} MB",
     )
-    few = run("synthetic:medium", folder / "few", "--users", 2)
+    page = install.command("report", "medium", "--format", "html", "--out", "page.html")
+    yield "The HTML report of that run", f"{page.cpu_seconds:.1f} CPU s"
+    yield "`report` on it", install.best_of(5, "report", "medium")
+    install.command("export", "medium", "--format", "baseline", "--out", "baseline.json")
+    for kind, baseline in (("file", "baseline.json"), ("run", "medium")):
+        rule = ("--baseline", baseline, "--max-drop", "update.accuracy=0.02")
+        yield f"`gate` on it, against a baseline {kind}", install.best_of(5, "gate", "medium", *rule)
+    few = install.run("synthetic:medium", "few", "--users", 2)
     yield (
         "20 users against 2",
-        "12× the time, 2× the memory",
-        f"{seconds / few[0]:.1f}×, {megabytes / few[1]:.1f}×",
+        f"{medium.seconds / few.seconds:.1f}× the time, {medium.megabytes / few.megabytes:.2f}× the memory",
     )
-    short, long = (run(one_user_of(folder, lives), folder / f"lives-{lives}") for lives in (1, 10))
-    yield "600 sessions of a user against 60", "12× the time", f"{long[0] / short[0]:.1f}×"
-    yield "`report` on that medium run", "2 s", f"{best_of(3, 'report', folder / 'medium'):.1f} s"
-    rule = ("--baseline", folder / "medium", "--max-drop", "update.accuracy=0.02")
-    yield "`gate` on it, against a baseline", "2 s", f"{best_of(3, 'gate', folder / 'medium', *rule):.1f} s"
-    if len(sys.argv) > 1:
+    short, long = (install.run(one_user_of(install.folder, lives), f"lives-{lives}") for lives in (1, 10))
+    yield "600 sessions of a user against 60", f"{long.seconds / short.seconds:.1f}× the time"
+    if results:
         yield (
             "LLM judge on a result file, 0.5 s replies, 10 in flight",
-            "19 s",
-            f"{llm_judge(folder, sys.argv[1]):.0f} s",
+            f"{llm_judge(install, results):.0f} s",
         )
 
 
-if __name__ == "__main__":
-    print("| What | Target | Measured |\n|---|---|---|")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", metavar="PYTHON")
+    parser.add_argument("--results", type=Path, metavar="FILE")
+    given = parser.parse_args()
+    pythons = {"This halu": sys.executable} | ({"The other": given.against} if given.against else {})
+    print(f"| What | {' | '.join(pythons)} |\n|---{'|---' * len(pythons)}|")
     with tempfile.TemporaryDirectory() as scratch:
-        for row in rows(Path(scratch)):
-            print(f"| {' | '.join(row)} |", flush=True)
+        installs = [Install(python, Path(tempfile.mkdtemp(dir=scratch))) for python in pythons.values()]
+        # Row by row, so that both meet the machine in the same state.
+        for cells in zip(*(rows(install, given.results) for install in installs), strict=True):
+            print(f"| {cells[0][0]} | {' | '.join(measured for _, measured in cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

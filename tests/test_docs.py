@@ -21,6 +21,12 @@ def test_the_python_example_runs(capsys):
     assert "metric='extraction.recall'" in capsys.readouterr().out
 
 
+def test_the_judge_and_reader_examples_run(capsys):
+    for code in blocks(ROOT / "docs" / "extending.md", "python"):
+        exec(code, {"__name__": "example"})
+    assert capsys.readouterr().out == "Literal 1.0\nFirstMemory\n"
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_commands_use_real_flags(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):

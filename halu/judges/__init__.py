@@ -1,1 +1,1 @@
-"""Judges read text and give a label. Everything after them only counts."""
+"""Judges read text and give a label."""
