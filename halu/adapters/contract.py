@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any, Protocol
 
 from pydantic import ValidationError
 
 from halu.errors import first_problem
 from halu.files import well_formed
-from halu.records.memory import Memory
+from halu.records.memory import TEXT, Memory, Row
 from halu.records.usage import Usage
 from halu.text.stamps import parse_time
 
@@ -66,11 +67,15 @@ class ContractError(Exception):
 
 
 def as_memories(returned: Any) -> tuple[Memory, ...]:
+    return tuple(map(Memory.of, as_rows(returned)))
+
+
+def as_rows(returned: Any) -> list[Row]:
     if isinstance(returned, str) or _field(returned, "text") is not None:
         returned = [returned]
     if isinstance(returned, Mapping | bytes) or not isinstance(returned, Iterable):
         raise ContractError(f"returned {_sketch(returned)}, and a list of memories is needed")
-    return tuple(memory for memory in map(_as_memory, returned) if memory.text and not memory.text.isspace())
+    return [row for row in map(_as_row, returned) if row[TEXT] and not row[TEXT].isspace()]
 
 
 def as_memories_if_any(returned: Any) -> tuple[Memory, ...] | None:
@@ -95,23 +100,27 @@ def as_usage(returned: Any) -> Usage:
         raise ContractError(f"returned totals with a bad {first_problem(error)}") from None
 
 
-def _as_memory(returned: Any) -> Memory:
+def _as_row(returned: Any) -> Row:
+    """A listing repeats every row after every session, so the common cases come first."""
     if type(returned) is Memory and (returned.time is None or returned.time.tzinfo):
-        return returned  # immutable, and a listing repeats every row after every session
-    text = returned if isinstance(returned, str) else _field(returned, "text")
+        return returned.row
+    if type(returned) is str:
+        return well_formed(returned), None, None, False, (), ()
+    field = returned.get if type(returned) is dict else partial(_field, returned)
+    text = returned if isinstance(returned, str) else field("text")
     if not isinstance(text, str):
         raise ContractError(
             f"returned {_sketch(returned)} as a memory, which must be a string or have a `text`"
         )
-    id, time = _field(returned, "id"), _field(returned, "time")
+    id, time, outdated = field("id"), field("time"), field("outdated") or False
     try:
-        return Memory(
-            text=well_formed(text),
-            id=None if id is None else str(id),
-            time=parse_time(time) if time else None,
-            outdated=_field(returned, "outdated") or False,
-            sources=_strings(_field(returned, "sources")),
-            images=_strings(_field(returned, "images")),
+        return (
+            well_formed(text),
+            None if id is None else str(id),
+            time if type(time) is datetime and time.tzinfo else parse_time(time) if time else None,
+            outdated if isinstance(outdated, bool) else Memory(text="", outdated=outdated).outdated,
+            _strings(field("sources")),
+            _strings(field("images")),
         )
     except ValidationError as error:
         raise ContractError(f"returned a memory with a bad {first_problem(error)}") from None

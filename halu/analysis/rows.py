@@ -236,7 +236,7 @@ class UserRows:
         listed, extracted = self.recorded.trace.listed, self.recorded.extracted
         sessions = range(len(self.recorded.history.sessions))
         if listed:
-            return list(accumulate(len(listed[n].new) - len(listed[n].gone) for n in sessions))
+            return list(map(self.recorded.trace.store.size, sessions))
         return (
             list(accumulate(len(extracted.get(n, ())) for n in sessions))
             if extracted

@@ -26,6 +26,7 @@ class AnswerOverlap:
         # A bare "yes" asserts what the question says.
         self._said = set(terms(self.text)) | (self._asked if _YES.match(self.text) else set())
         self.own = set(terms(self.text)) - self._asked - self._name - {"yes"}
+        self.beyond_right = self._said - self._right  # whatever it repeats has one of these terms
 
     def repeats(self, point: Point, ignoring: Iterable[str] = ()) -> bool:
         """Whether it gives what sets this point apart from the right answer."""

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 from halu.diagnosis.answer_overlap import AnswerOverlap
 from halu.diagnosis.causes import EvidencePath, EvidenceStatus
@@ -27,7 +27,6 @@ _DENIES_PREMISE = re.compile(
 class EvidenceTracer:
     def __init__(self, judged: JudgedUser) -> None:
         self.judged, self.recorded = judged, judged.recorded
-        self._valid_after = cache(judged.recorded.timeline.valid)
 
     def path(self, item: QuestionItem) -> EvidencePath:
         wrong = self.judged.label((item.id, "answer", None)) == "hallucination"
@@ -228,7 +227,10 @@ class EvidenceTracer:
     def _of_someone_else(self, item: QuestionItem, answer: AnswerOverlap) -> bool:
         asked_about = others(" ".join([item.question.text, *(evidence.text for evidence in item.evidence)]))
         subjects = {e.point.subject for e in item.evidence if e.point and e.point.subject}
-        for point in self._valid_after(item.session) if answer.own else ():
+        near = (point for term in answer.beyond_right for point in self._points_with.get(term, ()))
+        for point in near if answer.own else ():
+            if not self.recorded.timeline.is_valid(point, item.session):
+                continue
             elsewhere = (
                 point.subject not in subjects
                 if subjects and point.subject
@@ -237,6 +239,16 @@ class EvidenceTracer:
             if elsewhere and answer.is_about(point) and answer.repeats(point):
                 return True
         return False
+
+    @cached_property
+    def _points_with(self) -> dict[str, list[Point]]:
+        """The scored points, by each term that an answer could repeat of them."""
+        points = defaultdict(list)
+        for session in self.recorded.history.sessions:
+            for point in session.scored_points:
+                for term in {term for text in point.values or [point.text] for term in terms(text)}:
+                    points[term].append(point)
+        return points
 
 
 def _holds_most_of(memory: Memory, point: Point, user: str | None) -> bool:

@@ -91,6 +91,7 @@ def record_on_cluster(
             for task in sorted(done, key=lambda task: bool(task.exception())):  # keep what came, then raise
                 user, attempt, tries = running.pop(task)
                 if recorded := task.result():
+                    folder.require_format(max(map(events.format_of, recorded)))
                     with Journal(attempt.events) as journal:
                         journal.write_all(recorded)
                     advance(sum(isinstance(event, events.Added) for event in recorded))

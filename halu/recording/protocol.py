@@ -158,11 +158,10 @@ class _Recording:
     def list_store(self) -> None:
         listing = self.done.get(("listed", self.session))
         if not isinstance(listing, events.Listed):
-            rows, call = self.attempt("memories", contract.as_memories, self.user)
-            new, gone = ((), ()) if rows is None else self.store.difference(rows)
-            self.sink(listing := events.Listed(**call, new=new, gone=gone))
+            rows, call = self.attempt("memories", contract.as_rows, self.user)
+            self.sink(listing := events.Listed(**call) if rows is None else self.store.listing(rows, **call))
         self.store.apply(listing)
-        self.shown_stored.update(row.text for row in listing.new)
+        self.shown_stored.update(row.text for row in listing.new if isinstance(row, Memory))
 
     def ask(self, position: int, question: Question, setting: str | None) -> None:
         setup, images = self.setup.at(setting), list(question.images)

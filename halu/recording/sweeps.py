@@ -16,6 +16,7 @@ def split_off(parent: RunFolder, setting: str) -> RunFolder:
         child.save(
             parent.manifest.model_copy(update={"setup": own, "judges": {}, "repeats": 1, "control": False})
         )
+    child.require_format(parent.manifest.version)
     for source, target in zip(parent.users, child.users, strict=True):
         attempt, copied = source.counted(), target.counted()
         if not attempt or (copied and next(copied.read_events()) == next(attempt.read_events())):

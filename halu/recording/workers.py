@@ -102,12 +102,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
 class Recorder:
     def __init__(self, folder: RunFolder, hosts: Hosts, outcomes: Outcomes, advance: Advance) -> None:
-        self._setup, self._hosts, self._outcomes, self._advance = (
-            folder.manifest.setup,
-            hosts,
-            outcomes,
-            advance,
-        )
+        self._folder, self._hosts, self._outcomes, self._advance = folder, hosts, outcomes, advance
         self._waiting: queue.SimpleQueue[UserFolder] = queue.SimpleQueue()
         self._stopping = threading.Event()
 
@@ -146,6 +141,7 @@ class Recorder:
             def sink(event: events.Event) -> None:
                 if self._stopping.is_set():
                     raise _Stopped
+                self._folder.require_format(events.format_of(event))
                 journal.write(
                     event, durable=isinstance(event, events.Started | events.Adding | events.Finished)
                 )
@@ -159,7 +155,7 @@ class Recorder:
             else:
                 logged = [new_start(number)]
                 sink(logged[0])
-            failure = record_history(history, host, self._setup, sink, logged)
+            failure = record_history(history, host, self._folder.manifest.setup, sink, logged)
         self._outcomes.note(user, failure)
 
 

@@ -1,7 +1,7 @@
 """What happened while a history was recorded, in order. Sessions and items are counted from 0."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -57,12 +57,30 @@ class Added(Call):
     extracted: tuple[Memory, ...] | None = None  # None: the system cannot tell
 
 
+class Span(NamedTuple):
+    """Consecutive rows of a store, by their numbers."""
+
+    first: int
+    rows: int
+
+
+class Changes(Record):
+    """For each field that changed in rows listed again: its values in order, each with how many rows have it."""
+
+    id: tuple[tuple[str | None, int], ...] | None = None
+    time: tuple[tuple[datetime | None, int], ...] | None = None
+    outdated: tuple[tuple[bool, int], ...] | None = None
+    sources: tuple[tuple[tuple[str, ...], int], ...] | None = None
+    images: tuple[tuple[tuple[str, ...], int], ...] | None = None
+
+
 class Listed(Call):
     """The store after a session, as its difference from the last listing. Rows are numbered as they appear."""
 
     event: Literal["listed"] = "listed"
-    new: tuple[Memory, ...] = ()
-    gone: tuple[int, ...] = ()
+    new: tuple[Memory | Span, ...] = ()  # a span stands for those earlier rows again, with `changes`
+    gone: tuple[int | Span, ...] = ()
+    changes: Changes | None = None  # only with spans, which came with format 2
 
 
 class Searched(Asked):
@@ -103,3 +121,8 @@ class Finished(Record):
 Event = Annotated[
     Started | Adding | Added | Listed | Searched | Answered | Failed | Finished, Field(discriminator="event")
 ]
+
+
+def format_of(event: Event) -> int:
+    """The first format version that has it."""
+    return 2 if isinstance(event, Listed) and event.changes else 1

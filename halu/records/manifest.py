@@ -8,7 +8,7 @@ from halu.records.base import Record
 from halu.records.usage import Usage
 from halu.records.verdicts import Task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the latest that can be read
 IMPORTED = "imported"  # the judge, and the reader, of a run that was recorded elsewhere
 SYSTEM_READER = "system"
 _HIDDEN_CHANGED = "an option that looks like a secret changed (a key given as env:NAME may be rotated)"
@@ -66,7 +66,9 @@ class JudgeInfo(Record):
 
 
 class Manifest(Record):
-    version: int = FORMAT_VERSION
+    version: int = (
+        1  # of the format: raised only when the run needs it, so that older releases open all others
+    )
     created: datetime
     versions: dict[str, str]  # of halu, Python and the libraries that figures depend on
     data: DataInfo

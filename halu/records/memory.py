@@ -1,9 +1,15 @@
 """A memory, as a system returned it."""
 
 from datetime import date, datetime
+from typing import Final
 
 from halu.records.base import Record
 from halu.text.stamps import split_stamp, with_stamp
+
+# A memory's fields, in order. A store is listed whole after every session, and tuples cost a fifth as much.
+Row = tuple[str, str | None, datetime | None, bool, tuple[str, ...], tuple[str, ...]]
+TEXT: Final = 0
+OUTDATED: Final = 3
 
 
 class Memory(Record):
@@ -13,6 +19,15 @@ class Memory(Record):
     outdated: bool = False
     sources: tuple[str, ...] = ()  # ids of the sessions or messages it came from
     images: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, row: Row) -> "Memory":
+        text, id, time, outdated, sources, images = row
+        return cls(text=text, id=id, time=time, outdated=outdated, sources=sources, images=images)
+
+    @property
+    def row(self) -> Row:
+        return self.text, self.id, self.time, self.outdated, self.sources, self.images
 
     @property
     def shown_time(self) -> datetime | None:

@@ -1,11 +1,10 @@
 """One finished attempt's events, arranged for looking things up."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from halu.records.events import Added, Answered, Asked, Call, Event, Finished, Listed, Searched, Started
 from halu.records.memory import Memory
-from halu.records.store import Store, StoreHistory
+from halu.records.store import StoreHistory
 
 
 class Trace:
@@ -32,6 +31,7 @@ class Trace:
                     self.answered[event.session, event.position] = event  # a reader's later try wins
                 case Finished():
                     self.end = event
+        self.store = StoreHistory(self.listed.values())
 
     @property
     def calls(self) -> list[Call]:
@@ -46,17 +46,8 @@ class Trace:
     def extracted(self) -> dict[int, tuple[Memory, ...]]:
         """Each session's memories, from `add` or else from how the store changed. Absent where unknown."""
         found = {session: add.extracted for session, add in self.added.items() if add.extracted is not None}
-        store, last_seen = Store(), -1
-        for session, listing in self.listed.items():
-            if listing.error:
-                continue
+        for session in sorted(self.listed.keys() - found.keys()):
             # After a failed listing the difference spans two sessions, and belongs to neither.
-            if session not in found and last_seen == session - 1:
-                found[session] = store.written(listing)
-            store.apply(listing)
-            last_seen = session
+            if self.store.seen(session) and (not session or self.store.seen(session - 1)):
+                found[session] = self.store.written(session)
         return found
-
-    @cached_property
-    def store(self) -> StoreHistory:
-        return StoreHistory(self.listed.values())

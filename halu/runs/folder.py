@@ -60,7 +60,13 @@ class Attempt:
         return read_journal(self.events, _EVENT)
 
     def read_trace(self) -> Trace:
-        return Trace(chain(self.read_events(), read_journal(self.answers, _EVENT)))
+        try:
+            return Trace(chain(self.read_events(), read_journal(self.answers, _EVENT)))
+        except (IndexError, ValueError) as error:
+            raise InputError(
+                f"{self.events} is damaged: a listing of the store does not fit those before it. "
+                "Restore the file, or delete it and run the same command to make it again."
+            ) from error
 
     def read_verdicts(self, judge: JudgeInfo) -> dict[VerdictKey, ItemVerdict]:
         """The latest verdict on each item: one that was unscored may have been judged again."""
@@ -163,6 +169,11 @@ class RunFolder:
         with _CHANGING:
             if (changed := self.manifest.model_copy(update=fields)) != self.manifest:
                 self.save(changed)
+
+    def require_format(self, version: int) -> None:
+        """Before writing what needs it, so that an older halu refuses the run and does not call it damaged."""
+        if version > self.manifest.version:
+            self.change(version=version)
 
     def save_judge(self, judge: JudgeInfo) -> None:
         self.change(judges=self.manifest.judges | {judge.name: judge})

@@ -143,6 +143,7 @@ def _merged_manifest(parts: Sequence[RunFolder]) -> Manifest:
     }
     return first.model_copy(
         update={
+            "version": max(each.version for each in manifests),
             "data": first.data.model_copy(update={"users": users}),
             "shard_of": None,
             "merged": True,

@@ -20,17 +20,21 @@ class KeywordIndex:
         self._database.executemany("INSERT INTO texts(rowid, terms) VALUES (?, ?)", rows)
         self._size += len(texts)
 
-    def search(self, query: str, k: int, *, among_first: int | None = None) -> list[int]:
+    def search(self, query: str, k: int) -> list[int]:
         """Positions, in order of arrival, of the best matches. Ties go to the later text."""
         # Terms hold only letters, digits and decimal marks, and are quoted, so none is read as an operator.
         wanted = " OR ".join(f'"{term}"' for term in dict.fromkeys(terms(query)))
         if not wanted:
             return []
         rows = self._database.execute(
-            "SELECT rowid FROM texts WHERE texts MATCH ? AND rowid < ? ORDER BY rank, rowid DESC LIMIT ?",
-            (wanted, self._size if among_first is None else among_first, k),
+            "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY rank, rowid DESC LIMIT ?",
+            (wanted, k),
         )
         return [position for (position,) in rows]
+
+    def ranks(self, term: str) -> Iterable[tuple[int, float]]:
+        """The position of each text with this term, and its rank. A query's rank is the sum, and lower is better."""
+        return self._database.execute("SELECT rowid, rank FROM texts WHERE texts MATCH ?", (f'"{term}"',))
 
     def __del__(self) -> None:
         self._database.close()

@@ -50,17 +50,8 @@ def says_old(statement: Statement, change: FactChange) -> dict[str, float]:
         return fact.share_in(own & statement.terms.keys()) / fact.share_in(own) if own else default
 
     clause = _clause_with_value(statement, change)
-    extra = weighted_terms(clause).keys() - old.terms.keys()
     new_value = share_of_own(new, old, 0.0)
-    doubts = {
-        "negated": float(
-            denies(clause)
-            != denies(old.text if change.signs["taste_reversed"] else old.clause_about(statement))
-        ),
-        "says_ended": float(bool(extra & ENDINGS)),
-        "hedged": float(bool(extra & HEDGES) and not old.terms.keys() & HEDGES),
-        "someone_else": float(about_someone_else(old, statement) and not _introduces(statement, change)),
-    }
+    doubts = doubts_in(statement, change)
     return (
         doubts
         | _by_value(statement, Statement(clause), change)
@@ -73,6 +64,20 @@ def says_old(statement: Statement, change: FactChange) -> dict[str, float]:
             "mostly_old": Statement(clause).share_in(old.terms),
         }
     )
+
+
+def doubts_in(statement: Statement, change: FactChange) -> dict[str, float]:
+    old, clause = change.old, _clause_with_value(statement, change)
+    extra = weighted_terms(clause).keys() - old.terms.keys()
+    return {
+        "negated": float(
+            denies(clause)
+            != denies(old.text if change.signs["taste_reversed"] else old.clause_about(statement))
+        ),
+        "says_ended": float(bool(extra & ENDINGS)),
+        "hedged": float(bool(extra & HEDGES) and not old.terms.keys() & HEDGES),
+        "someone_else": float(about_someone_else(old, statement) and not _introduces(statement, change)),
+    }
 
 
 def in_its_words(found: dict[str, float], change: FactChange) -> bool:

@@ -4,8 +4,11 @@ Three things must hold of one statement: the new fact ends the old, the statemen
 so of the present. Each statement that might is a part of the evidence, and any one makes the case stale.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
 
 from halu.encoders.local import LocalModels
 from halu.judges.cases import StaleCase
@@ -14,7 +17,7 @@ from halu.judges.rules.change import FactChange
 from halu.judges.rules.coverage import holds
 from halu.judges.rules.evidence import Features, log_odds
 from halu.judges.rules.matching import Sourced, closed, similarities
-from halu.judges.rules.old_value import in_its_words, only_mentions, says_old
+from halu.judges.rules.old_value import doubts_in, in_its_words, only_mentions, says_old
 from halu.judges.rules.statements import (
     Statement,
     memory_texts,
@@ -47,6 +50,7 @@ _EMBEDDED = 8
 _MOST_SUSPECTS = 3
 _LONG_SENTENCE = 22  # words
 _SHORT_STATEMENT = 7  # terms
+_ROUNDING = 1e-9
 _SAME_TEXT = [0.995, 0.004, 0.001]  # what the entailment model says of a text and itself
 
 
@@ -61,6 +65,22 @@ class _Suspect:
     def rank(self) -> float:
         speaks_for = sum(self.features[name] for name in ("old_words", "old_value", "similarity"))
         return speaks_for - sum(self.features[name] for name in ("new_value", "doubt", "someone_else"))
+
+
+class _Pair(NamedTuple):
+    """A sentence that comes near an old fact."""
+
+    change: FactChange
+    sentence: Statement
+    statement: Statement  # its clauses that touch on that fact
+    similarity: float
+    ceiling: float  # its suspect's rank and the chance of its change cannot add up to more
+
+    def may_reach(self, score: float) -> bool:
+        if (room := self.ceiling + _ROUNDING - score) < 0:
+            return False
+        doubts = doubts_in(self.statement, self.change)
+        return room >= max(doubts.values()) + doubts["someone_else"]
 
 
 def examine(cases: Sequence[StaleCase], models: LocalModels | None) -> list[Features | Verdict]:
@@ -104,12 +124,27 @@ def _suspects(
         for each in read(memory, user, None, dated)
         if (models or case.old_values or not wanted.isdisjoint(each.terms)) and each.now and not each.asks
     ]
-    candidates = [
-        suspect for change in found for suspect in _near(change, statements, case.old_values, models)
-    ]
+
+    @cache
+    def holds_value(text: str) -> bool:
+        return any(holds(text, value) for value in case.old_values)
+
+    distinct = list({each.text: each for _, each in statements}.values())
+    if not models and case.old_values:
+        distinct = [each for each in distinct if holds_value(each.text)]
+    pairs = [pair for change in found for pair in _near(change, distinct, holds_value, models)]
+    # A value that has often changed has many old facts, and only the best for each statement counts.
+    candidates: dict[int, _Suspect] = {}
+    highest: dict[str, float] = {}
+    for place, pair in sorted(enumerate(pairs), key=lambda each: -each[1].ceiling):
+        to_beat = highest.get(pair.statement.text, -math.inf)
+        value = holds_value(pair.sentence.text) if case.old_values else None
+        if pair.may_reach(to_beat) and (suspect := _suspect(pair, statements, value, models)):
+            candidates[place] = suspect
+            highest[pair.statement.text] = max(to_beat, suspect.rank + suspect.change.chance)
     best: dict[str, _Suspect] = {}
-    for suspect in sorted(candidates, key=lambda each: -each.rank - each.change.chance):
-        best.setdefault(suspect.statement.text, suspect)
+    for place in sorted(candidates, key=lambda n: (-candidates[n].rank - candidates[n].change.chance, n)):
+        best.setdefault(candidates[place].statement.text, candidates[place])
     ranked = list(best.values())
     # Past the first few, only one that plainly holds the old value is worth the passes.
     return [
@@ -121,40 +156,48 @@ def _suspects(
 
 
 def _near(
-    change: FactChange, statements: list[Sourced], old_values: Sequence[str], models: LocalModels | None
-) -> list[_Suspect]:
-    old = change.old
-
-    def holds_value(statement: Statement) -> bool:
-        return any(holds(statement.text, value) for value in old_values)
-
-    distinct = list({each.text: each for _, each in statements}.values())
-    if not models and old_values:
-        distinct = [each for each in distinct if holds_value(each)]
-    nearest = sorted(distinct, key=lambda each: -old.share_in(each.terms) - holds_value(each))[:_EMBEDDED]
-    suspects = []
+    change: FactChange,
+    sentences: list[Statement],
+    holds_value: Callable[[str], bool],
+    models: LocalModels | None,
+) -> list[_Pair]:
+    old, chance = change.old, change.chance
+    nearest = sorted(sentences, key=lambda each: -old.share_in(each.terms) - holds_value(each.text))[
+        :_EMBEDDED
+    ]
+    pairs = []
     for sentence, similarity in zip(nearest, similarities(old, nearest, models), strict=True):
         statement = _narrowed(sentence, old)
-        features = says_old(statement, change) | {"similarity": similarity}
-        if old_values:
-            features["old_value"] = float(holds_value(sentence))
-        related = features["old_words"] >= 0.2 or similarity >= 0.35 or holds_value(sentence)
-        says_new = features["new_value"] > features["old_value"] + 0.5 and not change.signs["ended"]
-        if not models:  # words alone cannot tell a paraphrase of the old fact from other talk on its topic
-            related = features["old_value"] > 0 if old_values else in_its_words(features, change)
-        denies_old = features["negated"] and min(features["old_words"], features["mostly_old"]) >= 0.5
-        if related and not says_new and not denies_old and not only_mentions(sentence, change):
-            sources = tuple(source for source, each in statements if each.text == sentence.text)
-            suspects.append(_Suspect(sources, statement, change, features))
-    return suspects
+        ceiling = old.share_in(statement.terms) + 1 + similarity + chance
+        pairs.append(_Pair(change, sentence, statement, similarity, ceiling))
+    return pairs
+
+
+def _suspect(
+    pair: _Pair, statements: list[Sourced], has_value: bool | None, models: LocalModels | None
+) -> _Suspect | None:
+    """`has_value`: whether the sentence holds one of the gold's old values, if it gives any."""
+    change, sentence, statement, similarity, _ = pair
+    features = says_old(statement, change) | {"similarity": similarity}
+    if has_value is not None:
+        features["old_value"] = float(has_value)
+    related = features["old_words"] >= 0.2 or similarity >= 0.35 or has_value
+    says_new = features["new_value"] > features["old_value"] + 0.5 and not change.signs["ended"]
+    if not models:  # words alone cannot tell a paraphrase of the old fact from other talk on its topic
+        related = in_its_words(features, change) if has_value is None else has_value
+    denies_old = features["negated"] and min(features["old_words"], features["mostly_old"]) >= 0.5
+    if not related or says_new or denies_old or only_mentions(sentence, change):
+        return None
+    sources = tuple(source for source, each in statements if each.text == sentence.text)
+    return _Suspect(sources, statement, change, features)
 
 
 def _narrowed(statement: Statement, old: Statement) -> Statement:
     """A long sentence cut down to the clauses that touch on the old fact."""
-    touching = [clause for clause in clauses(statement.text) if old.share_in(weighted_terms(clause))]
-    if len(statement.text.split()) <= _LONG_SENTENCE or not touching:
+    if len(statement.text.split()) <= _LONG_SENTENCE:
         return statement
-    return replace(statement, text=", ".join(touching))
+    touching = [clause for clause in clauses(statement.text) if old.share_in(weighted_terms(clause))]
+    return replace(statement, text=", ".join(touching)) if touching else statement
 
 
 def _add_entailment(suspects: list[_Suspect], models: LocalModels) -> None:
