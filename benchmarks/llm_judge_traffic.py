@@ -14,14 +14,15 @@ import click
 import halu
 from halu.api.exchange import import_run
 from halu.api.judging import estimate_judging
+from halu.config import Config, JudgeSettings
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from llm_server import LlmServer, example, gives
+from llm_server import LlmServer, gives, plain_reply
 
 
 def finding_fault(seen):
     """Every answer is wrong and no evidence is found, so that each question is followed to its cause."""
-    reply = example(seen.schema)
+    reply = plain_reply(seen)
     for name, item in seen.items.items():
         reply[name]["label"] = {"answer": "omission", "coverage": "none"}.get(
             item["task"], reply[name]["label"]
@@ -41,9 +42,10 @@ def main(results: Path) -> None:
         os.environ.update(OPENAI_BASE_URL=server.url, OPENAI_API_KEY="", HALU_CACHE_DIR=scratch)
         for number, (name, batch_size) in enumerate(rounds.items()):
             run = import_run(results, out=Path(scratch, str(number)))
-            estimate = estimate_judging(run, "llm:test", batch_size=batch_size)
+            config = Config(judge=JudgeSettings(name="llm:test", batch_size=batch_size))
+            estimate = estimate_judging(run, config=config)
             server.seen.clear()
-            halu.judge(run, "llm:test", batch_size=batch_size)
+            halu.judge(run, config=config)
             items = sum(len(seen.items) for seen in server.seen)
             characters = sum(len(seen.text) for seen in server.seen)
             schemas = sum(len(json.dumps(seen.schema)) for seen in server.seen)

@@ -8,6 +8,7 @@ reply made from the request's schema. A step is a `Response`, or a function from
 """
 
 import json
+import re
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -104,15 +105,27 @@ def example(schema, root=None):
     return {"array": [], "string": "", "number": 0.9, "integer": 1, "boolean": True}[schema["type"]]
 
 
+def plain_reply(seen):
+    """The schema's example. A judge's verdicts name their items, and cite the first memory of each."""
+    reply = example(seen.schema)
+    for name, item in seen.items.items() if seen.schema.get("title") == "Verdicts" else ():
+        reply[name]["about"] = next(
+            item[key] for key in ("point", "memory", "new", "question") if key in item
+        )
+        if "memories" in item:
+            reply[name]["sources"] = [int(number) for number in re.findall(r"\d+", item["memories"])[:1]]
+    return reply
+
+
 def from_schema(seen):
-    return gives(seen, example(seen.schema)) if seen.schema else says("An answer.")
+    return gives(seen, plain_reply(seen)) if seen.schema else says("An answer.")
 
 
 def verdicts(decide):
     """A step that answers the judge. `decide(item)` gives the fields to change, or None to skip the item."""
 
     def step(seen):
-        plain = example(seen.schema)
+        plain = plain_reply(seen)
         changes = {name: decide(item) for name, item in seen.items.items()}
         return gives(seen, {name: plain[name] | new for name, new in changes.items() if new is not None})
 

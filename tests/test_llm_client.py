@@ -1,5 +1,7 @@
+import socketserver
 import threading
 import time
+from contextlib import contextmanager
 from email.utils import formatdate
 
 import pytest
@@ -116,6 +118,55 @@ def test_a_silent_server_times_out(server, monkeypatch):
     server.then = lambda seen: server.closing.wait() and Response(None)
     with pytest.raises(LlmError, match="HALU_LLM_TIMEOUT"):
         LlmClient("m").text(HELLO)
+
+
+@contextmanager
+def dripping(opening, drop, hung_up):
+    """A server that sends `opening`, and then `drop` again and again until the client or the test ends it."""
+    done = threading.Event()
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            try:
+                self.request.sendall(opening)
+                while not done.wait(0.01):
+                    self.request.sendall(drop)
+            except OSError:
+                hung_up.set()
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}/v1"
+        finally:
+            done.set()
+            server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("opening", "drop"),
+    [
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 9999999\r\n\r\n", b" "),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", b"1\r\n \r\n"),
+        (b"HTTP/1.1 500 Oops\r\nContent-Length: 9999999\r\n\r\n", b" "),
+        (b"HTTP/1.1 200 OK\r\nX-Padding: ", b"x"),
+        (b"", b"HTTP/1.1 102 Processing\r\n\r\n"),
+    ],
+    ids=["body", "chunks", "error", "headers", "interim replies"],
+)
+def test_a_reply_that_drips_times_out(server, monkeypatch, opening, drop):
+    monkeypatch.setenv("HALU_LLM_TIMEOUT", "0.3")
+    hung_up = threading.Event()
+    with dripping(opening, drop, hung_up) as url:
+        with pytest.raises(LlmError, match="HALU_LLM_TIMEOUT"):
+            LlmClient("m", base_url=url).text(HELLO)
+        if b"200" in opening and opening.endswith(b"\r\n\r\n"):
+            assert hung_up.wait(60)
+
+
+def test_a_reply_that_breaks_off_is_asked_for_again(server):
+    server.script = [Response('{"choices": [', headers={"Content-Length": 999})]
+    assert (LlmClient("m").text(HELLO).value, len(server.seen)) == ("An answer.", 2)
 
 
 def test_the_rate_limit_spaces_requests(server):

@@ -55,8 +55,8 @@ def test_a_session_is_judged_together_with_each_text_written_once(server):
     by_task = {
         "coverage": {"label": " Full", "sources": [1], "quote": "keeps bees", "confidence": 0.7},
         "support": {"label": "partial", "on_target": False, "quote": "words that nobody said"},
-        "update": {"label": "correct", "sources": [3, 1, 99]},
-        "stale": {"label": "stale", "quote": "lives in Porto", "confidence": "high"},
+        "update": {"label": "correct", "sources": [3, 99]},
+        "stale": {"label": "stale", "sources": [], "quote": "lives in Porto", "confidence": "high"},
         "answer": {"label": "hallucination", "quote": "In Porto"},
     }
     server.then = verdicts(lambda item: by_task[item["task"]])
@@ -92,7 +92,7 @@ def test_judged_text_cannot_leave_its_quotation_marks(server):
 
 
 def test_only_items_without_exactly_one_sound_verdict_are_asked_again(server):
-    full, none = json.dumps({"label": "full"}), json.dumps({"label": "none"})
+    full, none = json.dumps({"label": "full", "sources": [1]}), json.dumps({"label": "none", "about": "p0"})
     server.script = [
         says(f'{{"i1": {none}, "i2": {full}, "i2": {none}, "i3": {{"label": "?"}}, "i9": {none}}}')
     ]

@@ -41,7 +41,7 @@ def test_every_case_ends_with_a_label_or_as_unscored():
 
 
 def test_a_reply_that_no_schema_binds_ends_with_a_label_or_as_unscored(monkeypatch):
-    monkeypatch.setattr("halu.llm.client._MODES", ("MD_JSON",))
+    monkeypatch.setattr("halu.llm.client.MODES", ("MD_JSON",))
     [(_, verdict)] = LlmJudge(MODEL).decide(CASES[-1:])
     print(verdict)
     assert verdict.label in LABELS["answer"] or "reply" in verdict.unscored or "verdict" in verdict.unscored

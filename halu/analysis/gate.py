@@ -54,10 +54,18 @@ class Check(Record):
     plan: Plan | None = None  # if it is inconclusive: what this data could tell
 
 
+class WayOn(Record):
+    """Commands that would let the gate give a verdict."""
+
+    purpose: str
+    commands: Sequence[Sequence[str]]
+
+
 class GateResult(Record):
     version: int = 1
     checks: Sequence[Check]
     notes: Sequence[str] = ()
+    ways_on: Sequence[WayOn] = ()
     allow_inconclusive: bool = False
     settings: RunSummary
 

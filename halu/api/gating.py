@@ -1,6 +1,6 @@
 """Gating a release, and comparing runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from halu.analysis.gate import (
     Regression,
     Rule,
     RuleKind,
+    WayOn,
     check_change,
     check_limit,
     parse_rule,
@@ -74,6 +75,7 @@ def gate(
         if rule not in changes
     ]
     notes = [report.settings["shard"]] if report.settings.get("shard") else []
+    ways_on: list[WayOn] = []
     if changes:
         if not (source := baseline or settings.baseline):
             raise InputError("--max-drop and --min-gain need --baseline: a run folder or a baseline file.")
@@ -87,8 +89,13 @@ def gate(
         ]
         if not obstacle and (note := overlap_note(before, opened.data)):
             notes.append(note)
+        ways_on += _across_llm_versions(Path(source), before, opened)
     return GateResult(
-        checks=checks, notes=notes, allow_inconclusive=settings.allow_inconclusive, settings=report.settings
+        checks=checks,
+        notes=notes,
+        ways_on=ways_on,
+        allow_inconclusive=settings.allow_inconclusive,
+        settings=report.settings,
     )
 
 
@@ -172,6 +179,35 @@ def _why_not_comparable(baseline: RunData, run: RunData) -> str | None:
     if baseline.incomplete_because:
         return f"the baseline is incomplete: {baseline.incomplete_because}"
     return run.incomplete_because or other_data(baseline, run) or next(other_setup(baseline, run), None)
+
+
+def _across_llm_versions(source: Path, baseline: RunData, run: Run) -> Iterator[WayOn]:
+    """Judging again with an LLM costs money, so it is left to the user."""
+    name = run.data.settings["judge"] or ""
+    before, now = (side.settings["judge_version"] or 0 for side in (baseline, run.data))
+    if not name.startswith(("llm:", "cascade:")) or baseline.settings["judge"] != name or before == now:
+        return
+
+    def judge(folder: object) -> list[str]:
+        return ["halu", "judge", str(folder), "--judge", name]
+
+    def export(folder: object, file: object) -> list[str]:
+        return ["halu", "export", str(folder), "--judge", name, "--format", "baseline", "--out", str(file)]
+
+    versions = f"The baseline was judged by version {before} of {name}, and this run by version {now}."
+    if now < before:
+        purpose = f"{versions} Judge this run again, with the halu that made the baseline:"
+        yield WayOn(purpose=purpose, commands=[judge(run.path)])
+        return
+    again = f"{versions} Judge the baseline's run again, which records nothing but calls the LLM"
+    if source.is_file():
+        purpose = f"{again}. BASELINE_RUN is the folder that the baseline was exported from:"
+        yield WayOn(purpose=purpose, commands=[judge("BASELINE_RUN"), export("BASELINE_RUN", source)])
+        yield WayOn(purpose="Or make this run the new baseline:", commands=[export(run.path, source)])
+    else:
+        yield WayOn(purpose=f"{again}:", commands=[judge(source)])
+        purpose = "Or make this run the new baseline, and give that file as --baseline:"
+        yield WayOn(purpose=purpose, commands=[export(run.path, "halu-baseline.json")])
 
 
 def _pair(baseline: RunData, run: Run, metric: str) -> Pair:

@@ -129,7 +129,7 @@ class LlmClient:
     def _send(self, request: dict[str, Any], call: _MeteredCall) -> str:
         body = self._post(request, call)
         call.tokens.update(_tokens(request, body).model_dump())
-        return Completion.parse(body).whole_text()
+        return self._endpoint.without_key(Completion.parse(body).whole_text())
 
     def _post(self, request: dict[str, Any], call: EndpointCall) -> Any:
         while True:

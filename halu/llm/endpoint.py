@@ -6,13 +6,16 @@ import os
 import threading
 import time
 from collections import Counter
+from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from halu.errors import InputError, UnavailableError
 from halu.llm.errors import Fault, LlmError, error_of, excerpt
-from halu.redaction import keep_secret, scrub
+from halu.redaction import keep_secret, scrub, without_key
 from halu.retries import Transient, Waits, retry_after, with_retries
 
 _LONGEST_WAIT = 120
@@ -48,7 +51,8 @@ class Endpoint:
         keep_secret(api_key)
         base_url = base_url or "https://api.openai.com/v1"
         self.address = _address(base_url)
-        self._has_key = bool(api_key)
+        keep_secret(unquote(urlsplit(base_url).password or ""))
+        self._key = api_key
         self._timeout = _timeout()
         client = openai.OpenAI(
             base_url=base_url,
@@ -56,7 +60,7 @@ class Endpoint:
             max_retries=0,  # the SDK's retries would ignore our pacing, and retry an empty account
             timeout=openai.Timeout(self._timeout, connect=_CONNECT_SECONDS),
         )
-        self._completions = client.chat.completions.with_raw_response
+        self._completions = client.chat.completions.with_streaming_response
         self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
         self._lock = threading.Lock()
         self._next_start = 0.0
@@ -75,6 +79,10 @@ class Endpoint:
             self._answered = True
             self._failures.clear()
         return body
+
+    def without_key(self, text: str) -> str:
+        """A model's words, fit to be stored. A gateway may put its own error, and our key, in their place."""
+        return without_key(text, self._key)
 
     def _post_once(self, request: dict[str, Any], call: EndpointCall) -> Any:
         self._await_turn(call)
@@ -105,36 +113,61 @@ class Endpoint:
                     return
 
     def _exchange(self, request: dict[str, Any]) -> Any:
-        import openai
-
+        text, headers = self._receive_in_time(request)
         try:
-            reply = self._completions.create(**request)
-        except openai.APIStatusError as error:
-            raise error_of(error.status_code, error.body, retry_after(error.response.headers)) from None
-        except openai.APIConnectionError as error:
-            cause = error.__cause__ or error
-            said = excerpt(str(cause)) or type(cause).__name__
-            if type(cause).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError"):
-                raise LlmError(Fault.UNREACHABLE, said) from None
-            if isinstance(error, openai.APITimeoutError):
-                raise LlmError(
-                    Fault.TIMED_OUT, f"no reply in {self._timeout:g} s (HALU_LLM_TIMEOUT)"
-                ) from None
-            raise LlmError(Fault.OUTAGE, f"the connection broke: {said}") from None
-        try:
-            body = json.loads(reply.text)
+            body = json.loads(text)
         except (ValueError, RecursionError):
-            return reply.text
+            return text
         # Gateways send the status line before they know how the request went.
         if isinstance(body, dict) and (problem := body.get("error")) and not body.get("choices"):
             code = problem.get("code") if isinstance(problem, dict) else None
             status = code if isinstance(code, int) and code >= 400 else 400
-            raise error_of(status, body, retry_after(reply.headers))
+            raise error_of(status, body, retry_after(headers))
         return body
+
+    def _receive_in_time(self, request: dict[str, Any]) -> tuple[str, Mapping[str, str]]:
+        """The SDK's time-out starts anew with every byte, so the wait for the whole reply is timed here."""
+        reply: Future[tuple[str, Mapping[str, str]]] = Future()
+        late = threading.Event()
+
+        def receive() -> None:
+            try:
+                reply.set_result(self._receive(request, late))
+            except Exception as error:
+                reply.set_exception(error)
+
+        threading.Thread(target=receive, daemon=True).start()
+        try:
+            return reply.result(self._timeout)
+        except TimeoutError:
+            raise LlmError(
+                Fault.TIMED_OUT, f"no whole reply in {self._timeout:g} s (HALU_LLM_TIMEOUT)"
+            ) from None
+        finally:
+            late.set()
+
+    def _receive(self, request: dict[str, Any], late: threading.Event) -> tuple[str, Mapping[str, str]]:
+        """Hangs up once it is late, so that the server can stop writing."""
+        import httpx2
+        import openai
+
+        try:
+            with self._completions.create(**request) as reply:
+                return "".join(takewhile(lambda _: not late.is_set(), reply.iter_text())), reply.headers
+        except openai.APIStatusError as error:
+            raise error_of(error.status_code, error.body, retry_after(error.response.headers)) from None
+        except (openai.APIConnectionError, httpx2.RequestError) as error:
+            cause = error.__cause__ or error
+            said = excerpt(str(cause)) or type(cause).__name__
+            if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+                raise LlmError(Fault.UNREACHABLE, said) from None
+            if isinstance(error, openai.APITimeoutError | httpx2.TimeoutException):
+                raise TimeoutError from None
+            raise LlmError(Fault.OUTAGE, f"the connection broke: {said}") from None
 
     def _fatal_problem(self, error: LlmError, model: str) -> str | None:
         match error.fault:
-            case Fault.BAD_KEY if self._has_key:
+            case Fault.BAD_KEY if self._key:
                 return f"refused the key ({error}). Check OPENAI_API_KEY, and that it may use {model!r}."
             case Fault.BAD_KEY:
                 return f"wants a key ({error}). Set OPENAI_API_KEY."

@@ -104,5 +104,5 @@ def _fault(status: int, words: str) -> Fault:
 
 def excerpt(text: str, length: int = 200) -> str:
     """A server's words, fit for a message: one short line with no secret and no control character."""
-    line = "".join(filter(str.isprintable, " ".join(scrub(text)[: 4 * length].split())))
+    line = scrub("".join(filter(str.isprintable, " ".join(text.split())[: 20 * length])))
     return line if len(line) <= length else f"{line[:length]}..."

@@ -7,7 +7,7 @@ from halu.analysis.gate import Check, GateOutcome, GateResult
 from halu.analysis.margins import PASS_RATE, Plan
 from halu.records.metric import Unit
 from halu.reports.diagnosis import short_id
-from halu.reports.document import Block, Heading, Paragraph, Table, Tone
+from halu.reports.document import Block, Heading, Paragraph, ShellCommand, Table, Tone
 from halu.reports.overview import judge_agreement
 from halu.reports.wording import amount, counted, figure, inert, number, shortened
 
@@ -44,6 +44,9 @@ def gate_document(result: GateResult, most_items: int = 15) -> Iterator[Block]:
             if len(worse) > len(rows):
                 yield Paragraph(f"And {len(worse) - len(rows):,} more, which --format json lists.", "quiet")
     yield from map(Paragraph, result.notes)
+    for way in result.ways_on:
+        yield Paragraph(way.purpose)
+        yield from map(ShellCommand, way.commands)
     judged = f"Judge: {settings['judge']}. Reader: {settings['reader']}. {judge_agreement(settings) or ''}"
     yield Paragraph(judged, "quiet")
 
@@ -146,6 +149,8 @@ def junit(result: GateResult) -> str:
         name = inert(f"{check.rule.metric} {check.rule.kind} {check.rule.limit:g}")
         case = ElementTree.SubElement(suite, "testcase", classname="halu.gate", name=name)
         lines = [sentence(check), *([advice(check.plan)] if check.plan else []), *result.notes]
+        for way in result.ways_on:
+            lines += [way.purpose, *(ShellCommand(words).line for words in way.commands)]
         lines += [
             f"{r.item} {r.kind or ''} {r.text or ''}"
             for r in (check.change.regressions if check.change and tag else ())

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from halu.judges.cases import AnswerCase, Case, SupportCase
 
-MOST_ITEMS = 60  # their verdicts take about 3,000 tokens, which most models can write in one reply
+MOST_ITEMS = 60  # their verdicts take about 3,600 tokens, which most models can write in one reply
 MOST_CHARACTERS = 60_000
 
 

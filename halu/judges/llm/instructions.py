@@ -9,11 +9,11 @@ from halu.llm.prompts import read_prompt
 from halu.records.verdicts import LABELS
 
 OUR_PROMPTS = Path(__file__).with_name("prompts")
-_FILES = {name: f"{name}.txt" for name in ("common", *LABELS, "rules")}
+_FILES = {name: f"{name}.txt" for name in ("common", "key_parts", *LABELS, "rules")}
 
 
 class Instructions:
-    """`common.txt`, a file for each task, and benchmarks' `rules.txt`. One that the user's folder lacks stays ours."""
+    """A file for each task, and three that tasks share. One that the user's folder lacks stays ours."""
 
     def __init__(self, folder: Path | None = None) -> None:
         replaced = _files_in(folder) if folder else {}
@@ -25,7 +25,8 @@ class Instructions:
         return {name: short_hash(text) for name, text in self._texts.items()}
 
     def for_tasks(self, tasks: Collection[str]) -> str:
-        return "\n\n".join(text for name, text in self._texts.items() if name == "common" or name in tasks)
+        needed = {"common", *tasks, *(["key_parts"] if "coverage" in tasks or "update" in tasks else [])}
+        return "\n\n".join(text for name, text in self._texts.items() if name in needed)
 
 
 def _files_in(folder: Path) -> dict[str, Path]:

@@ -13,6 +13,7 @@ from halu.judges.cases import Case, with_dates_in_text
 from halu.judges.contract import Judge
 from halu.judges.llm.batches import plan_batches
 from halu.judges.llm.instructions import Instructions
+from halu.judges.llm.reading import NO_SOURCES
 from halu.judges.llm.request import BatchRequest
 from halu.llm.client import LlmClient
 from halu.llm.errors import Fault, LlmError
@@ -33,10 +34,12 @@ class _Batch:
     positions: list[int]  # those that this batch asks about
     instructions: Instructions
     correctable: bool = True
+    reminded: bool = False  # to give sources
 
     @cached_property
     def request(self) -> BatchRequest:
-        return BatchRequest([self.cases[position] for position in self.positions], self.instructions)
+        cases = [self.cases[position] for position in self.positions]
+        return BatchRequest(cases, self.instructions, self.reminded)
 
     @property
     def corrections(self) -> int:
@@ -54,7 +57,7 @@ class _Batch:
 
 
 class LlmJudge(Judge):
-    version = 1  # raise it when a request is written or read differently. Prompts go by their hashes
+    version = 2  # raise it when a request is written or read differently. Prompts go by their hashes
 
     def __init__(self, model: str, settings: JudgeSettings | None = None) -> None:
         self._model, self.name = model, f"llm:{model}"
@@ -119,10 +122,17 @@ class LlmJudge(Judge):
             fault, verdicts = outcome.fault, dict.fromkeys(batch.positions, Verdict(unscored=str(outcome)))
         else:
             fault, verdicts = Fault.UNUSABLE, dict(zip(batch.positions, outcome, strict=True))
-        if scored := {position: verdict for position, verdict in verdicts.items() if verdict.label}:
+        final = {position: verdict for position, verdict in verdicts.items() if verdict.label}
+        if final:
             self._failed_alone = 0
-            missing = [position for position in verdicts if position not in scored]
-            return scored, [replace(batch, positions=missing)] if missing else []
+        # A model that gives no sources when reminded would give none for a smaller batch either.
+        uncited = {position: each for position, each in verdicts.items() if each.unscored == NO_SOURCES}
+        if batch.reminded:
+            final |= uncited
+        if final or uncited:
+            missing = [position for position in verdicts if position not in final]
+            rest = replace(batch, positions=missing, reminded=batch.reminded or bool(uncited))
+            return final, [rest] if missing else []
         again = self._another_way(batch, fault)
         return {} if again else verdicts, again
 

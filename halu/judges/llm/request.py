@@ -1,4 +1,4 @@
-"""One request about several cases: what is written to the model, and what its reply means for each."""
+"""One request about several cases: what is written to the model."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -9,29 +9,35 @@ from pydantic import BaseModel
 
 from halu.judges.cases import AnswerCase, Case, ChangeCase, CoverageCase, SupportCase
 from halu.judges.llm.instructions import Instructions
+from halu.judges.llm.reading import read_verdicts
 from halu.judges.llm.schema import item_id, reply_schema
-from halu.llm.errors import excerpt
 from halu.llm.estimate import Estimate
 from halu.llm.prompts import quoted
 from halu.records.verdicts import Verdict
 from halu.text.tokens import rough_tokens
 
-_ABOUT_MEMORIES = (
-    'The "memories" are numbered. An item\'s "memories" gives the numbers of its own, as in "1-4, 9": no '
-    'other memory counts for it, and "sources" are such numbers. "values" and "old_values", where given, '
-    "are spellings of a fact's key value."
+_ABOUT_ITEMS = (
+    '"about" is a few words copied from the item\'s "point", "memory", "new" or "question" that tell it from '
+    "the other items."
 )
-_TOKENS_A_VERDICT = 50
-_SHORTEST_TELLING_QUOTE = 12
-_CITING_LABELS = ("full", "partial", "correct", "stale")
+_ABOUT_MEMORIES = (
+    "An item's \"memories\" lists its own by number. The rest are other items' and count for nothing, whatever "
+    'they say. "sources" are the numbers of those that your label rests on, the strongest first: at least '
+    'one, unless it is "none", "omission" or "clear". The first is shown if the quote is not found.'
+)
+_ABOUT_VALUES = '"values" and "old_values" are spellings of a fact\'s key value.'
+_REMINDER = 'An earlier reply left "sources" empty. A label that needs them is discarded without them.'
+_TOKENS_A_VERDICT = 60
+_SHORTEST_RANGE = 10  # among short ranges, a model loses track of which memories are the item's
 
 
 class BatchRequest:
     """The cases have one user and, if they are support cases, one dialogue."""
 
-    def __init__(self, cases: Sequence[Case], instructions: Instructions) -> None:
+    def __init__(self, cases: Sequence[Case], instructions: Instructions, reminded: bool = False) -> None:
         self._cases = cases
         self._instructions = instructions
+        self._reminded = reminded
         distinct = dict.fromkeys(text for case in cases for text in _memories(case))
         self._numbers = {text: number for number, text in enumerate(distinct, 1)}
         self.schema = reply_schema(tuple(case.task for case in cases))
@@ -41,9 +47,15 @@ class BatchRequest:
         needed: set[str] = {case.task for case in self._cases}
         if any(isinstance(case, AnswerCase) and case.rule for case in self._cases):
             needed.add("rules")
-        rules = self._instructions.for_tasks(needed)
+        notes = {
+            _ABOUT_ITEMS: len(self._cases) > 1,
+            _ABOUT_MEMORIES: bool(self._numbers),
+            _ABOUT_VALUES: any(map(_has_values, self._cases)),
+            _REMINDER: self._reminded,
+        }
+        rules = [self._instructions.for_tasks(needed), *(note for note, applies in notes.items() if applies)]
         return [
-            {"role": "system", "content": f"{rules}\n\n{_ABOUT_MEMORIES}" if self._numbers else rules},
+            {"role": "system", "content": "\n\n".join(rules)},
             {"role": "user", "content": "{" + ",\n".join(self._sections()) + "}"},
         ]
 
@@ -82,45 +94,15 @@ class BatchRequest:
 
     def verdicts(self, reply: BaseModel) -> list[Verdict]:
         """A verdict for each case, in order; unscored where the reply has no sound verdict."""
-        return [
-            Verdict(unscored=excerpt(given)) if isinstance(given, str) else self._verdict(case, given)
-            for case, (_, given) in zip(self._cases, reply, strict=True)
-        ]
-
-    def _verdict(self, case: Case, given: dict[str, Any]) -> Verdict:
-        label, quote, memories = given["label"], given["quote"].strip(), _memories(case)
-        # Only text that is really there is shown as evidence.
-        found = any(_holds(text, quote) for text in _quotable(case))
-        telling = len(quote) >= _SHORTEST_TELLING_QUOTE
-        sources: list[int] = []
-        if memories and label in _CITING_LABELS:
-            cited = dict.fromkeys(given["sources"])
-            sources = [at for n in cited for at, text in enumerate(memories) if self._numbers[text] == n]
-            if not sources and telling:
-                sources = [at for at, text in enumerate(memories) if _holds(text, quote)]
-                if not sources and any(_holds(text, quote) for text in self._numbers):
-                    return Verdict(unscored="the verdict rests on another item's memories")
-        return Verdict(
-            label=label,
-            confidence=given["confidence"],
-            quote=quote if found else memories[sources[0]] if sources else "",
-            sources=tuple(sources),
-            on_target=given.get("on_target"),
-        )
+        return read_verdicts(self._cases, [stated for _, stated in reply], self._numbers)
 
 
 def _memories(case: Case) -> tuple[str, ...]:
     return case.memories if isinstance(case, CoverageCase | ChangeCase) else ()
 
 
-def _quotable(case: Case) -> Iterable[str]:
-    if isinstance(case, SupportCase):
-        return (case.memory, *case.points, *(turn.content for turn in case.dialogue))
-    return (case.response, case.reference, *case.evidence) if isinstance(case, AnswerCase) else case.memories
-
-
-def _holds(text: str, quote: str) -> bool:
-    return bool(quote) and " ".join(quote.casefold().split()) in " ".join(text.casefold().split())
+def _has_values(case: Case) -> bool:
+    return bool(getattr(case, "values", ()) or getattr(case, "old_values", ()))
 
 
 def _array(name: str, values: Iterable[object]) -> str:
@@ -132,7 +114,10 @@ def _object(name: str, pairs: Iterable[tuple[str, object]]) -> str:
 
 
 def _ranges(numbers: set[int]) -> str:
-    """{1, 2, 3, 7} as `1-3, 7`."""
+    """As in `1-20,23,24,25`."""
     runs = groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0])
     spans = ([number for _, number in run] for _, run in runs)
-    return ", ".join(f"{span[0]}-{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans)
+    return ",".join(
+        f"{span[0]}-{span[-1]}" if len(span) >= _SHORTEST_RANGE else ",".join(map(str, span))
+        for span in spans
+    )

@@ -1,5 +1,7 @@
 """The form of the model's reply: one required field for each item, so that none can be skipped."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Annotated, Any, Literal, Self
 
@@ -18,6 +20,27 @@ from halu.errors import first_problem
 from halu.records.verdicts import LABELS, Task
 
 
+@dataclass(frozen=True)
+class StatedVerdict:
+    """As the model gave it, not yet held against the item's text."""
+
+    label: str
+    about: str  # words of the item, which show whether the verdict stands under the right id
+    quote: str
+    confidence: float | None
+    sources: Sequence[int] = ()  # numbers in the request
+    on_target: bool | None = None
+
+
+@dataclass(frozen=True)
+class Invalid:
+    reason: str
+    label: object = None
+
+
+MISSING = Invalid("the reply has no verdict for this item, or more than one")
+
+
 def _tidy_label(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -32,7 +55,7 @@ def _chance(value: Any) -> float | None:
 
 
 # A sound label is kept even when what should come with it is not.
-_Quote = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, str) else "")]
+_Words = Annotated[str, BeforeValidator(lambda value: value.strip() if isinstance(value, str) else "")]
 _Sources = Annotated[list[int], BeforeValidator(_numbers), Field(description="Numbers of memories")]
 _Confidence = Annotated[
     float | None, PlainValidator(_chance, json_schema_input_type=float), Field(description="From 0 to 1")
@@ -51,7 +74,8 @@ class _Verdict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _allow_gaps(cls, value: Any) -> Any:
-        return {"sources": [], "quote": "", "confidence": None, **value} if isinstance(value, dict) else value
+        gaps: dict[str, Any] = {"about": "", "sources": [], "quote": "", "confidence": None}
+        return gaps | value if isinstance(value, dict) else value
 
 
 class _Verdicts(BaseModel):
@@ -68,8 +92,8 @@ class _Verdicts(BaseModel):
     def _need_a_verdict(self) -> Self:
         """A reply with one sound verdict is kept. One with none is invalid, and instructor can send it back."""
         given = [value for _, value in self]
-        if all(isinstance(value, str) for value in given):
-            raise ValueError(given[0])
+        if all(isinstance(value, Invalid) for value in given):
+            raise ValueError(given[0].reason)
         return self
 
 
@@ -79,7 +103,7 @@ def item_id(index: int) -> str:
 
 @lru_cache(maxsize=256)
 def reply_schema(tasks: tuple[Task, ...]) -> type[BaseModel]:
-    """For items of these tasks. Once read, each field is a verdict as a dict, or why there is none."""
+    """For items of these tasks. Once read, each field is a `StatedVerdict` or `Invalid`."""
     fields: dict[str, Any] = {item_id(index): _field(task) for index, task in enumerate(tasks)}
     return create_model("Verdicts", __base__=_Verdicts, __doc__="One verdict for each item.", **fields)
 
@@ -87,8 +111,10 @@ def reply_schema(tasks: tuple[Task, ...]) -> type[BaseModel]:
 @lru_cache
 def _field(task: Task) -> Any:
     # The evidence comes before the label, so that the model has looked before it decides.
-    fields: dict[str, Any] = {} if task in ("support", "answer") else {"sources": _Sources}
-    fields["quote"] = _Quote
+    fields: dict[str, Any] = {"about": _Words}
+    if task not in ("support", "answer"):
+        fields["sources"] = _Sources
+    fields["quote"] = _Words
     fields["label"] = Annotated[Literal[LABELS[task]], BeforeValidator(_tidy_label)]
     if task == "support":
         fields["on_target"] = bool
@@ -98,11 +124,12 @@ def _field(task: Task) -> Any:
     ]
 
 
-def _verdict_or_reason(verdict: type[BaseModel], value: Any) -> dict[str, Any] | str:
+def _verdict_or_reason(verdict: type[BaseModel], value: Any) -> StatedVerdict | Invalid:
     """One bad verdict must not cost the others."""
     if value is None:
-        return "the reply has no verdict for this item, or more than one"
+        return MISSING
     try:
-        return dict(verdict.model_validate(value))
+        return StatedVerdict(**dict(verdict.model_validate(value)))
     except ValidationError as error:
-        return f"the verdict is not valid: {first_problem(error)}"
+        label = _tidy_label(value.get("label")) if isinstance(value, dict) else None
+        return Invalid(f"the verdict is not valid: {first_problem(error)}", label)
