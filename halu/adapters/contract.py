@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
+from operator import is_
 from typing import Any, Protocol
 
 from pydantic import ValidationError
@@ -76,6 +77,25 @@ def as_rows(returned: Any) -> list[Row]:
     if isinstance(returned, Mapping | bytes) or not isinstance(returned, Iterable):
         raise ContractError(f"returned {_sketch(returned)}, and a list of memories is needed")
     return [row for row in map(_as_row, returned) if row[TEXT] and not row[TEXT].isspace()]
+
+
+class ListingReader:
+    """`as_rows` for one store. What comes back as the very objects of the last listing is not read again."""
+
+    def __init__(self) -> None:
+        self._listed: list[Memory | str] = []  # only what cannot have changed meanwhile
+        self._rows: list[Row] = []
+
+    def __call__(self, returned: Any) -> list[Row]:
+        if type(returned) is not list:
+            return as_rows(returned)
+        if len(returned) < len(self._listed) or not all(map(is_, returned, self._listed)):
+            self._listed, self._rows = [], []
+        added = returned[len(self._listed) :]
+        rows = self._rows + as_rows(added)
+        if set(map(type, added)) <= {Memory, str}:
+            self._listed, self._rows = list(returned), rows
+        return rows
 
 
 def as_memories_if_any(returned: Any) -> tuple[Memory, ...] | None:

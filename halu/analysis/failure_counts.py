@@ -58,6 +58,12 @@ def failures_of(data: RunData) -> pl.DataFrame:
     return data.frames["failures"].filter(repeat=0)
 
 
+def answers_first(failures: pl.DataFrame) -> pl.DataFrame:
+    return failures.sort(
+        pl.col("stage").replace_strict({"qa": 0, "update": 1, "extraction": 2}), maintain_order=True
+    )
+
+
 def count_causes(data: RunData) -> dict[str, int]:
     """Empty where no answer was judged: that is not the same as no wrong answers."""
     questions = data.frames["questions"].filter(pl.col("label").is_not_null(), repeat=0)
@@ -105,13 +111,14 @@ def _counts(frame: pl.DataFrame, column: str) -> dict[str, int]:
 
 
 def _kinds(failures: pl.DataFrame) -> list[KindCount]:
+    grouped = failures.with_row_index().group_by("stage", "kind", maintain_order=True)
     kinds = [
         KindCount(
             stage=stage,
             kind=kind,
-            count=len(part),
-            examples=tuple(map(Failure.model_validate, part.head(3).to_dicts())),
+            count=count,
+            examples=tuple(map(Failure.model_validate, failures[first].to_dicts())),
         )
-        for (stage, kind), part in failures.partition_by("stage", "kind", as_dict=True).items()
+        for stage, kind, count, first in grouped.agg(pl.len(), pl.col("index").head(3)).rows()
     ]
     return sorted(kinds, key=lambda kind: (("extraction", "update", "qa").index(kind.stage), -kind.count))

@@ -90,7 +90,7 @@ def keep_tables(folder: RunFolder, judge: JudgeInfo | None, tables: UserTables) 
         (place / _INDEX).unlink(missing_ok=True)
         for table, frame in tables.frames.items():
             with replacing_bytes(place / f"{table}.parquet") as parquet:
-                frame.write_parquet(parquet)
+                frame.write_parquet(parquet, row_group_size=10_000)  # the whole takes much memory
         marks = {name: _FileMark.of(file) for name, file in _sources(folder, judge)}
         with replacing(place / _INDEX) as file:
             file.write(_Index(files=marks, totals=tables.totals, measured=measured).model_dump_json())

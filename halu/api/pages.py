@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from halu.analysis.comparison import Comparison
+from halu.analysis.failure_counts import answers_first, failures_of
 from halu.api.explaining import explainers
 from halu.api.plotting import charts
 from halu.api.results import Run
@@ -17,12 +18,12 @@ MOST_EXPLANATIONS = 8000  # keeps the page of a medium-size run quick to open
 
 
 def report_page(run: Run, most_explanations: int = MOST_EXPLANATIONS) -> str:
-    failures = run.failures()
-    chosen = worth_explaining(failures, most_explanations)
+    failures = answers_first(failures_of(run.data))
     by_user: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for failure in failures:
-        if failure.item in chosen:
-            by_user[failure.user][failure.item] = failure.kind
+    for user, item, kind in (
+        worth_explaining(failures, most_explanations).select("user", "item", "kind").rows()
+    ):
+        by_user[user][item] = kind
     explanations = {}
     for explainer in explainers(run, [user for user in RunFolder(run.path).users if user.id in by_user]):
         user = explainer.history.id

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from halu.analysis.child_runs import control_metrics, sweep_metrics
-from halu.analysis.failure_counts import Failure, failures_of
+from halu.analysis.failure_counts import Failure, answers_first, failures_of
 from halu.analysis.run_data import RunData
 from halu.analysis.summary import Report, summarise, warnings_about
 from halu.analysis.table_cache import load_tables
@@ -87,8 +87,7 @@ class Run:
                     f"There are: {', '.join(known[:12]) or 'none'}."
                 )
             chosen = chosen.filter(pl.col(column).str.to_lowercase() == wanted.lower())
-        order = pl.col("stage").replace_strict({"qa": 0, "update": 1, "extraction": 2})
-        return list(map(Failure.model_validate, chosen.sort(order, maintain_order=True).to_dicts()))
+        return list(map(Failure.model_validate, answers_first(chosen).to_dicts()))
 
     # The rest is for halu's own use.
 

@@ -28,17 +28,23 @@ def position_inputs(length: int) -> dict[str, NDArray[np.int64]]:
     return {"rows": np.arange(row.min(), row.max() + 1, dtype=np.int64), "offsets": row - row.min()}
 
 
-def build_graph(weights: Path, config: Path) -> bytes:
-    """A model from `input_ids`, `attention_mask` and `position_inputs` to the chance of each of `CLASSES`."""
+def build_graph(weights: Path, config: Path, deltas: Path | None = None) -> bytes:
+    """A model from `input_ids`, `attention_mask` and `position_inputs` to the chance of each of `CLASSES`.
+
+    `deltas` has low-rank additions to the weights and a head of its own, whose raw outputs the model then gives.
+    """
     from safetensors.numpy import load_file
 
-    return _Builder(load_file(weights), json.loads(config.read_text(encoding="utf-8"))).build()
+    settings = json.loads(config.read_text(encoding="utf-8"))
+    return _Builder(load_file(weights), settings, load_file(deltas) if deltas else {}).build()
 
 
 class _Builder:
-    def __init__(self, weights: dict[str, NDArray[Any]], config: dict[str, Any]) -> None:
+    def __init__(
+        self, weights: dict[str, NDArray[Any]], config: dict[str, Any], deltas: dict[str, NDArray[Any]]
+    ) -> None:
         self.weights = {name.removeprefix("deberta."): value for name, value in weights.items()}
-        self.config = config
+        self.config, self.deltas = config, deltas
         self.heads: int = config["num_attention_heads"]
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
@@ -46,8 +52,10 @@ class _Builder:
     def build(self) -> bytes:
         from onnx import TensorProto, helper
 
-        # The table stays in half precision, as published: it is half of all the weights.
-        tokens = self.op("Gather", self.weights["embeddings.word_embeddings.weight"], "input_ids")
+        # The table is kept in half precision: it is at least half of all the weights.
+        tokens = self.op(
+            "Gather", self.weights["embeddings.word_embeddings.weight"].astype(np.float16), "input_ids"
+        )
         state = self.norm(self.op("Cast", tokens, to=TensorProto.FLOAT), "embeddings.LayerNorm")
         mask = self.op("Cast", self.op("Unsqueeze", "attention_mask", _ints(1, 2)), to=TensorProto.FLOAT)
         padding = self.op("Mul", self.op("Sub", mask, np.float32(1)), np.float32(1e9))
@@ -62,9 +70,10 @@ class _Builder:
             wide = self.op("Gelu", self.dense(state, f"{layer}.intermediate.dense"))
             state = self.residual(state, wide, f"{layer}.output")
 
-        logits = self.dense(self.op("Gelu", self.dense(state, "pooler.dense")), "classifier")
-        order = _ints(*(self.config["label2id"][name] for name in CLASSES))
-        chances = self.op("Softmax", self.op("Gather", logits, order, axis=1))
+        outputs = self.dense(self.op("Gelu", self.dense(state, "pooler.dense")), "classifier")
+        if not self.deltas:
+            order = _ints(*(self.config["label2id"][name] for name in CLASSES))
+            outputs = self.op("Softmax", self.op("Gather", outputs, order, axis=1))
         shapes = {
             "input_ids": ["batch", "length"],
             "attention_mask": ["batch", "length"],
@@ -75,7 +84,7 @@ class _Builder:
             self.nodes,
             "deberta",
             [helper.make_tensor_value_info(name, TensorProto.INT64, shape) for name, shape in shapes.items()],
-            [helper.make_tensor_value_info(chances, TensorProto.FLOAT, ["batch", len(CLASSES)])],
+            [helper.make_tensor_value_info(outputs, TensorProto.FLOAT, ["batch", "outputs"])],
             self.constants,
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
@@ -129,7 +138,12 @@ class _Builder:
         return self.op("LayerNormalization", state, scale, bias, epsilon=self.config["layer_norm_eps"])
 
     def weight(self, name: str) -> NDArray[np.float32]:
-        return self.weights[name].astype(np.float32)
+        weight = self.deltas.get(name, self.weights[name]).astype(np.float32)
+        if (
+            down := self.deltas.get(name.replace(".weight", ".down"))
+        ) is not None and name not in self.deltas:
+            weight += self.deltas[name.replace(".weight", ".up")].astype(np.float32) @ down.astype(np.float32)
+        return weight
 
     def op(self, kind: str, *inputs: str | NDArray[Any] | np.generic, **attributes: Any) -> str:
         """Add a node and return the name of its output. An array among the inputs becomes a constant."""

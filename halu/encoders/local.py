@@ -1,7 +1,8 @@
 """Two small English models that run on the CPU: one embeds sentences, one judges entailment."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,10 @@ ENTAILER = Pinned(
     megabytes=370,
 )
 _DIMENSIONS = 384
-_TOKENIZER = "tokenizer.json"
+TOKENIZER = "tokenizer.json"
 
 # A loaded model takes hundreds of megabytes, so the whole process shares one of each.
-_encoders: dict[Pinned, Encoder] = {}
+_encoders: dict[Path, Encoder] = {}
 _loading = threading.Lock()
 
 
@@ -39,7 +40,7 @@ class LocalModels:
         """Put both models on disk, ready to load, or raise `UnavailableError`. Offline once they are."""
         for model, graph in ((EMBEDDER, _embedder_graph), (ENTAILER, _entailer_graph)):
             graph()
-            model.file(_TOKENIZER)
+            model.file(TOKENIZER)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -56,10 +57,12 @@ class LocalModels:
         return self._entailments(pairs)
 
 
+@cache
 def _embedder_graph() -> Path:
     return EMBEDDER.file(EMBEDDER.weights)
 
 
+@cache
 def _entailer_graph() -> Path:
     return ENTAILER.derived(
         f"graph-{deberta.GRAPH_VERSION}.onnx",
@@ -67,19 +70,19 @@ def _entailer_graph() -> Path:
     )
 
 
-def _loaded(model: Pinned, graph: Callable[[], Path], max_tokens: int) -> Encoder:
+def loaded(model: Pinned, graph: Path, max_tokens: int) -> Encoder:
     with _loading:
-        if model not in _encoders:
-            files = graph(), model.file(_TOKENIZER)
+        if graph not in _encoders:
+            tokenizer = model.file(TOKENIZER)
             try:
-                _encoders[model] = Encoder(*files, max_tokens)
+                _encoders[graph] = Encoder(graph, tokenizer, max_tokens)
             except Exception as error:  # onnxruntime's errors derive from Exception alone
-                raise model.unavailable(f"loaded (if {files[0]} is damaged, delete it)", error) from error
-        return _encoders[model]
+                raise model.unavailable(f"loaded (if {graph} is damaged, delete it)", error) from error
+        return _encoders[graph]
 
 
 def _embed(texts: list[str]) -> Floats:
-    encoder = _loaded(EMBEDDER, _embedder_graph, max_tokens=256)
+    encoder = loaded(EMBEDDER, _embedder_graph(), max_tokens=256)
     rows = np.empty((len(texts), _DIMENSIONS), dtype=np.float32)
     for positions, ids, mask in batches([encoder.tokens(text) for text in texts]):
         states = encoder.run(input_ids=ids, attention_mask=mask, token_type_ids=np.zeros_like(ids))
@@ -89,8 +92,12 @@ def _embed(texts: list[str]) -> Floats:
 
 
 def _entail(pairs: list[tuple[str, str]]) -> Floats:
-    encoder = _loaded(ENTAILER, _entailer_graph, max_tokens=512)
-    rows = np.empty((len(pairs), len(deberta.CLASSES)), dtype=np.float32)
+    return classify(loaded(ENTAILER, _entailer_graph(), max_tokens=512), pairs, len(deberta.CLASSES))
+
+
+def classify(encoder: Encoder, pairs: Sequence[tuple[str, str]], outputs: int) -> Floats:
+    """A DeBERTa model's row of outputs for each pair."""
+    rows = np.empty((len(pairs), outputs), dtype=np.float32)
     for positions, ids, mask in batches([encoder.tokens(*pair) for pair in pairs]):
         rows[positions] = encoder.run(
             input_ids=ids, attention_mask=mask, **deberta.position_inputs(ids.shape[1])

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from halu.benchmarks.registry import benchmark_scoring
 from halu.judges.cases import AnswerCase, Case, CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
 from halu.judging.exact_match import ExactMatch
-from halu.memory_points.history import Point
+from halu.memory_points.history import History, Point
 from halu.records.memory import Memory
 from halu.records.verdicts import Verdict
 from halu.runs.items import MemoryItem, QuestionItem, UpdateItem
@@ -24,7 +24,7 @@ class CaseMaker:
     def __init__(self, recorded: RecordedUser) -> None:
         self.recorded = recorded
         self._exact = ExactMatch(recorded.history)
-        self._dialogue = cache(self._turns)
+        self._dialogue = cache(partial(_turns, recorded.history))
 
     def update(self, item: UpdateItem, memories: Sequence[Memory]) -> Case | Verdict:
         settled = self._exact.holding(item.point, memories, "correct")
@@ -96,12 +96,6 @@ class CaseMaker:
             old_values=tuple(value for point in old for value in point.values),
         )
 
-    def _turns(self, session: int) -> tuple[Turn, ...]:
-        messages = self.recorded.history.sessions[session].messages
-        return tuple(
-            Turn(role=message.role, content=message.content, speaker=message.speaker) for message in messages
-        )
-
     def support(self, item: MemoryItem) -> Case | Verdict:
         if settled := self._exact.support(item.session, item.memory):
             return settled
@@ -134,3 +128,9 @@ class CaseMaker:
 def _dates(memories: Sequence[Memory], shown: Sequence[str]) -> tuple[date | None, ...]:
     dates = tuple(memory.unstated_day if text else None for memory, text in zip(memories, shown, strict=True))
     return dates if any(dates) else ()
+
+
+def _turns(history: History, session: int) -> tuple[Turn, ...]:
+    return tuple(
+        Turn(role=m.role, content=m.content, speaker=m.speaker) for m in history.sessions[session].messages
+    )

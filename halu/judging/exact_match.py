@@ -5,7 +5,7 @@ A store of whole turns makes tens of thousands of items, and for these, comparin
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 from halu.memory_points.history import History, Message, Point
 from halu.records.memory import Memory
@@ -24,7 +24,7 @@ _FEWEST_TELLING_WORDS = 6
 class ExactMatch:
     def __init__(self, history: History) -> None:
         self._history = history
-        self._support = cache(self._support_by_turn)
+        self._support: dict[int, dict[str, Verdict]] = {}
         self._spellings: dict[str, str] = {}
         self._quotes: dict[str, bool] = {}
 
@@ -57,7 +57,9 @@ class ExactMatch:
         )
 
     def support(self, session: int, memory: Memory) -> Verdict | None:
-        return self._support(session).get(memory.text.strip())
+        if session not in self._support:
+            self._support[session] = self._support_by_turn(session)
+        return self._support[session].get(memory.text.strip())
 
     def _support_by_turn(self, number: int) -> dict[str, Verdict]:
         session = self._history.sessions[number]

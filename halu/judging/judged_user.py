@@ -7,6 +7,7 @@ from functools import cached_property
 from halu.judging.first_round import current_update_key
 from halu.memory_points.history import Point
 from halu.records.memory import Memory
+from halu.records.store import StoreHistory
 from halu.records.verdicts import ItemVerdict, VerdictKey, Verdicts
 from halu.runs.items import EvidenceItem, PointItem, QuestionItem, UpdateItem
 from halu.runs.recorded_user import RecordedUser
@@ -23,8 +24,12 @@ class Intake:
 
 class JudgedUser:
     def __init__(self, recorded: RecordedUser, verdicts: Verdicts) -> None:
-        self.recorded, self.verdicts, self.store = recorded, verdicts, recorded.trace.store
+        self.recorded, self.verdicts = recorded, verdicts
         self.last_session = len(recorded.history.sessions) - 1
+
+    @property
+    def store(self) -> StoreHistory:
+        return self.recorded.trace.store
 
     def label(self, key: VerdictKey) -> str | None:
         return self.verdicts[key].label if key in self.verdicts else None

@@ -63,7 +63,7 @@ class _Recording:
         self.shown_stored: set[str] = set()
         self.repeated_a_query = False
         self.oracle = host.instance if isinstance(host.instance, Oracle) else None
-        self.store = Store()
+        self.store, self.read_listing = Store(), contract.ListingReader()
         self.session = 0
         self.errors_in_a_row: Counter[str] = Counter()
 
@@ -158,7 +158,7 @@ class _Recording:
     def list_store(self) -> None:
         listing = self.done.get(("listed", self.session))
         if not isinstance(listing, events.Listed):
-            rows, call = self.attempt("memories", contract.as_rows, self.user)
+            rows, call = self.attempt("memories", self.read_listing, self.user)
             self.sink(listing := events.Listed(**call) if rows is None else self.store.listing(rows, **call))
         self.store.apply(listing)
         self.shown_stored.update(row.text for row in listing.new if isinstance(row, Memory))

@@ -78,7 +78,8 @@ class Listed(Call):
     """The store after a session, as its difference from the last listing. Rows are numbered as they appear."""
 
     event: Literal["listed"] = "listed"
-    new: tuple[Memory | Span, ...] = ()  # a span stands for those earlier rows again, with `changes`
+    # A span stands for those earlier rows again, with `changes`.
+    new: tuple[Annotated[Memory | Span, Field(union_mode="left_to_right")], ...] = ()
     gone: tuple[int | Span, ...] = ()
     changes: Changes | None = None  # only with spans, which came with format 2
 

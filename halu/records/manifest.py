@@ -66,9 +66,8 @@ class JudgeInfo(Record):
 
 
 class Manifest(Record):
-    version: int = (
-        1  # of the format: raised only when the run needs it, so that older releases open all others
-    )
+    # Of the format. It is raised only when the run needs it, so that older releases open all others.
+    version: int = 1
     created: datetime
     versions: dict[str, str]  # of halu, Python and the libraries that figures depend on
     data: DataInfo

@@ -1,5 +1,6 @@
 """Records whatever a run and its children lack, and has it scored."""
 
+import gc
 import logging
 from contextlib import closing, nullcontext
 
@@ -76,6 +77,7 @@ class Running:
             reader = self._start(folder, hosts, settings)
             scoring = Scoring(folder, self.judge, reader)
             recorded = self._record(folder, hosts, settings, scoring)
+        gc.collect()  # a store that lives in this process is done with
         sweep = [split_off(folder, setting) for setting in settings.sweep]
         for each in (scoring, *(Scoring(child, self.judge, reader) for child in sweep)):
             each.finish(self.progress)

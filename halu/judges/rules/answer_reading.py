@@ -68,7 +68,7 @@ def items(text: str) -> list[str]:
     return _ITEM_END.split(find_values(text).rest)
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=20_000)
 def _alike(one: str, other: str) -> bool:
     """Stems miss "aunt" and "auntie", "board" and "snowboard", and slips of the pen."""
     short, long = sorted((one, other), key=len)

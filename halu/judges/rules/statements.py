@@ -156,7 +156,7 @@ def user_of(named: str | None, *points: str) -> str | None:
     return named or next(filter(None, (likely_user(split_stamp(point)[1]) for point in points)), None)
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=12_000)
 def weighted_terms(text: str) -> Mapping[str, float]:
     """What carries the meaning, in order, and how much. Numbers and dates are spelt one way."""
     values = find_values(text)

@@ -1,14 +1,15 @@
 """The failure table and its explanations as compact data, which the page's script draws on demand."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
-from halu.analysis.failure_counts import Failure
+import polars as pl
+
 from halu.reports.document import Block, Heading, Paragraph, ShellCommand, Table
 from halu.reports.wording import inert, shortened
 
-_NAMES = ("user", "stage", "kind", "type", "cause")
+_NAMES = ("stage", "kind", "type", "cause")
 _TEXTS = ("text", "expected", "got")
 _LONGEST_TEXT = 240
 
@@ -21,26 +22,31 @@ class _Strings(dict[str, int]):
         return self[text]
 
 
-def table_data(failures: Sequence[Failure]) -> dict[str, Any]:
+def table_data(failures: pl.DataFrame) -> dict[str, Any]:
     """By column. A cell is a position in `strings`, and an item's id is its user, a slash and its `place`."""
     strings = _Strings({"": 0})
-    columns = {name: [strings[inert(getattr(f, name) or "")] for f in failures] for name in _NAMES}
-    columns["user"] = [strings[f.user] for f in failures]  # as it is, since explanations are looked up by it
-    columns["place"] = [strings[f.item.removeprefix(f"{f.user}/")] for f in failures]
-    for name in _TEXTS:
-        columns[name] = [strings[shortened(getattr(f, name) or "", _LONGEST_TEXT)] for f in failures]
+    table = failures.with_columns(place=pl.col("item").str.strip_prefix(pl.col("user") + "/"))
+
+    def cells(column: str, shown: Callable[[str], str]) -> list[int]:
+        values = table[column].fill_null("").to_list()
+        numbers = {value: strings[shown(value)] for value in dict.fromkeys(values)}
+        return list(map(numbers.__getitem__, values))
+
+    columns = {
+        name: cells(name, str) for name in ("user", "place")
+    }  # as they are, for looking up explanations
+    columns |= {name: cells(name, inert) for name in _NAMES}
+    columns |= {name: cells(name, partial(shortened, width=_LONGEST_TEXT)) for name in _TEXTS}
     return {"strings": list(strings), "columns": columns}
 
 
-def worth_explaining(failures: Sequence[Failure], most: int) -> set[str]:
-    """The items whose explanations fit. Only the commonest kinds lose any, and they keep their first ones."""
-    by_kind: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for failure in failures:
-        by_kind[failure.stage, failure.kind].append(failure.item)
+def worth_explaining(failures: pl.DataFrame, most: int) -> pl.DataFrame:
+    """Those whose explanations fit. Only the commonest kinds lose any, and they keep their first ones."""
+    by_kind = failures.group_by("stage", "kind", maintain_order=True).agg("item")["item"].to_list()
     chosen: set[str] = set()
-    for left, items in zip(range(len(by_kind), 0, -1), sorted(by_kind.values(), key=len), strict=True):
+    for left, items in zip(range(len(by_kind), 0, -1), sorted(by_kind, key=len), strict=True):
         chosen.update(items[: max(0, most - len(chosen)) // left])
-    return chosen
+    return failures.filter(pl.col("item").is_in(list(chosen)))
 
 
 def explanation_data(user: str, explanations: Iterable[tuple[str, Iterable[Block]]]) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from importlib.resources import files
 from typing import Any
 
 import jinja2
+import polars as pl
 from markupsafe import Markup
 
 from halu.analysis.comparison import Comparison
-from halu.analysis.failure_counts import Failure
 from halu.analysis.summary import Report
 from halu.reports import wording
 from halu.reports.charts.canvas import Chart
@@ -34,14 +34,14 @@ _STAGE_TITLES = {"reasoning": "answering"}
 def report_html(
     report: Report,
     charts: Iterable[Chart | Skipped],
-    failures: Sequence[Failure],
+    failures: pl.DataFrame,
     explanations: Mapping[str, dict[str, Any]],
     explain: ShellCommand,
 ) -> str:
     """`explanations` are by user. `explain` is the command that tells any other, once the item is put after it."""
     opening, found = list(preamble(report)), list(diagnosis(report))
     told = {f"{user}/{place}" for user, data in explanations.items() for place in data["explanations"]}
-    untold = [failure for failure in failures if failure.item not in told]
+    untold = failures.filter(~pl.col("item").is_in(list(told)))
     return _render(
         "report.html",
         script=_asset("failures.js"),
@@ -53,7 +53,7 @@ def report_html(
         figures=_cards(block for block in overview(report) if block not in opening and block not in found),
         failure_count=len(failures),
         untold=len(untold),
-        untold_kinds=list(dict.fromkeys(failure.kind for failure in untold)),
+        untold_kinds=untold["kind"].unique(maintain_order=True).to_list(),
         explain=explain.line,
         table=table_data(failures) | {"explain": explain.line, "users": list(explanations)},
         explanations=explanations.values(),
