@@ -5,4 +5,4 @@ import gc
 
 def collect_rarely() -> None:
     """A loaded user is many small objects with few cycles. By default, walking them is a fifth of all time."""
-    gc.set_threshold(200_000, 10, 10)
+    gc.set_threshold(700_000, 10, 10)

@@ -41,3 +41,14 @@ def test_a_newer_baseline_is_refused(old_run, tmp_path):
     newer.write_text(json.dumps(json.loads((V1 / "baseline.json").read_text()) | {"version": 2}))
     with pytest.raises(halu.InputError, match="Upgrade halu"):
         halu.gate(old_run, baseline=newer, max_drop={"update.accuracy": 0})
+
+
+def test_a_run_with_packed_listings_gives_the_figures_it_gave_when_it_was_made(tmp_path):
+    stored = V1.with_name("v2")
+    then, now = (
+        json.loads((stored / "report.json").read_text()),
+        halu.report(shutil.copytree(stored / "run", tmp_path / "r")),
+    )
+    assert json.loads((stored / "run" / "manifest.json").read_text())["version"] == 2
+    assert (now.complete, now.causes) == (True, then["causes"])
+    assert {name: now[name].value for name in then["values"]} == pytest.approx(then["values"])

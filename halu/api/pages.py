@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from halu.analysis.comparison import Comparison
-from halu.analysis.failure_counts import answers_first, failures_of
+from halu.analysis.failure_counts import Failure, answers_first, failures_of
 from halu.api.explaining import explainers
 from halu.api.plotting import charts
 from halu.api.results import Run
@@ -19,15 +19,13 @@ MOST_EXPLANATIONS = 8000  # keeps the page of a medium-size run quick to open
 
 def report_page(run: Run, most_explanations: int = MOST_EXPLANATIONS) -> str:
     failures = answers_first(failures_of(run.data))
-    by_user: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for user, item, kind in (
-        worth_explaining(failures, most_explanations).select("user", "item", "kind").rows()
-    ):
-        by_user[user][item] = kind
+    by_user: defaultdict[str, dict[str, Failure]] = defaultdict(dict)
+    for failure in map(Failure.model_validate, worth_explaining(failures, most_explanations).to_dicts()):
+        by_user[failure.user][failure.item] = failure
     explanations = {}
     for explainer in explainers(run, [user for user in RunFolder(run.path).users if user.id in by_user]):
         user = explainer.history.id
-        explained = ((item, explainer.explanation(item, kind)) for item, kind in by_user[user].items())
+        explained = ((item, explainer.explanation(item, row)) for item, row in by_user[user].items())
         explanations[user] = explanation_data(user, explained)
     judge = run.report.settings["judge"]
     flags = [*(["--judge", judge] if judge else []), *["--redact"] * run.redact]

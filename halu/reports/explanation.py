@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
+from halu.analysis.failure_counts import Failure
 from halu.diagnosis.causes import attribute
 from halu.diagnosis.evidence_path import EvidenceTracer
 from halu.diagnosis.failure_kinds import memory_kinds, update_kind
@@ -37,19 +38,19 @@ class Explainer:
         items = self.recorded
         return {item.id: item for item in (*items.points, *items.memories, *items.updates, *items.questions)}
 
-    def explanation(self, id: str, kind: str | None = None) -> Iterator[Block]:
-        """`kind` is the failure's, where the caller has it from the run's tables. It is slow to work out."""
+    def explanation(self, id: str, failure: Failure | None = None) -> Iterator[Block]:
+        """`failure` is the item's row of the tables, if at hand: kinds and causes are slow to work out."""
         match self.by_id[id]:
             case QuestionItem() as item:
-                yield from self._question(item, kind)
+                yield from self._question(item, failure)
             case UpdateItem() as item:
                 yield from self._update(item)
             case PointItem() as item:
                 yield from self._point(item)
             case MemoryItem() as item:
-                yield from self._memory(item, kind or self._memory_kinds.get(id))
+                yield from self._memory(item, failure.kind if failure else self._memory_kinds.get(id))
 
-    def _question(self, item: QuestionItem, kind: str | None) -> Iterator[Block]:
+    def _question(self, item: QuestionItem, failure: Failure | None) -> Iterator[Block]:
         question = item.question
         lines = [
             ("question", self._text(question.text)),
@@ -69,14 +70,7 @@ class Explainer:
             *self._verdict("verdict", (item.id, "answer", None), quoted=False),
         ]
         if item.system_error or self.judged.answered_wrongly(item):
-            path = self.tracer.path(item)
-            found = attribute(path)
-            why = self._text(found.why) if item.system_error or question.faulty else found.why
-            possible = f" (still possible: {', '.join(found.possible)})" if found.possible else ""
-            lines += [
-                ("kind", kind or self.tracer.kind(item, path)),
-                ("cause", f"{found.cause}: {why}{possible}"),
-            ]
+            lines += self._kind_and_cause(item, failure)
         yield from _section(item.id, lines)
         for number, evidence in enumerate(item.evidence, 1):
             yield from _section(f"Evidence {number} of {len(item.evidence)}", self._evidence(item, evidence))
@@ -85,6 +79,19 @@ class Explainer:
             "retrieval" in self.recorded.stages or item.search.memories
         ):  # imported answers may have no context
             yield from self._memories("What came back", item.search.memories, keys)
+
+    def _kind_and_cause(self, item: QuestionItem, failure: Failure | None) -> list[Line]:
+        quotes = item.system_error or item.question.faulty  # and the tables cut such text short
+        if failure and failure.why and not quotes:
+            kind, cause, why, possible = failure.kind, failure.cause, failure.why, failure.possible
+        else:
+            found = attribute(path := self.tracer.path(item))
+            kind, cause, possible = self.tracer.kind(item, path), found.cause, ", ".join(found.possible)
+            why = self._text(found.why) if quotes else found.why
+        return [
+            ("kind", kind),
+            ("cause", f"{cause}: {why}" + (f" (still possible: {possible})" if possible else "")),
+        ]
 
     def _evidence(self, item: QuestionItem, evidence: EvidenceItem) -> Iterator[Line]:
         if evidence.point:

@@ -51,22 +51,22 @@ def worth_explaining(failures: pl.DataFrame, most: int) -> pl.DataFrame:
 
 def explanation_data(user: str, explanations: Iterable[tuple[str, Iterable[Block]]]) -> dict[str, Any]:
     """One user's explanations, by place. They quote the same memories again and again, so those are shared."""
-    strings = _Strings()
+    strings = _Strings()  # as they are until the end, so that each is made inert once
 
     def packed(block: Block) -> list[Any]:
         match block:
             case Heading(text):
-                return ["heading", strings[inert(text)]]
+                return ["heading", strings[text]]
             case Paragraph(text):
-                return ["paragraph", strings[inert(text)]]
+                return ["paragraph", strings[text]]
             case ShellCommand():
-                return ["command", strings[inert(block.line)]]
+                return ["command", strings[block.line]]
             case Table(header, rows):
-                return ["table", *([strings[inert(cell)] for cell in row] for row in (header, *rows) if row)]
+                return ["table", *([strings[cell] for cell in row] for row in (header, *rows) if row)]
 
     told = {
         # The dialog's title gives the id already.
         item.removeprefix(f"{user}/"): [packed(block) for block in blocks if block != Heading(item)]
         for item, blocks in explanations
     }
-    return {"explanations": told, "strings": list(strings)}
+    return {"explanations": told, "strings": list(map(inert, strings))}

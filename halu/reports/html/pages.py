@@ -3,7 +3,6 @@
 import base64
 import gzip
 import hashlib
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
@@ -12,6 +11,7 @@ from typing import Any
 import jinja2
 import polars as pl
 from markupsafe import Markup
+from pydantic_core import to_json
 
 from halu.analysis.comparison import Comparison
 from halu.analysis.summary import Report
@@ -160,9 +160,9 @@ def _script_data(value: object) -> Markup:
 
     A large value becomes one string: its JSON, gzipped, in base64. Browsers inflate faster than they read HTML.
     """
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = to_json(value).decode()
     if len(text) > LONGEST_PLAIN_DATA:
-        return Markup(f'"{base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()}"')
+        return Markup(f'"{base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()}"')
     for character in "<>&\u2028\u2029":
         text = text.replace(character, f"\\u{ord(character):04x}")
     return Markup(text)
