@@ -28,15 +28,28 @@ def public_data():
 
 
 @pytest.fixture(scope="session")
-def local_models():
-    from halu.encoders.local import LocalModels
+def fetched():
+    """Gives back a judge's name, once its models are on disk."""
+    from halu.config import JudgeSettings
     from halu.errors import UnavailableError
+    from halu.judges.registry import open_judge
 
-    models = LocalModels()
-    try:
-        models.fetch()
-    except UnavailableError as error:
-        if os.environ.get("HALU_TEST_REQUIRE_MODELS"):
-            raise
-        pytest.skip(str(error))
-    return models
+    def fetch(judge):
+        try:
+            open_judge(JudgeSettings(name=judge, cache=False)).prepare()
+        except UnavailableError as error:
+            if os.environ.get("HALU_TEST_REQUIRE_MODELS"):
+                raise
+            pytest.skip(str(error))
+        return judge
+
+    return fetch
+
+
+@pytest.fixture(scope="session")
+def local_models(fetched):
+    from halu.encoders.local import LocalModels
+
+    for judge in ("local@1", "local"):
+        fetched(judge)
+    return LocalModels()

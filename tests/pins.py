@@ -36,10 +36,10 @@ def cases():
 
 def verdicts(name):
     judge, chosen = open_judge(JudgeSettings(name=name, cache=False)), cases()
-    if name == "local":  # its models take seconds, and their last digits depend on the processor
+    if name != "lexical":  # their models take seconds, and their last digits depend on the processor
         chosen = dict(list(chosen.items())[::5])
     decided = dict(verdicts_on(judge, list(chosen.values())))
-    return f"{name}@{judge.version}", {
+    return f"{judge.name}@{judge.version}", {
         id: [verdict.label]
         + (
             [verdict.confidence, list(verdict.sources), verdict.on_target, verdict.quote]
@@ -67,7 +67,7 @@ def pinned(name):
 
 
 if __name__ == "__main__":
-    for name, found in (verdicts("lexical"), verdicts("local"), llm_requests()):
+    for name, found in (*map(verdicts, ("lexical", "local@1", "local", "multilingual")), llm_requests()):
         if not (path := PINS / f"{name}.json").exists():
             lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in found.items())
             path.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")

@@ -97,3 +97,37 @@ def test_another_version_of_the_judge_is_not_compared(monkeypatch):
     result = halu.gate(halu.run(out="newer"))
     assert result.exit_code == 3
     assert "has changed its version" in result.checks[-1].reason
+
+
+def test_a_gate_against_their_local_baseline_judges_by_that_version_and_says_how_to_move_on(local_models):
+    cli("run", "--out", "new", "--judge", "local")
+    before = figures("new")
+    printed = " ".join(cli("gate", "new", "--baseline", "baseline-local.json").stdout.split())
+    assert "local@1" in printed
+    assert "halu export new --judge local --format baseline --out baseline-local.json" in printed
+    assert figures("new") == before
+    assert [halu.report("new", judge=name).settings["judge_version"] for name in (None, "local@1")] == [2, 1]
+
+    cli("export", "new", "--judge", "local", "--format", "baseline", "--out", "baseline-local.json")
+    assert "local@1" not in cli("gate", "new", "--baseline", "baseline-local.json").stdout
+
+
+def test_judging_by_the_new_version_keeps_the_verdicts_of_the_old(local_models):
+    old = halu.judge("run", "local@1").report
+    assert halu.report("run", judge="local") == old
+    assert halu.judge("run", "local").report.settings["judge_version"] == 2
+    assert halu.report("run", judge="local@1") == old
+
+
+def test_weights_that_were_fitted_for_the_first_local_judge_select_it(local_models):
+    cases = ROOT / "datasets" / "cases" / "stale-second-fit.jsonl"
+    cli("calibrate", cases, "--judge", "local@1", "--out", "w.json")
+    assert stored("w.json")["version"] == stored("weights.json")["version"]
+    cli("run", "--out", "new", "--judge", "local", "--judge-weights", "w.json")
+    settings = halu.report("new").settings
+    assert (settings["judge_version"], settings["judge_description"]["calibrated"]) == (1, ["stale"])
+
+
+def test_their_runs_quote_no_agreement_with_cases_that_the_judge_was_fitted_on():
+    assert "halumem-update" in Path("run/manifest.json").read_text(encoding="utf-8")
+    assert "halumem-update" not in str(halu.report("run").settings["judge_agreement"])

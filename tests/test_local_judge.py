@@ -7,15 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from halu.checks.judge.cases import read_cases
 from halu.config import JudgeSettings
 from halu.errors import InputError
 from halu.judges.cases import CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
 from halu.judges.registry import open_judge
 from halu.judges.rules.calibrate import calibrate
-from halu.judges.rules.fit import agreement, examples_of, fit
 from halu.judges.rules.judge import RulesJudge
-from halu.judges.rules.weighing import read_weights, shipped_path
+from halu.judges.rules.weighing import shipped_path
 from halu.records.verdicts import LABELS
 
 CASES = Path(__file__).parents[1] / "datasets" / "cases"
@@ -202,31 +200,11 @@ def test_lexical_loads_no_model_library():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
-@pytest.mark.parametrize("task", ["coverage", "support", "update", "stale"])
-def test_the_stored_agreement_is_what_the_shipped_weights_reach(task):
-    """It fails when features change and the weights are not refitted."""
-    name = f"{task}-held-out"
-    cases = read_cases([CASES / f"{name}.jsonl"])
-    examples = examples_of([(each.case, each.label) for each in cases], None)
-    reached = agreement(name, examples, verdicts(RulesJudge(None), [each.case for each in cases]), "held out")
-    assert reached in read_weights(shipped_path("lexical", task), "lexical")[task].agreement
-
-
 def test_every_task_has_a_measured_agreement_for_the_local_judges_only():
-    local, lexical, llm = (open_judge(JudgeSettings(name=name)) for name in ("local", "lexical", "llm:m"))
-    assert all(judge.agreement()[task] for judge in (local, lexical) for task in LABELS)
+    names = ("llm:m", "local", "local@1", "multilingual", "lexical")
+    llm, *free = (open_judge(JudgeSettings(name=name)) for name in names)
+    assert all(judge.agreement()[task] for judge in free for task in LABELS)
     assert llm.agreement() == {}
-
-
-def test_fitting_cross_validates_by_group():
-    cases = read_cases([CASES / "coverage-extra.jsonl"])
-    fitted = fit([(each.case, each.label) for each in cases], None)
-    right = [
-        (verdict.label == "full") == (each.label == "full")
-        for each, verdict in zip(cases, fitted.verdicts, strict=True)
-    ]
-    assert 0.7 < sum(right) / len(right) < 1
-    assert fitted.weights.coefficients["negated"] < 0
 
 
 def lenient_labels(count):

@@ -16,6 +16,7 @@ def test_nothing_changes_unless_its_version_does(find):
     assert found == pins.pinned(name), f"{name} {RAISE_IT}"
 
 
-def test_the_local_judges_verdicts_change_only_with_its_version(local_models):
-    name, found = pins.verdicts("local")
+@pytest.mark.parametrize("judge", ["local@1", "local", "multilingual"])
+def test_a_local_judges_verdicts_change_only_with_its_version(judge, fetched):
+    name, found = pins.verdicts(fetched(judge))
     assert found == pins.pinned(name), f"{name} {RAISE_IT}"

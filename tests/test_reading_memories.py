@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from halu.judges.rules.idioms import plainly
 from halu.judges.rules.statements import read
 from halu.text.english.tense import split_tenses
-from halu.text.english.vocabulary import plainly
-from halu.text.language import looks_english
+from halu.text.language import all_english
 
 
 @pytest.mark.parametrize(
@@ -96,4 +96,4 @@ def test_any_text_and_any_name_can_be_read(text, user):
     ],
 )
 def test_other_languages_are_told_from_english(text, english):
-    assert looks_english(text) is english
+    assert all_english([text]) is english

@@ -147,7 +147,7 @@ def test_clean_asks_again_for_what_the_manifest_cannot_hold(on_disk):
         done = cli("systems", "clean", "run", *flags)
         assert done.exit_code == 2 and message in done.stderr
     assert len(users_in("place")) == 2
-    assert cli("systems", "clean", "run", "--system", on_disk, "--option", "api_key=another").exit_code == 0
+    assert cli("systems", "clean", "run", "--system", on_disk, "--option", "api_key=k2-7f3q9z").exit_code == 0
     assert users_in("place") == set()
 
 

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from halu.judges.rules.value_comparison import ValueCounts, compare
 from halu.text.english.dates import anchor_dates
-from halu.text.english.values import ValueCounts, compare, find_values, is_negated
+from halu.text.english.values import find_values, is_negated
 
 SAME, VAGUER, DIFFERENT, ABSENT = (
     ValueCounts(same=1),

@@ -63,6 +63,9 @@ def other_setup(baseline: RunData, run: RunData) -> Iterator[str]:
     for (name, before, made_before), (_, now, made_now) in zip(_setup(old), _setup(new), strict=True):
         if before != now:
             yield f"the {name} is {now}, and the baseline's is {before}"
+        elif name == "judge" and old["judge_version"] != new["judge_version"]:
+            versions = " to ".join(f"{now}@{side['judge_version']}" for side in (old, new))
+            yield f"the judge {now} has changed its version since the baseline, from {versions}"
         elif before not in (IMPORTED, None) and made_before != made_now:
             yield f"the {name} {now} has changed its version, weights or prompts since the baseline"
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from halu.analysis import benchmark_rows
 from halu.config import Stage
+from halu.diagnosis.answer_reading import declines
 from halu.diagnosis.causes import attribute
 from halu.diagnosis.evidence_path import EvidenceTracer
 from halu.diagnosis.failure_kinds import memory_kinds, update_kind
@@ -17,7 +18,6 @@ from halu.records.memory import Memory
 from halu.records.usage import Usage
 from halu.records.verdicts import VerdictKey, item_id
 from halu.runs.items import Item, PointItem, QuestionItem, UpdateItem
-from halu.text.english.abstention import abstains, says_unknown
 
 Row = dict[str, Any]
 Rows = Iterator[tuple[str, Row]]  # with the name of the table
@@ -178,7 +178,9 @@ class UserRows:
             "type": question.type,
             "answerable": not question.unanswerable,
             "label": label,
-            "abstained": None if item.response is None else _declines(item.response),
+            "abstained": None
+            if item.response is None
+            else declines(item.response, self.verdicts.get((item.id, "answer", None))),
             "search_error": bool(item.search.error),
             "has_evidence": bool(item.cited),
             "delivered": False if item.search.error else delivered,
@@ -274,10 +276,6 @@ class UserRows:
         if isinstance(call, Answered):
             call = self.recorded.trace.searched["question", call.session, call.position]
         return _characters(call.memories) if isinstance(call, Searched) else 0
-
-
-def _declines(response: str) -> bool:
-    return abstains(response) or says_unknown(response)
 
 
 def _characters(memories: Sequence[Memory]) -> int:

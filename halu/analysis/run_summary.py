@@ -5,7 +5,8 @@ from typing import Any
 from typing_extensions import TypedDict  # pydantic refuses typing's own before Python 3.12
 
 from halu.analysis.tables import Tables
-from halu.records.manifest import Manifest
+from halu.judges.measured import measured
+from halu.records.manifest import JudgeInfo, Manifest
 
 
 class RunSummary(TypedDict):
@@ -67,11 +68,18 @@ def summary_of(tables: Tables, repeats: int) -> RunSummary:
         "judge": judge.name if judge else None,
         "judge_version": judge.version if judge else None,
         "judge_description": judge.description if judge else {},
-        "judge_agreement": judge.agreement if judge else {},
+        "judge_agreement": _agreement(judge) if judge else {},
         "recorded": recorded.isoformat(timespec="seconds") if recorded else None,
         "versions": manifest.versions,
         "repeats": repeats,
     }
+
+
+def _agreement(judge: JudgeInfo) -> dict[str, dict[str, float]]:
+    """For a built-in judge, today's: older runs store figures from cases that it was fitted on."""
+    if not (kappa := measured(judge.name, judge.version).kappa):
+        return judge.agreement
+    return kappa | {task: judge.agreement.get(task, {}) for task in judge.description.get("calibrated", ())}
 
 
 def _shard_note(manifest: Manifest) -> str | None:

@@ -59,6 +59,9 @@ def warnings_about(repeats: Sequence[Tables], *, redact: bool = False) -> Iterat
         yield "A search for a fact that was never said returned that fact, so update figures are not measured."
     judge = first.judge.name.partition(":")[0] if first.judge else None
     if not first.manifest.data.english and judge in ("local", "lexical", "cascade"):
-        yield f"The data does not look like English, which is all that the {judge} judge reads. Use --judge llm:MODEL."
+        yield (
+            f"The data does not look like English, which is all that the {judge} judge reads. "
+            "Use --judge multilingual or --judge llm:MODEL."
+        )
     if first.manifest.jobs > 1:
         yield f"Up to {first.manifest.jobs} users were recorded side by side, which may have inflated latency."

@@ -12,7 +12,7 @@ from halu.files import well_formed
 from halu.memory_points.history import History, Message, Point, Question, Session
 from halu.memory_points.timeline import with_intervals
 from halu.text.stamps import parse_time
-from halu.text.words import terms
+from halu.text.words import keywords
 
 MOST_KNOWN = 150  # points shown in one request
 UNANSWERABLE_TYPE = "boundary"
@@ -48,9 +48,11 @@ class DraftedUser:
         ]
         if len(held) <= MOST_KNOWN:
             return held
-        said = {term for message in messages if message.role == "user" for term in terms(message.content)}
-        spread = Counter(term for point in held for term in set(terms(point.text)))
-        nearness = [sum(1 / spread[term] for term in sorted(said.intersection(terms(p.text)))) for p in held]
+        said = {term for message in messages if message.role == "user" for term in keywords(message.content)}
+        spread = Counter(term for point in held for term in set(keywords(point.text)))
+        nearness = [
+            sum(1 / spread[term] for term in sorted(said.intersection(keywords(p.text)))) for p in held
+        ]
         chosen = sorted(range(len(held)), key=lambda place: (nearness[place], place))[-MOST_KNOWN:]
         return [held[place] for place in sorted(chosen)]
 

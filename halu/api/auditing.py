@@ -8,12 +8,12 @@ from halu.checks.judge.audit import Audit, audit_cases, audit_run, judge_cases
 from halu.checks.judge.cases import read_cases
 from halu.checks.judge.causes import CauseCase
 from halu.config import JudgeSettings
-from halu.encoders.local import LocalModels
+from halu.diagnosis.answer_reading import declines
 from halu.errors import InputError
 from halu.files import replacing
-from halu.judges.cases import Case
-from halu.judges.registry import open_judge
-from halu.judges.rules.calibrate import TaskCalibration, calibrate
+from halu.judges.cases import AnswerCase, Case
+from halu.judges.fitting import TaskCalibration
+from halu.judges.registry import calibrate, open_judge
 from halu.judging.case_maker import CaseMaker
 from halu.judging.first_round import first_round
 from halu.progress import Progress
@@ -37,6 +37,8 @@ def audit_files(
     if predictions:
         with replacing(predictions) as file:
             for each, verdict in zip(cases, verdicts, strict=True):
+                if isinstance(each.case, AnswerCase) and verdict.label:
+                    verdict = verdict.model_copy(update={"declines": declines(each.case.response, verdict)})
                 file.write(json.dumps({"id": each.id, **verdict.model_dump()}) + "\n")
     return audit_cases(judge.name, cases, verdicts, worst)
 
@@ -44,8 +46,8 @@ def audit_files(
 def audit_judges(run: Path, judge: str | None, against: str | None, worst: int) -> Audit:
     folder = RunFolder(run)
     audited = _judge_of(folder, judge)
-    others = [name for name in folder.manifest.judges if name != audited.name]
-    if against == audited.name or (not against and len(others) != 1):
+    others = [name for name, each in folder.manifest.judges.items() if each != audited]
+    if (against and folder.judge(against) == audited) or (not against and len(others) != 1):
         raise InputError(
             f"Auditing a run takes two judges: --judge and --against. {run} has {', '.join(folder.manifest.judges)}."
         )
@@ -59,10 +61,9 @@ def calibrate_judge(
     labelled = [pair for source in sources for pair in _labelled(source, judge, labels_from)]
     if not labelled:
         raise InputError("There are no labelled cases to calibrate on.")
-    models = LocalModels() if judge == "local" else None
     with progress(f"Examining cases ({judge})", len(labelled)) as advance:
         return calibrate(
-            labelled, models, out, name=", ".join(source.name for source in sources), advance=advance
+            labelled, judge, out, name=", ".join(source.name for source in sources), advance=advance
         )
 
 
@@ -74,7 +75,7 @@ def _labelled(source: Path, judge: str, labels_from: str | None) -> Iterator[tup
         return
     folder = RunFolder(source)
     teacher = _judge_of(folder, labels_from)
-    if teacher.name == judge:
+    if judge in (teacher.versioned, folder.manifest.name_of(teacher)):
         raise InputError(
             f"{judge} cannot learn from itself. Name another judge of {source} with --labels-from."
         )

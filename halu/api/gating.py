@@ -1,6 +1,6 @@
 """Gating a release, and comparing runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +26,11 @@ from halu.analysis.metrics import costs
 from halu.analysis.pairing import Difference, Pair, other_data, other_setup, overlap_note, pair
 from halu.analysis.run_data import RunData
 from halu.analysis.summary import summarise
+from halu.api.judge_versions import across_versions, under_the_judge_of
 from halu.api.results import Run, RunLike, load
 from halu.config import ConfigLike, load_config
 from halu.errors import IncompleteError, InputError
+from halu.progress import Progress, silent
 from halu.reports import terminal
 from halu.reports.gate import gate_document
 from halu.runs.folder import RunFolder
@@ -49,16 +51,22 @@ def gate(
     judge: str | None = None,
     config: ConfigLike = None,
     redact: bool = False,
+    progress: Progress = silent,
 ) -> GateResult:
     """Hold a run to limits, as in `min={"update.accuracy": 0.8}`, or to a baseline run or file.
 
     The rules add to those of `[gate]` in halu.toml. The result is true only if the exit code would be 0.
     """
     opened = load(run, judge=judge, config=config, redact=redact)
-    report = opened.report
     settings = opened.config.gate.override(
         min=min, max=max, max_drop=max_drop, min_gain=min_gain, allow_inconclusive=allow_inconclusive
     )
+    before, ways_on = None, list[WayOn]()
+    if (source := baseline or settings.baseline) and (settings.max_drop or settings.min_gain):
+        before = _baseline(source, opened)
+        ways_on += across_versions(Path(source), before, opened)
+        opened = under_the_judge_of(before, opened, progress)
+    report = opened.report
     rules = [
         parse_rule(kind, name, limit, report.metrics)
         for kind in _KINDS
@@ -75,11 +83,9 @@ def gate(
         if rule not in changes
     ]
     notes = [report.settings["shard"]] if report.settings.get("shard") else []
-    ways_on: list[WayOn] = []
     if changes:
-        if not (source := baseline or settings.baseline):
+        if not before:
             raise InputError("--max-drop and --min-gain need --baseline: a run folder or a baseline file.")
-        before = _baseline(source, opened)
         obstacle = _why_not_comparable(before, opened.data)
         checks += [
             check_limit(rule, report[rule.metric], obstacle)
@@ -89,7 +95,6 @@ def gate(
         ]
         if not obstacle and (note := overlap_note(before, opened.data)):
             notes.append(note)
-        ways_on += _across_llm_versions(Path(source), before, opened)
     return GateResult(
         checks=checks,
         notes=notes,
@@ -169,45 +174,15 @@ def _baseline(source: RunLike, run: Run) -> RunData:
             f"The baseline {Path(source)} does not exist. `halu export RUN --format baseline` makes one."
         )
     # If it lacks the run's judge, the gate gives that as its reason.
-    judge = run.data.settings["judge"]
-    return load(
-        source, judge=judge if judge in RunFolder(Path(source)).manifest.judges else None, config=run.config
-    ).data
+    name, known = run.data.settings["judge"], RunFolder(Path(source)).manifest.judge_named
+    judge = next(filter(known, (f"{name}@{run.data.settings['judge_version']}", str(name))), None)
+    return load(source, judge=judge, config=run.config).data
 
 
 def _why_not_comparable(baseline: RunData, run: RunData) -> str | None:
     if baseline.incomplete_because:
         return f"the baseline is incomplete: {baseline.incomplete_because}"
     return run.incomplete_because or other_data(baseline, run) or next(other_setup(baseline, run), None)
-
-
-def _across_llm_versions(source: Path, baseline: RunData, run: Run) -> Iterator[WayOn]:
-    """Judging again with an LLM costs money, so it is left to the user."""
-    name = run.data.settings["judge"] or ""
-    before, now = (side.settings["judge_version"] or 0 for side in (baseline, run.data))
-    if not name.startswith(("llm:", "cascade:")) or baseline.settings["judge"] != name or before == now:
-        return
-
-    def judge(folder: object) -> list[str]:
-        return ["halu", "judge", str(folder), "--judge", name]
-
-    def export(folder: object, file: object) -> list[str]:
-        return ["halu", "export", str(folder), "--judge", name, "--format", "baseline", "--out", str(file)]
-
-    versions = f"The baseline was judged by version {before} of {name}, and this run by version {now}."
-    if now < before:
-        purpose = f"{versions} Judge this run again, with the halu that made the baseline:"
-        yield WayOn(purpose=purpose, commands=[judge(run.path)])
-        return
-    again = f"{versions} Judge the baseline's run again, which records nothing but calls the LLM"
-    if source.is_file():
-        purpose = f"{again}. BASELINE_RUN is the folder that the baseline was exported from:"
-        yield WayOn(purpose=purpose, commands=[judge("BASELINE_RUN"), export("BASELINE_RUN", source)])
-        yield WayOn(purpose="Or make this run the new baseline:", commands=[export(run.path, source)])
-    else:
-        yield WayOn(purpose=f"{again}:", commands=[judge(source)])
-        purpose = "Or make this run the new baseline, and give that file as --baseline:"
-        yield WayOn(purpose=purpose, commands=[export(run.path, "halu-baseline.json")])
 
 
 def _pair(baseline: RunData, run: Run, metric: str) -> Pair:

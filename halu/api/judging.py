@@ -53,7 +53,7 @@ def judge(
     with folder.writing():
         if not sum(Scoring(each, chosen).finish(progress) for each in (folder, *folder.children)):
             log.info("Nothing to judge: %s already has every verdict from %s.", folder.path, chosen.name)
-    return Run(folder.path, chosen.name, opened.config)
+    return Run(folder.path, folder.manifest.name_of(runner.judge_info(folder, chosen)), opened.config)
 
 
 def estimate_judging(run: RunLike, *, config: ConfigLike = None) -> Estimate:

@@ -12,6 +12,7 @@ from halu.reports.charts.charted_run import ChartedRun
 from halu.reports.document import ShellCommand
 from halu.reports.html.failures import explanation_data, worth_explaining
 from halu.reports.html.pages import comparison_html, report_html
+from halu.reports.wording import judge_name
 from halu.runs.folder import RunFolder
 
 MOST_EXPLANATIONS = 8000  # keeps the page of a medium-size run quick to open
@@ -27,7 +28,7 @@ def report_page(run: Run, most_explanations: int = MOST_EXPLANATIONS) -> str:
         user = explainer.history.id
         explained = ((item, explainer.explanation(item, row)) for item, row in by_user[user].items())
         explanations[user] = explanation_data(user, explained)
-    judge = run.report.settings["judge"]
+    judge = judge_name(run.report.settings)
     flags = [*(["--judge", judge] if judge else []), *["--redact"] * run.redact]
     explain = ShellCommand(["halu", "explain", *flags, str(run.path)])
     return report_html(run.report, charts([run]), failures, explanations, explain)

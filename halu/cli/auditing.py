@@ -59,7 +59,12 @@ def audit(
 
 @command("calibrate")
 @click.argument("cases", type=PATH, nargs=-1, required=True)
-@click.option("--judge", type=click.Choice(["local", "lexical"]), default="local", show_default=True)
+@click.option(
+    "--judge",
+    type=click.Choice(["local", "multilingual", "lexical", "local@1"]),
+    default="local",
+    show_default=True,
+)
 @click.option(
     "--labels-from", metavar="JUDGE", help="For a run: the judge whose verdicts count as the labels."
 )

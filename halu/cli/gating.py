@@ -33,7 +33,7 @@ def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **fl
     """Exit 0 if a run meets every rule, 1 if it breaks one, and 3 if that cannot be told."""
     from halu.api import gating
     from halu.api.results import load
-    from halu.cli.output import show, show_json, write
+    from halu.cli.output import progress, show, show_json, write
     from halu.reports.gate import gate_document, junit, plan_document
 
     for name in ("min", "max", "max_drop", "min_gain"):
@@ -52,7 +52,7 @@ def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **fl
         else:
             show(plan_document(plans), out, format)
         return
-    result = gating.gate(runs[0], **flags)
+    result = gating.gate(runs[0], **flags, progress=progress)
     if format == "json":
         show_json(result, out)
     elif format == "junit":

@@ -15,7 +15,8 @@ judge_options = options(
     click.option(
         "--judge",
         metavar="JUDGE",
-        help="local, lexical, llm:MODEL, cascade:MODEL, file.py:Class or module:Class. [default: local]",
+        help="local, multilingual, lexical, local@1, llm:MODEL, cascade:MODEL, file.py:Class or module:Class. "
+        "[default: local]",
     ),
     click.option(
         "--judge-weights", "weights", type=PATH, metavar="FILE", help="Weights from `halu calibrate`."
@@ -85,14 +86,20 @@ def models() -> None:
 
 
 @command("fetch")
-def fetch_models() -> None:
-    """Download the local models now, for a CI image or for offline use."""
-    from halu.encoders.local import LocalModels
+@click.option("--judge", type=click.Choice(["local", "multilingual"]), default="local", show_default=True)
+def fetch_models(judge: str) -> None:
+    """Download a judge's models now, for a CI image or for offline use."""
+    from halu.config import JudgeSettings
+    from halu.judges.registry import open_judge
 
-    local = LocalModels()
-    local.fetch()
-    for model in local.describe().values():
-        say(f"Ready: {model['name']} ({model['revision'][:7]})")
+    # The first version's are those of the built-in systems too, and add nothing to download.
+    for name in ("local@1", judge) if judge == "local" else (judge,):
+        opened = open_judge(JudgeSettings(name=name, cache=False))
+        opened.prepare()
+    for name, revision in {
+        each["name"]: each["revision"] for each in opened.describe()["models"].values()
+    }.items():
+        say(f"Ready: {name} ({revision[:7]})")
 
 
 models.add_command(fetch_models)

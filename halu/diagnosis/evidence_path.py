@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from halu.diagnosis.answer_overlap import AnswerOverlap
+from halu.diagnosis.answer_reading import AnswerWords, read_answer
 from halu.diagnosis.causes import EvidencePath, EvidenceStatus
 from halu.diagnosis.kind import FailureKind
 from halu.diagnosis.reference_overlap import ReferenceOverlap, StageTexts
 from halu.judging.follow_up import ROWS_FOR_COVERAGE
 from halu.judging.judged_user import JudgedUser, new_is_dated_later
+from halu.judging.rivals import Rivals, is_about_another
 from halu.memory_points.history import Point
 from halu.records.memory import Memory
 from halu.runs.items import EvidenceItem, QuestionItem, UpdateItem
-from halu.text.english.person import others
 from halu.text.english.values import find_values, is_negated
-from halu.text.words import terms
+from halu.text.words import keywords
 
 _SURE = 0.9  # the confidence needed to blame the gold
 _DENIES_PREMISE = re.compile(
@@ -27,10 +27,11 @@ _DENIES_PREMISE = re.compile(
 class EvidenceTracer:
     def __init__(self, judged: JudgedUser) -> None:
         self.judged, self.recorded = judged, judged.recorded
+        self._rivals = Rivals(judged)
 
     def path(self, item: QuestionItem) -> EvidencePath:
         wrong = self.judged.label((item.id, "answer", None)) == "hallucination"
-        answer = AnswerOverlap(item, self.recorded.history.name)
+        answer = read_answer(self.judged, item)
         return EvidencePath(
             statuses=self._statuses(item),
             unanswerable=item.question.unanswerable,
@@ -42,7 +43,7 @@ class EvidenceTracer:
         )
 
     def kind(self, item: QuestionItem, path: EvidencePath) -> FailureKind:
-        answer = AnswerOverlap(item, self.recorded.history.name)
+        answer = read_answer(self.judged, item)
         if item.system_error:
             return FailureKind.SYSTEM_ERROR
         if self.judged.label((item.id, "answer", None)) == "omission":
@@ -58,7 +59,7 @@ class EvidenceTracer:
             and not is_negated(answer.text)
         ):
             return FailureKind.FALSE_PREMISE_ACCEPTED
-        if item.question.as_of and any(map(answer.repeats, self._at_other_times(item))):
+        if item.question.as_of and any(map(answer.repeats, self._rivals.at_other_times(item))):
             return FailureKind.WRONG_TIME
         if find_values(item.question.answer).dates and find_values(answer.text).dates:
             return FailureKind.WRONG_TIME
@@ -158,7 +159,7 @@ class EvidenceTracer:
             last.update((e.gold, item.session) for e in item.evidence if self.judged.delivered(item, e))
         return last
 
-    def _repeats_stale(self, item: QuestionItem, evidence: EvidenceItem, answer: AnswerOverlap) -> bool:
+    def _repeats_stale(self, item: QuestionItem, evidence: EvidenceItem, answer: AnswerWords) -> bool:
         old = self.judged.superseded_by(item, evidence)
         verdict = self.judged.verdicts.get((evidence.id, "stale", "context"))
         if verdict and verdict.label == "stale":
@@ -181,7 +182,7 @@ class EvidenceTracer:
             return False
         return any(map(answer.repeats, old)) or any(map(answer.quotes, served))
 
-    def _repeats_false(self, item: QuestionItem, answer: AnswerOverlap) -> bool:
+    def _repeats_false(self, item: QuestionItem, answer: AnswerWords) -> bool:
         context = item.search.memories
         if any(
             _holds_most_of(memory, point, self.recorded.history.name)
@@ -189,56 +190,28 @@ class EvidenceTracer:
             for memory in context
         ):
             return True
-        sources = [memory for memory in context if answer.repeats_text(memory.text) and answer.quotes(memory)]
-        return bool(sources) and all(memory.text in self._unsupported for memory in sources)
+        sources = [memory for rank, memory in enumerate(context) if answer.is_from(rank, memory)]
+        return bool(sources) and all(memory.text in self._rivals.unsupported for memory in sources)
 
-    @cached_property
-    def _unsupported(self) -> set[str]:
-        return {
-            m.memory.text
-            for m in self.recorded.memories
-            if self.judged.label((m.id, "support", None)) == "none"
-        }
-
-    def _adopted(self, item: QuestionItem, answer: AnswerOverlap) -> Iterable[Point]:
+    def _adopted(self, item: QuestionItem, answer: AnswerWords) -> Iterable[Point]:
         """The distractors so far whose false part the answer gives."""
         for session in self.recorded.history.sessions[: item.session + 1]:
             for point in session.points:
                 if point.distractor and answer.is_about(point):
-                    true = (term for other in session.points if other.is_true for term in terms(other.text))
+                    true = (
+                        term for other in session.points if other.is_true for term in keywords(other.text)
+                    )
                     if answer.repeats(point, ignoring=true):
                         yield point
 
-    def _at_other_times(self, item: QuestionItem) -> Iterable[Point]:
-        history, timeline = self.recorded.history, self.recorded.timeline
-        waiting = [evidence.point for evidence in item.evidence if evidence.point]
-        seen = {point.id for point in waiting}
-        while waiting:
-            point = waiting.pop()
-            for other in [
-                *timeline.successors(point, item.session),
-                *(history.points[n] for n in point.supersedes),
-            ]:
-                if other.id not in seen:
-                    seen.add(other.id)
-                    waiting.append(other)
-                    yield other
-
-    def _of_someone_else(self, item: QuestionItem, answer: AnswerOverlap) -> bool:
-        asked_about = others(" ".join([item.question.text, *(evidence.text for evidence in item.evidence)]))
-        subjects = {e.point.subject for e in item.evidence if e.point and e.point.subject}
-        near = (point for term in answer.beyond_right for point in self._points_with.get(term, ()))
-        for point in near if answer.own else ():
-            if not self.recorded.timeline.is_valid(point, item.session):
-                continue
-            elsewhere = (
-                point.subject not in subjects
-                if subjects and point.subject
-                else others(point.text) != asked_about
-            )
-            if elsewhere and answer.is_about(point) and answer.repeats(point):
-                return True
-        return False
+    def _of_someone_else(self, item: QuestionItem, answer: AnswerWords) -> bool:
+        return any(
+            self.recorded.timeline.is_valid(point, item.session)
+            and answer.is_about(point)
+            and answer.repeats(point)
+            and is_about_another(point, item)
+            for point in answer.may_repeat(self._points_with)
+        )
 
     @cached_property
     def _points_with(self) -> dict[str, list[Point]]:
@@ -246,15 +219,15 @@ class EvidenceTracer:
         points = defaultdict(list)
         for session in self.recorded.history.sessions:
             for point in session.scored_points:
-                for term in {term for text in point.values or [point.text] for term in terms(text)}:
+                for term in {term for text in point.values or [point.text] for term in keywords(text)}:
                     points[term].append(point)
         return points
 
 
 def _holds_most_of(memory: Memory, point: Point, user: str | None) -> bool:
-    present = set(terms(memory.text))
-    wanted: Sequence[str] = [term for term in terms(point.text) if term not in terms(user or "")]
-    has_value = not point.values or any(present.issuperset(terms(value)) for value in point.values)
+    present = set(keywords(memory.text))
+    wanted: Sequence[str] = [term for term in keywords(point.text) if term not in keywords(user or "")]
+    has_value = not point.values or any(present.issuperset(keywords(value)) for value in point.values)
     return has_value and sum(term in present for term in wanted) >= (0.5 if point.values else 0.75) * len(
         wanted
     )

@@ -9,7 +9,7 @@ from halu.records.events import PROBE_K
 from halu.records.memory import Memory
 from halu.runs.items import MemoryItem, UpdateItem
 from halu.text.stamps import split_stamp
-from halu.text.words import sentences, stem, terms, word_set, words
+from halu.text.words import keywords, sentences, stem, word_set, words
 
 _HEDGES = frozenset(
     map(
@@ -58,7 +58,7 @@ def _old_is_gone(judged: JudgedUser, item: UpdateItem) -> bool:
 def memory_kinds(judged: JudgedUser) -> Iterator[tuple[MemoryItem, FailureKind]]:
     """Each extracted memory that has something wrong with it."""
     history = judged.recorded.history
-    name = set(terms(history.name or "")) | {"user"}
+    name = set(keywords(history.name or "")) | {"user"}
     false = {m for intake in judged.intakes.values() if intake.item.point.distractor for m in intake.holders}
 
     def nearest(claim: set[str], parts: list[frozenset[str]]) -> tuple[frozenset[str], int]:
@@ -74,7 +74,7 @@ def memory_kinds(judged: JudgedUser) -> Iterator[tuple[MemoryItem, FailureKind]]
         """The stems of each turn, and for the user of each sentence too."""
         turns = [m.content for m in history.sessions[session].messages if (m.role == "user") == by_user]
         parts = [part for turn in turns for part in sentences(turn)] if by_user else turns
-        return [frozenset(map(stem, words(part))) for part in parts]
+        return [frozenset((*map(stem, words(part)), *keywords(part))) for part in parts]
 
     def is_the_assistants(claim: set[str], item: MemoryItem) -> bool:
         if item.memory.text in replies(item.session):  # which then has all of the claim
@@ -85,7 +85,7 @@ def memory_kinds(judged: JudgedUser) -> Iterator[tuple[MemoryItem, FailureKind]]
         return from_assistant > from_user and 3 * from_assistant >= 2 * len(claim)
 
     def unsupported_kind(item: MemoryItem) -> FailureKind:
-        claim = set(terms(split_stamp(item.memory.text)[1])) - name
+        claim = set(keywords(split_stamp(item.memory.text)[1])) - name
         if item.memory in false or is_the_assistants(claim, item):
             return FailureKind.ASSISTANT_CLAIM_STORED
         user, from_user = nearest(claim, said(item.session, True))

@@ -10,15 +10,15 @@ from dataclasses import replace
 from halu.diagnosis.causes import EvidenceStatus
 from halu.text.english.values import find_values
 from halu.text.stamps import split_stamp
-from halu.text.words import terms
+from halu.text.words import keywords
 
 StageTexts = Sequence[str] | None  # None where a stage was not seen
 
 
 class ReferenceOverlap:
     def __init__(self, question: str, reference: str) -> None:
-        self._asked = set(terms(question))
-        self._answer = set(terms(reference)) - self._asked
+        self._asked = set(keywords(question))
+        self._answer = set(keywords(reference)) - self._asked
         values = find_values(reference)
         self._worked_out = bool(values.dates or values.quantities)  # so its words need not stand anywhere
 
@@ -30,11 +30,11 @@ class ReferenceOverlap:
         stages: tuple[StageTexts, StageTexts, StageTexts],
     ) -> EvidenceStatus:
         """A stage (extracted, stored, delivered) also holds the turn if one memory has its part of the answer."""
-        said = set(terms(turn)) - set(terms(speaker or ""))
+        said = set(keywords(turn)) - set(keywords(speaker or ""))
         answer, topic = self._answer & said, self._asked & said
 
         def holds(memory: str) -> bool:
-            has = set(terms(split_stamp(memory)[1]))
+            has = set(keywords(split_stamp(memory)[1]))
             return answer <= has and 2 * len(topic & has) >= len(topic) and len((answer | topic) & has) >= 2
 
         captured, stored, delivered = (
@@ -63,5 +63,5 @@ class ReferenceOverlap:
         return [EvidenceStatus(captured=captured, stored=stored, delivered=False)]
 
     def _mostly_in(self, memories: Sequence[str]) -> bool:
-        found = self._answer.intersection(term for memory in memories for term in terms(memory))
+        found = self._answer.intersection(term for memory in memories for term in keywords(memory))
         return not self._answer or 3 * len(found) > len(self._answer)

@@ -38,9 +38,13 @@ class LocalModels:
 
     def fetch(self) -> None:
         """Put both models on disk, ready to load, or raise `UnavailableError`. Offline once they are."""
-        for model, graph in ((EMBEDDER, _embedder_graph), (ENTAILER, _entailer_graph)):
-            graph()
-            model.file(TOKENIZER)
+        self.fetch_embedder()
+        _entailer_graph()
+        ENTAILER.file(TOKENIZER)
+
+    def fetch_embedder(self) -> None:
+        _embedder_graph()
+        EMBEDDER.file(TOKENIZER)
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -31,6 +31,7 @@ class CachedJudge(Judge):
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
         self.name, self.version, self.megabytes = judge.name, judge.version, judge.megabytes
+        self.english_only = judge.english_only
         self._store = _Store(cache_folder() / "verdicts-1.sqlite")
 
     def agreement(self) -> dict[str, dict[str, float]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from halu.judges.cases import Case
-from halu.judges.contract import Judge
+from halu.judges.contract import Judge, verdicts_on
 from halu.llm.estimate import Estimate
 from halu.records.usage import Usage
 from halu.records.verdicts import Verdict
@@ -38,12 +38,14 @@ class CascadeJudge(Judge):
     def estimate(self, cases: Sequence[Case]) -> Estimate:
         """This runs the first judge, as nothing else tells which cases it will pass on."""
         self.first.prepare()
-        unsure = [at for at, verdict in self.first.decide(cases) if is_unsure(verdict, self.escalate_below)]
+        unsure = [
+            at for at, verdict in verdicts_on(self.first, cases) if is_unsure(verdict, self.escalate_below)
+        ]
         return self.second.estimate([cases[position] for position in sorted(unsure)])
 
     def decide(self, cases: Sequence[Case]) -> Iterator[tuple[int, Verdict]]:
         unsure = []
-        for position, verdict in self.first.decide(cases):
+        for position, verdict in verdicts_on(self.first, cases):
             if is_unsure(verdict, self.escalate_below):
                 unsure.append(position)
             else:

@@ -6,6 +6,7 @@ from typing import Literal
 from halu.records.base import Record
 from halu.records.verdicts import Criterion, Verdict
 from halu.text.english.abstention import NO_ANSWER
+from halu.text.language import all_english
 from halu.text.stamps import with_stamp
 
 
@@ -83,6 +84,7 @@ class AnswerCase(BaseCase):
 
 Case = CoverageCase | SupportCase | UpdateCase | StaleCase | AnswerCase
 
+_SAMPLE = 6  # texts, which are enough to tell a language
 _WITH_NO_MEMORIES = {"coverage": "none", "update": "omission", "stale": "clear"}
 
 
@@ -93,6 +95,20 @@ def with_dates_in_text(case: Case) -> Case:
     return case.model_copy(
         update={"memories": tuple(map(case.dated_text, range(len(case.memories)))), "dates": ()}
     )
+
+
+def is_english(case: Case) -> bool:
+    """Both what is claimed and what it is held against."""
+    match case:
+        case CoverageCase():
+            claim, evidence = case.point, case.memories
+        case SupportCase():
+            claim, evidence = case.memory, tuple(turn.content for turn in case.dialogue[:_SAMPLE])
+        case AnswerCase():
+            claim, evidence = f"{case.question} {case.reference}", (case.question, case.response)
+        case _:
+            claim, evidence = " ".join((case.new, *case.old)), case.memories
+    return all_english([claim], evidence[:_SAMPLE])
 
 
 def obvious(case: Case) -> Verdict | None:

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
-from halu.judges.cases import Case, obvious
+from halu.judges.cases import Case, is_english, obvious
 from halu.llm.estimate import Estimate
 from halu.records.usage import Usage
 from halu.records.verdicts import Verdict
+
+NOT_ENGLISH = Verdict(
+    unscored="the text is not English, which is all that this judge reads. Use --judge multilingual"
+)
 
 
 class Decides(Protocol):
@@ -22,6 +26,7 @@ class Judge:
     # The memory that one process needs. Set it only where judging is plain work for one core, and
     # users are then judged in several processes.
     megabytes: int | None = None
+    english_only = False  # then other text is left unscored
 
     def decide(self, cases: Sequence[Case]) -> Iterable[tuple[int, Verdict]]:
         """Each case's position and verdict, exactly once, in any order, as soon as it is known.
@@ -60,11 +65,13 @@ def identity(judge: Judge) -> list[Any]:
 
 
 def verdicts_on(judge: Judge, cases: Sequence[Case]) -> Iterator[tuple[int, Verdict]]:
-    """Like `Judge.decide`, but spares the judge the cases that have nothing to read."""
+    """Like `Judge.decide`, but spares the judge the cases that have nothing to read, or that it cannot read."""
     open_positions = []
     for position, case in enumerate(cases):
         if verdict := obvious(case):
             yield position, verdict
+        elif judge.english_only and not is_english(case):
+            yield position, NOT_ENGLISH
         else:
             open_positions.append(position)
     if open_positions:

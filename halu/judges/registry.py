@@ -1,15 +1,27 @@
 """From what `--judge` names to the judge."""
 
+import logging
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from halu.config import JudgeSettings
 from halu.errors import InputError
 from halu.judges.cache import CachedJudge
 from halu.judges.contract import Judge, JudgeLike
+from halu.judges.fitting import FittedFile, Labelled, TaskCalibration
 from halu.judges.own import OwnJudge
 from halu.plugins.own import Plugin
 
-JUDGES = ("local", "lexical", "llm:MODEL", "cascade:MODEL")
+log = logging.getLogger("halu")
+
+JUDGES = ("local", "local@1", "multilingual", "lexical", "llm:MODEL", "cascade:MODEL")
+# The judges that run here, by name and version. A plain name means the latest.
+_FREE = ("lexical@1", "local@1", "local@2", "multilingual@2")
+
+
+def is_free(name: str) -> bool:
+    """Whether judging with it costs nothing but time."""
+    return any(name in (each, each.partition("@")[0]) for each in _FREE)
 
 
 def open_judge(settings: JudgeSettings, given: JudgeLike | None = None) -> Judge:
@@ -19,8 +31,8 @@ def open_judge(settings: JudgeSettings, given: JudgeLike | None = None) -> Judge
         return CachedJudge(judge) if settings.cache else judge
 
     given = settings.name if given is None else given
-    if given in ("local", "lexical"):
-        return cached(_by_rules(settings.weights, with_models=given == "local"))
+    if isinstance(given, str) and is_free(given):
+        return cached(_free(given, settings.weights))
     kind, _, model = (part.strip() for part in (given if isinstance(given, str) else "").partition(":"))
     if kind not in ("llm", "cascade"):
         plugin = Plugin("judge", given, "decide", JUDGES)
@@ -36,15 +48,39 @@ def open_judge(settings: JudgeSettings, given: JudgeLike | None = None) -> Judge
     if kind == "llm":
         return llm
     # Each half is cached by itself, so a new threshold pays only for the cases that it adds.
-    local = cached(_by_rules(settings.weights, with_models=True))
+    local = cached(_free("local", settings.weights))
     return CascadeJudge(f"cascade:{model}", local, llm, settings.escalate_below)
 
 
-def _by_rules(weights: Path | None, *, with_models: bool) -> Judge:
-    from halu.judges.rules.judge import RulesJudge
-
-    if not with_models:
-        return RulesJudge(None, weights)
+def _free(given: str, weights: Path | None) -> Judge:
     from halu.encoders.local import LocalModels
+    from halu.judges.rules.judge import RulesJudge
+    from halu.judges.trained.judge import TrainedJudge
 
-    return RulesJudge(LocalModels(), weights)
+    name = given.partition("@")[0]
+    by_rules = name == "lexical" or given == "local@1"
+    if weights and (FittedFile.read(weights, name).version == 1) != by_rules:
+        if given != "local":
+            raise InputError(
+                f"{weights}: these weights were not fitted for {given}. `halu calibrate` makes new ones."
+            )
+        log.info("%s was fitted for local@1, which is therefore the judge.", weights)
+        by_rules = True
+    if by_rules:
+        return RulesJudge(LocalModels() if name == "local" else None, weights)
+    return TrainedJudge(name, weights)
+
+
+def calibrate(
+    labelled: Sequence[Labelled], judge: str, out: Path, *, name: str, advance: Callable[[int], None]
+) -> list[TaskCalibration]:
+    """Fit a free judge to labelled cases, which reports call `name`, and write its weights to `out`."""
+    from halu.encoders.local import LocalModels
+    from halu.judges.rules.calibrate import calibrate as fit_rules
+    from halu.judges.trained.calibrate import calibrate as fit_trained
+
+    if judge in ("lexical", "local@1"):
+        return fit_rules(
+            labelled, None if judge == "lexical" else LocalModels(), out, name=name, advance=advance
+        )
+    return fit_trained(labelled, open_judge(JudgeSettings(name=judge)), out, name=name, advance=advance)

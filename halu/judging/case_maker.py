@@ -124,6 +124,15 @@ class CaseMaker:
             rule=terms.criterion,
         )
 
+    def repeating(self, item: QuestionItem, rival: str) -> Case:
+        """An answer repeats a fact if it would be right with that fact as the reference."""
+        return AnswerCase(
+            **self._about(item.session),
+            question=item.question.text,
+            reference=rival,
+            response=item.response or "",
+        )
+
 
 def _dates(memories: Sequence[Memory], shown: Sequence[str]) -> tuple[date | None, ...]:
     dates = tuple(memory.unstated_day if text else None for memory, text in zip(memories, shown, strict=True))

@@ -7,6 +7,7 @@ from halu.judges.cases import Case
 from halu.judging.case_maker import CaseMaker
 from halu.judging.first_round import NeededVerdict
 from halu.judging.judged_user import JudgedUser
+from halu.judging.rivals import Rivals
 from halu.records.memory import Memory
 from halu.records.verdicts import Verdict
 from halu.runs.items import EvidenceItem, PointItem, QuestionItem, UpdateItem
@@ -18,6 +19,7 @@ _ROWS_FOR_STALE = 6
 class FollowUp:
     def __init__(self, judged: JudgedUser, cases: CaseMaker) -> None:
         self._judged, self._cases, self._recorded, self._store = judged, cases, judged.recorded, judged.store
+        self._rivals = Rivals(judged)
 
     def __iter__(self) -> Iterator[NeededVerdict]:
         for intake in self._judged.to_be_retained():
@@ -35,6 +37,14 @@ class FollowUp:
             if self._judged.answered_wrongly(question) and "retrieval" in self._recorded.stages:
                 for evidence in question.evidence:
                     yield from self._follow(question, evidence)
+            yield from self._repeated(question)
+
+    def _repeated(self, item: QuestionItem) -> Iterator[NeededVerdict]:
+        """Only of a judge that says whether an answer declines. For the others, word rules tell both."""
+        verdict = self._judged.verdicts.get((item.id, "answer", None))
+        if verdict and verdict.declines is False and self._judged.answered_wrongly(item):
+            for key, rival in self._rivals.of(item).items():
+                yield NeededVerdict(key, partial(self._cases.repeating, item, rival))
 
     def _follow(self, item: QuestionItem, evidence: EvidenceItem) -> Iterator[NeededVerdict]:
         if evidence.point and (old := self._judged.superseded_by(item, evidence)):

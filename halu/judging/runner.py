@@ -7,7 +7,7 @@ from typing import get_args
 from halu.files import short_hash
 from halu.files.journal import Journal
 from halu.judges.cases import Case, obvious
-from halu.judges.contract import Judge, identity, verdicts_on
+from halu.judges.contract import NOT_ENGLISH, Judge, identity, verdicts_on
 from halu.judging.case_maker import CaseMaker
 from halu.judging.first_round import NeededVerdict, first_round
 from halu.judging.follow_up import FollowUp
@@ -25,7 +25,7 @@ _FIRST_ROUND = 0.8  # about its share of the work
 def judge_info(folder: RunFolder, judge: Judge) -> JudgeInfo:
     """The run's record of this very judge, or a new one."""
     files = f"{re.sub(r'[^a-z0-9]+', '-', judge.name.lower())[:40]}-{short_hash(identity(judge))}"
-    info = folder.manifest.judges.get(judge.name)
+    info = folder.manifest.judge_named(f"{judge.name}@{judge.version}")
     if not info or info.verdicts != files:
         info = JudgeInfo(
             name=judge.name,
@@ -46,7 +46,7 @@ def judge_user(
 
     def get(needed: Iterable[NeededVerdict], share: float) -> int:
         lacking = _lacking(needed, verdicts)
-        for key, verdict in _decide(lacking, judge):
+        for key, verdict in _decide(lacking, judge, recorded):
             verdicts[key] = verdict.on(key, judge.name)
             journal.write(verdicts[key])
             advance(share / len(lacking))
@@ -81,7 +81,13 @@ def _lacking(needed: Iterable[NeededVerdict], verdicts: Verdicts) -> list[Needed
     return [each for each in needed if each.key not in verdicts or verdicts[each.key].label is None]
 
 
-def _decide(needed: Iterable[NeededVerdict], judge: Judge) -> Iterator[tuple[VerdictKey, Verdict]]:
+def _decide(
+    needed: Iterable[NeededVerdict], judge: Judge, recorded: RecordedUser
+) -> Iterator[tuple[VerdictKey, Verdict]]:
+    if judge.english_only and not recorded.history.is_english:
+        # Not even those that take no reading: alone, they would pass for the figure.
+        yield from ((each.key, NOT_ENGLISH) for each in needed)
+        return
     keys: list[VerdictKey] = []
     cases: list[Case] = []
     for key, make in needed:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
-from halu.text.language import looks_english
+from halu.text.language import all_english
 from halu.text.stamps import parse_time
 
 
@@ -161,9 +161,7 @@ class History:
 
     @property
     def is_english(self) -> bool:
-        return looks_english(
-            " ".join(message.content[:500] for message in islice(self.messages.values(), 40))
-        )
+        return all_english(message.content for message in islice(self.messages.values(), 40))
 
     def text_of(self, evidence: str) -> str:
         return self.points[evidence].text if evidence in self.points else self.messages[evidence].content

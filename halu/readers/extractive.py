@@ -15,14 +15,17 @@ from halu.text.english.dates import Period, find_dates
 from halu.text.english.person import RELATIONS
 from halu.text.english.vocabulary import meaning
 from halu.text.stamps import split_stamp, without_dates
-from halu.text.words import STOP_WORDS, sentences, words
+from halu.text.words import STOP_WORDS, is_unspaced, keywords, sentences, words
 
 _ENOUGH = 0.4  # the share of the question, by weight, that a sentence must cover
 _AS_GOOD = 0.7  # among sentences this close to the best, the latest wins
+_STRAY_PIECE = 0.2  # the weight of characters that no sentence has: most ask, or straddle two words
 _OTHER_PERSON = 0.3  # what is left of the fit of a sentence about someone else
 
 
 def _meanings(text: str) -> frozenset[str]:
+    if is_unspaced(text):
+        return frozenset(keywords(text))
     return frozenset(meaning(word) for word in words(text) if word not in STOP_WORDS)
 
 
@@ -90,7 +93,7 @@ class _Question:
         having = Counter(term for each in candidates for term in each.meanings & self.topic)
         weight = {term: 1 + math.log(len(candidates) / (having[term] or 1)) / 4 for term in self.topic}
         weight |= {
-            term: 0.5 if term in self.optional else 1.7 * weight[term]
+            term: _STRAY_PIECE if is_unspaced(term) else 0.5 if term in self.optional else 1.7 * weight[term]
             for term in self.topic
             if not having[term]
         }
@@ -116,7 +119,7 @@ class _Question:
                 meanings = _meanings(text)
                 own = meanings & (_RELATIONS | self.people)
                 people = own or (people if _PRONOUN.search(text) else own)
-                if not text.endswith("?"):
+                if not text.endswith(("?", "？")):
                     yield _Sentence(
                         text, meanings, people, memory.shown_time and memory.shown_time.date(), rank
                     )

@@ -64,6 +64,10 @@ class JudgeInfo(Record):
     def imported(self) -> bool:
         return self.name == IMPORTED
 
+    @property
+    def versioned(self) -> str:
+        return f"{self.name}@{self.version}"
+
 
 class Manifest(Record):
     # Of the format. It is raised only when the run needs it, so that older releases open all others.
@@ -79,7 +83,20 @@ class Manifest(Record):
     shard_of: dict[str, str] | None = None  # all of the users, if this run has only a share of them
     merged: bool = False
     merged_from: str | None = None  # a hash of the runs, by which the same merge knows its own work
-    judges: dict[str, JudgeInfo] = {}
+    judges: dict[str, JudgeInfo] = {}  # by name; where there is a later version too, as `local@1`
+
+    def with_judge(self, judge: JudgeInfo) -> dict[str, JudgeInfo]:
+        """Its judges with this one too, in place of any of the same version."""
+        kept = {each.versioned: each for each in (*self.judges.values(), judge)}.values()
+        latest = {each.name: each for each in sorted(kept, key=lambda each: each.version)}
+        return {each.name if each is latest[each.name] else each.versioned: each for each in kept}
+
+    def judge_named(self, name: str) -> JudgeInfo | None:
+        return ({each.versioned: each for each in self.judges.values()} | self.judges).get(name)
+
+    def name_of(self, judge: JudgeInfo) -> str:
+        """The shortest that means this judge here."""
+        return judge.versioned if judge.versioned in self.judges else judge.name
 
     def differences(self, other: "Manifest") -> list[str]:
         """Why recordings made under the two cannot be mixed. Empty if they can."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from halu.records.events import Changes, Listed, Span
 from halu.records.memory import OUTDATED, TEXT, Memory, Row
 from halu.text.keyword_index import KeywordIndex
-from halu.text.words import terms
+from halu.text.words import keywords
 
 # Fewer are written out in full, which every release can read.
 _FEWEST_TO_PACK = 32
@@ -173,7 +173,7 @@ class StoreHistory:
     def _ranked(self, query: str) -> NDArray[np.float64]:
         """Each term is looked up once, since most of the rows that have it may be long gone."""
         ranks = np.zeros(len(self._rows))
-        for term in dict.fromkeys(terms(query)):
+        for term in dict.fromkeys(keywords(query)):
             if term not in self._ranks:
                 self._ranks[term] = np.fromiter(self._index.ranks(term), _RANK)
             ranks[self._ranks[term]["row"]] += self._ranks[term]["rank"]

@@ -37,6 +37,8 @@ class Verdict(Record):
     # strongest first. For stale, every one that states the old value as still true.
     sources: tuple[int, ...] = ()
     on_target: bool | None = None  # support only: each claim is about an attribute of some true point
+    # Answers only: it says that it doesn't know, and commits to nothing. With None, word rules tell.
+    declines: bool | None = None
     unscored: str | None = None
 
     def on(self, key: VerdictKey, judge: str) -> "ItemVerdict":

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from halu.checks.judge.agreement import Agreement
 from halu.checks.judge.audit import Audit
-from halu.judges.rules.calibrate import TaskCalibration
-from halu.judges.rules.weighing import FittedAgreement
+from halu.judges.fitting import FittedAgreement, TaskCalibration
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.wording import NOT_MEASURED, counted, shortened
 

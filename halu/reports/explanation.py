@@ -16,7 +16,7 @@ from halu.records.verdicts import ItemVerdict, VerdictKey
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.wording import shortened
 from halu.runs.items import EvidenceItem, Item, MemoryItem, PointItem, QuestionItem, UpdateItem
-from halu.text.words import terms
+from halu.text.words import keywords
 
 Line = tuple[str, str]
 Thing = TypeVar("Thing", Memory, Message)
@@ -243,7 +243,7 @@ def _day(time: datetime) -> str:
 
 
 def _nearest_first(things: Sequence[Thing], text: str) -> list[Thing]:
-    wanted = set(terms(text))
+    wanted = set(keywords(text))
     texts = (thing.text if isinstance(thing, Memory) else thing.content for thing in things)
-    shared = list(map(len, map(wanted.intersection, map(terms, texts))))
+    shared = list(map(len, map(wanted.intersection, map(keywords, texts))))
     return [things[n] for n in sorted(range(len(things)), key=shared.__getitem__, reverse=True)]

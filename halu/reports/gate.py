@@ -9,7 +9,7 @@ from halu.records.metric import Unit
 from halu.reports.diagnosis import short_id
 from halu.reports.document import Block, Heading, Paragraph, ShellCommand, Table, Tone
 from halu.reports.overview import judge_agreement
-from halu.reports.wording import amount, counted, figure, inert, number, shortened
+from halu.reports.wording import amount, counted, figure, inert, judge_name, number, shortened
 
 _TONES: dict[GateOutcome, Tone] = {
     "pass": "good",
@@ -47,7 +47,7 @@ def gate_document(result: GateResult, most_items: int = 15) -> Iterator[Block]:
     for way in result.ways_on:
         yield Paragraph(way.purpose)
         yield from map(ShellCommand, way.commands)
-    judged = f"Judge: {settings['judge']}. Reader: {settings['reader']}. {judge_agreement(settings) or ''}"
+    judged = f"Judge: {judge_name(settings)}. Reader: {settings['reader']}. {judge_agreement(settings) or ''}"
     yield Paragraph(judged, "quiet")
 
 

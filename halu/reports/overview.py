@@ -13,7 +13,7 @@ from halu.records.metric import Metric
 from halu.reports.child_runs import children
 from halu.reports.diagnosis import diagnosis, kinds
 from halu.reports.document import Block, Heading, Paragraph, Table
-from halu.reports.wording import NOT_MEASURED, counted, interval, number, shortened
+from halu.reports.wording import NOT_MEASURED, counted, interval, judge_name, number, shortened
 
 STAGE_TITLES = {
     "extraction": "Extraction",
@@ -55,7 +55,7 @@ def preamble(report: Report) -> Iterator[Block]:
     parts = [counted(settings["users"], "user")]
     if settings["sessions"]:
         parts.append(f"first {counted(settings['sessions'], 'session')}")
-    parts += [f"reader {settings['reader']}", f"judge {settings['judge'] or '(none yet)'}"]
+    parts += [f"reader {settings['reader']}", f"judge {judge_name(settings) or '(none yet)'}"]
     if settings["k"]:
         parts += [f"k {settings['k']}", f"context {settings['context_chars']:,} characters"]
     if recorded := settings["recorded"]:
@@ -254,6 +254,6 @@ def judge_agreement(settings: Mapping[str, Any]) -> str | None:
     if not ranges:
         return None
     return (
-        f"The {settings['judge']} judge's agreement with labelled cases (kappa) is: {', '.join(ranges)}. "
+        f"The {judge_name(settings)} judge's agreement with labelled cases (kappa) is: {', '.join(ranges)}. "
         "Intervals do not include its errors."
     )

@@ -1,6 +1,8 @@
 """Figures and users' text as every report spells them."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from halu.records.metric import Metric, Unit
 
@@ -64,3 +66,9 @@ def figure(metric: Metric, *, count: bool = True) -> str:
         return NOT_MEASURED
     details = ", ".join(filter(None, (interval(metric), f"n={metric.n:,}" * count)))
     return f"{number(metric.value, metric.unit)} ({details})"
+
+
+def judge_name(settings: Mapping[str, Any]) -> str | None:
+    """As `--judge` takes it. The first local judge is stored under the name that its successor now has."""
+    name: str | None = settings["judge"]
+    return "local@1" if (name, settings["judge_version"]) == ("local", 1) else name

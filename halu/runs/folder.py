@@ -176,7 +176,7 @@ class RunFolder:
             self.change(version=version)
 
     def save_judge(self, judge: JudgeInfo) -> None:
-        self.change(judges=self.manifest.judges | {judge.name: judge})
+        self.change(judges=self.manifest.with_judge(judge))
 
     def judge(self, name: str | None) -> JudgeInfo | None:
         """The named judge, or else the one that finished last. None if the run was never judged."""
@@ -184,16 +184,16 @@ class RunFolder:
         if name is None:
             never = datetime.min.replace(tzinfo=UTC)
             return max(reversed(judges.values()), key=lambda judge: judge.finished or never, default=None)
-        if (name := stored_name(name)) not in judges:
+        if not (judge := self.manifest.judge_named(name := stored_name(name))):
             raise InputError(
                 f"{self.path} has no verdicts from {name!r}.{suggest(name, judges)} "
                 f"It has: {', '.join(judges) or 'none'}. `halu judge {self.path} --judge {name}` adds them."
             )
-        return judges[name]
+        return judge
 
     def judge_like(self, judge: JudgeInfo) -> JudgeInfo | None:
         """This run's record of the very same judge: for a repeat, of its parent's."""
-        own = self.manifest.judges.get(judge.name)
+        own = self.manifest.judge_named(judge.versioned)
         return own if own and own.verdicts == judge.verdicts else None
 
     @property

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable
 
-from halu.text.words import terms
+from halu.text.words import keywords
 
 
 class KeywordIndex:
@@ -16,14 +16,14 @@ class KeywordIndex:
         self.add(*texts)
 
     def add(self, *texts: str) -> None:
-        rows = enumerate((" ".join(terms(text)) for text in texts), self._size)
+        rows = enumerate((" ".join(keywords(text)) for text in texts), self._size)
         self._database.executemany("INSERT INTO texts(rowid, terms) VALUES (?, ?)", rows)
         self._size += len(texts)
 
     def search(self, query: str, k: int) -> list[int]:
         """Positions, in order of arrival, of the best matches. Ties go to the later text."""
         # Terms hold only letters, digits and decimal marks, and are quoted, so none is read as an operator.
-        wanted = " OR ".join(f'"{term}"' for term in dict.fromkeys(terms(query)))
+        wanted = " OR ".join(f'"{term}"' for term in dict.fromkeys(keywords(query)))
         if not wanted:
             return []
         rows = self._database.execute(

@@ -4,7 +4,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 
 import Stemmer
 
@@ -27,6 +27,10 @@ STOP_WORDS = word_set("""
 NEGATIONS = word_set("no not never none neither nor nobody nothing without")
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
+_HAN = re.compile("[\u3400-\u9fff]")
+_UNSPACED = re.compile(
+    "([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+)"
+)  # Korean words take endings
 _DIGIT = re.compile("[0-9]")
 _ONLY_LETTERS = bytes(code if chr(code).isalpha() else ord(" ") for code in range(256))
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+(\.\d+)?")
@@ -36,7 +40,7 @@ _CLITIC = re.compile(r"'(?<=\w')(?:s|m|re|ve|ll|d)\b")
 _SENTENCE_END = re.compile(
     r"\s(?:(?:(?<=[.!?]\s)|(?<=[.!?][\"')\]”’]\s))\s*(?=[^a-z\s])|(?<=\n)\s*|\s*\n\s*)"
 )
-_WIDE_STOPS = str.maketrans({stop: f"{stop}\n" for stop in "。！？"})
+_WIDE_STOP = re.compile("(?:[。｡！？]+|(?<=[\u3040-\u30ff\u3400-\u9fff])[!?]+)[」』”’）]*")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|approx|e\.g|i\.e|[A-HJ-Z]"
     r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)|^\d+)\.$"
@@ -72,13 +76,35 @@ def _terms(text: str) -> tuple[str, ...]:
     return tuple(map(stem, filterfalse(STOP_WORDS.__contains__, words(text))))
 
 
+def keywords(text: str) -> tuple[str, ...]:
+    """What two texts about the same thing share, in any script: `terms`, and pieces where no space parts words."""
+    return terms(text) if not is_unspaced(text) else _cut(terms(text))
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it has Chinese, Japanese, Korean or Thai in it."""
+    return not text.isascii() and bool(_UNSPACED.search(text))
+
+
+def _cut(found: tuple[str, ...]) -> tuple[str, ...]:
+    """With no dictionary, each pair of characters stands for a word, and so does one that can be a word alone."""
+    pieces: list[str] = []
+    for term in found:
+        for place, run in enumerate(_UNSPACED.split(term)):
+            if place % 2:
+                pieces += [run[0], *_HAN.findall(run, 1), *map("".join, pairwise(run))]
+            elif run:
+                pieces.append(stem(run))
+    return tuple(pieces)
+
+
 def sentences(text: str) -> list[str]:
     found: list[str] = []
     for piece in filter(
         None,
         (
             piece.strip()
-            for piece in _SENTENCE_END.split(text if text.isascii() else text.translate(_WIDE_STOPS))
+            for piece in _SENTENCE_END.split(text if text.isascii() else _WIDE_STOP.sub("\\g<0>\n", text))
         ),
     ):
         if found and _ABBREVIATION.search(found[-1][-12:]):

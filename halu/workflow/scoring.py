@@ -84,8 +84,11 @@ class Scoring:
             usage = info.usage + (self._judge.usage() - spent_before)
             self._folder.save_judge(info.model_copy(update={"usage": usage}))
 
-    def finish(self, progress: Progress) -> int:
-        """Scores the users that are left, and keeps the tables. Returns how many verdicts were added."""
+    def finish(self, progress: Progress, *, as_default: bool = True) -> int:
+        """Scores the users that are left, and keeps the tables. Returns how many verdicts were added.
+
+        A run is read under the judge that finished last, unless that was not `as_default`.
+        """
         folder, users = self._folder, [user for user in self._folder.users if user.counted()]
         kept = kept_tables(folder, self._scorer.info)
         if not kept or kept.totals.pending or kept.totals.unscored_reasons:
@@ -95,7 +98,8 @@ class Scoring:
             keep_tables(
                 folder, self._scorer.info, UserTables.joined([self._scored[user.id].tables for user in users])
             )
-        folder.save_judge(judge_info(folder, self._judge).model_copy(update={"finished": datetime.now(UTC)}))
+        finished = datetime.now(UTC) if as_default else folder.manifest.created
+        folder.save_judge(judge_info(folder, self._judge).model_copy(update={"finished": finished}))
         return sum(scored.added for scored in self._scored.values())
 
     def _each(

@@ -15,7 +15,7 @@ from halu.encoders.local import LocalModels
 from halu.records.memory import Memory
 from halu.text.keyword_index import KeywordIndex
 from halu.text.rank_fusion import fuse
-from halu.text.words import terms
+from halu.text.words import keywords
 
 _ANNOUNCES_CHANGE = re.compile(
     r"\b(now|no longer|any ?more|these days|instead|actually|moved|switched|changed|quit|stopped|gave up|left"
@@ -95,7 +95,7 @@ class Facts:
                 if old == fact:
                     retired.append(row)
                 elif closeness[row] >= (_SAME_TOPIC_IF_ANNOUNCED if announced else _SAME_TOPIC) and (
-                    announced or len(terms(old)) <= _PLAIN_FACT_TERMS
+                    announced or len(keywords(old)) <= _PLAIN_FACT_TERMS
                 ):
                     pairs.append((row, fact))
         chances = self._models.entail([(fact, store.rows[row].text) for row, fact in pairs])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from halu.adapters.contract import Message, Session
-from halu.text.words import sentences, terms
+from halu.text.words import is_unspaced, keywords, sentences
 
 _ABOUT_SELF = re.compile(r"\b(i|me|my|mine|we|our|us)\b", re.IGNORECASE)
 _CONTINUES = re.compile(r"(it|its|he|his|she|her|they|their|this|that|these|those)\b", re.IGNORECASE)
@@ -31,7 +31,7 @@ def _statements(message: Message) -> Iterator[str]:
     statements: list[str] = []
     joinable = False
     for sentence in sentences(message.content.replace("’", "'")):
-        if sentence.endswith("?") or _SMALL_TALK.search(sentence):
+        if sentence.endswith(("?", "？")) or _SMALL_TALK.search(sentence):
             joinable = False
         elif joinable and _CONTINUES.match(sentence):
             statements[-1] += f" {sentence}"
@@ -41,5 +41,7 @@ def _statements(message: Message) -> Iterator[str]:
             joinable = True
     for statement in statements:
         names_something = any(word[0].isupper() or word[0].isdigit() for word in statement.split()[1:])
-        if len(terms(statement)) >= _FEWEST_TERMS and (_ABOUT_SELF.search(statement) or names_something):
+        # Chinese, Japanese and Korean leave the speaker unnamed.
+        is_own = _ABOUT_SELF.search(statement) or is_unspaced(statement)
+        if len(keywords(statement)) >= _FEWEST_TERMS and (is_own or names_something):
             yield statement

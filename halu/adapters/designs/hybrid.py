@@ -16,7 +16,7 @@ from halu.adapters.designs.transcript import when
 from halu.adapters.designs.turn_index import TurnIndex
 from halu.records.memory import Memory
 from halu.records.usage import Usage
-from halu.text.words import terms
+from halu.text.words import keywords
 
 _WITHOUT_A_BUDGET = 60_000
 _EXCERPT_PASSAGE = 300
@@ -115,8 +115,8 @@ def _together(hit: Memory, turns: Sequence[Memory]) -> Memory:
 
 def _excerpt(text: str, query: str, size: int) -> str:
     """Of a turn that no context could hold, the passages that share most words with the query."""
-    parts, wanted = passages(text, min(_EXCERPT_PASSAGE, size // 2)), set(terms(query))
-    best = sorted(range(len(parts)), key=lambda n: -len(wanted.intersection(terms(parts[n]))))
+    parts, wanted = passages(text, min(_EXCERPT_PASSAGE, size // 2)), set(keywords(query))
+    best = sorted(range(len(parts)), key=lambda n: -len(wanted.intersection(keywords(parts[n]))))
     kept: list[int] = []
     room = size
     for n in best:

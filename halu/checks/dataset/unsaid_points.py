@@ -10,7 +10,7 @@ from functools import cached_property
 from halu.memory_points.history import History, Point, Session
 from halu.text.english.quantities import Quantity
 from halu.text.english.values import find_values, is_negated
-from halu.text.words import terms
+from halu.text.words import keywords
 
 _LEAST_SHARE = 0.25  # of a point's words
 _PREFIX = 5  # "employed" and "employer" have different stems
@@ -70,7 +70,7 @@ def _numbers(text: str) -> Iterator[tuple[str, Quantity]]:
 
 
 def _keys(text: str) -> Iterator[str]:
-    for term in terms(text):
+    for term in keywords(text):
         if _UNSPACED.search(term):  # a script with no spaces between words
             yield from (term[start : start + 2] for start in range(max(1, len(term) - 1)))
         else:

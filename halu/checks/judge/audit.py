@@ -99,4 +99,4 @@ def audit_run(folder: RunFolder, judge: JudgeInfo, against: JudgeInfo, worst: in
         expected, judged = (attempt.read_verdicts(each).values() for each in (against, judge))
         rows += rows_of_verdicts(expected, judged, session_of)
     sets = {str(task): found for task, found in agreement_by_task(rows, worst=worst).items()}
-    return Audit(judge=judge.name, against=against.name, sets=sets)
+    return Audit(judge=folder.manifest.name_of(judge), against=folder.manifest.name_of(against), sets=sets)

@@ -9,7 +9,7 @@ from halu.judges.llm.schema import MISSING, Invalid, StatedVerdict
 from halu.llm.errors import excerpt
 from halu.records.verdicts import LABELS, Verdict
 from halu.text.stamps import split_stamp
-from halu.text.words import terms
+from halu.text.words import keywords
 
 NO_SOURCES = "the verdict does not say which memories it rests on"
 _NOT_ITS_MEMORIES = "the verdict rests on another item's memories"
@@ -57,7 +57,9 @@ class _Item:
         self._memories = case.memories if isinstance(case, MemoriesCase) else ()
         self._quotable = list(map(_plain, _quotable(case)))
         self._subject = _plain(_subject(case))
-        self._sought = frozenset(terms(" ".join(case.old) if isinstance(case, StaleCase) else _subject(case)))
+        self._sought = frozenset(
+            keywords(" ".join(case.old) if isinstance(case, StaleCase) else _subject(case))
+        )
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -79,6 +81,7 @@ class _Item:
             quote=stated.quote if self._has(stated.quote) else first_source,
             sources=tuple(sources) if stated.label in _FOUND else (),
             on_target=stated.on_target,
+            declines=stated.declines,
         )
 
     def is_in_place(self, items: Sequence["_Item"]) -> bool | None:
@@ -108,7 +111,7 @@ class _Item:
         if self.verdict.label not in _FOUND or isinstance(self._case, AnswerCase):
             return ()
         cited = " ".join(split_stamp(self._memories[at])[1] for at in self.verdict.sources)
-        return tuple(frozenset(terms(text)) for text in (split_stamp(self.verdict.quote)[1], cited))
+        return tuple(frozenset(keywords(text)) for text in (split_stamp(self.verdict.quote)[1], cited))
 
     def _is_nearest(self, evidence: frozenset[str], others: Sequence["_Item"], lead: float) -> bool | None:
         """Whether the evidence has this item's words rather than another's, of those that they don't share."""

@@ -30,6 +30,7 @@ class StatedVerdict:
     confidence: float | None
     sources: Sequence[int] = ()  # numbers in the request
     on_target: bool | None = None
+    declines: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ def _chance(value: Any) -> float | None:
 # A sound label is kept even when what should come with it is not.
 _Words = Annotated[str, BeforeValidator(lambda value: value.strip() if isinstance(value, str) else "")]
 _Sources = Annotated[list[int], BeforeValidator(_numbers), Field(description="Numbers of memories")]
+_Flag = Annotated[
+    bool | None,
+    PlainValidator(lambda value: value if type(value) is bool else None, json_schema_input_type=bool),
+]
 _Confidence = Annotated[
     float | None, PlainValidator(_chance, json_schema_input_type=float), Field(description="From 0 to 1")
 ]
@@ -74,7 +79,7 @@ class _Verdict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _allow_gaps(cls, value: Any) -> Any:
-        gaps: dict[str, Any] = {"about": "", "sources": [], "quote": "", "confidence": None}
+        gaps: dict[str, Any] = {"about": "", "sources": [], "quote": "", "confidence": None, "declines": None}
         return gaps | value if isinstance(value, dict) else value
 
 
@@ -118,6 +123,8 @@ def _field(task: Task) -> Any:
     fields["label"] = Annotated[Literal[LABELS[task]], BeforeValidator(_tidy_label)]
     if task == "support":
         fields["on_target"] = bool
+    if task == "answer":
+        fields["declines"] = _Flag
     verdict = create_model(task.title(), __base__=_Verdict, **fields, confidence=_Confidence)
     return Annotated[
         Any, PlainValidator(partial(_verdict_or_reason, verdict), json_schema_input_type=verdict)

@@ -1,1 +1,1 @@
-"""The judges that go by English rules: `local` with small models, `lexical` with none."""
+"""The English rules of `lexical` and `local@1`. They are frozen, since baselines of version 1 rest on them."""

@@ -7,9 +7,10 @@ from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 
 from halu.judges.cases import AnswerCase
+from halu.judges.rules.value_comparison import ValueComparison, compare
 from halu.text.english.conclusions import conclusion, plain
 from halu.text.english.dates import anchor_dates
-from halu.text.english.values import ValueComparison, compare, find_values
+from halu.text.english.values import find_values
 from halu.text.english.vocabulary import meaning
 from halu.text.stamps import split_stamp
 from halu.text.words import NEGATIONS, STOP_WORDS, sentences, terms, word_set, words

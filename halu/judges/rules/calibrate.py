@@ -1,27 +1,16 @@
-"""Fitting `local` or `lexical` to a user's own labels: the engine of `halu calibrate`."""
+"""Fits `local@1` or `lexical` to a user's own labels."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from halu.encoders.local import LocalModels
-from halu.errors import InputError
 from halu.judges.cases import Case
+from halu.judges.fitting import FEWEST_CASES, TaskCalibration, by_task
 from halu.judges.rules.fit import Example, agreement, examples_of, fit_examples
 from halu.judges.rules.judge import CHUNK, conclude
 from halu.judges.rules.tasks import judge_name
-from halu.judges.rules.weighing import FittedAgreement, Weights, WeightsFile, shipped
-from halu.records.base import Record
-from halu.records.verdicts import LABELS, Task
-
-FEWEST_CASES = 5
-
-
-class TaskCalibration(Record):
-    task: Task
-    before: FittedAgreement  # of the shipped weights with the labels
-    after: FittedAgreement | None  # cross-validated; None where there were too few cases to fit
-    adopted: bool  # False where the shipped weights stay, because new ones did worse or could not be fitted
+from halu.judges.rules.weighing import Weights, WeightsFile, shipped
+from halu.records.verdicts import Task
 
 
 def calibrate(
@@ -37,34 +26,19 @@ def calibrate(
     The shipped weights are the starting point, so a few labels move them a little and many move them far.
     Reports call the cases `name`. `advance` is told of each so many cases examined.
     """
-    by_task: dict[Task, list[tuple[Case, str]]] = defaultdict(list)
-    for case, label in labelled:
-        if label not in (*LABELS[case.task], "wrong"):
-            raise InputError(
-                f"{label!r} is not a {case.task} label; choose from {', '.join(LABELS[case.task])}."
-            )
-        by_task[case.task].append((case, label))
-    if max(map(len, by_task.values()), default=0) < FEWEST_CASES:
-        raise InputError(
-            f"Calibration needs at least {FEWEST_CASES} labelled cases of one task, and 50 or more to help."
-        )
-
     judge = judge_name(models)
     results, tasks = [], {}
-    for task in (task for task in LABELS if task in by_task):
+    for task, own in by_task(labelled).items():
         examples = []
-        for start in range(0, len(by_task[task]), CHUNK):
-            chunk = by_task[task][start : start + CHUNK]
+        for start in range(0, len(own), CHUNK):
+            chunk = own[start : start + CHUNK]
             examples += examples_of(chunk, models)
             advance(len(chunk))
         result, weights = _calibrate(task, examples, shipped(judge, task), name)
         results.append(result)
         if result.after:
             tasks[task] = weights
-    try:
-        WeightsFile(judge=judge, tasks=tasks).write(out)
-    except OSError as error:
-        raise InputError(f"{out}: cannot be written: {error.strerror}.") from error
+    WeightsFile(judge=judge, tasks=tasks).write(out)
     return results
 
 

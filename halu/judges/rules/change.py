@@ -8,13 +8,13 @@ from functools import cached_property
 
 from halu.encoders.local import LocalModels
 from halu.judges.rules.evidence import log_odds
+from halu.judges.rules.idioms import ADDITIONS, CHANGES, DISLIKE, ENDINGS, FILLER, HEDGES, LIKE, STOP
 from halu.judges.rules.matching import closed
 from halu.judges.rules.mismatches import swaps_a_slot
 from halu.judges.rules.statements import Statement, denies, weighted_terms
+from halu.judges.rules.value_comparison import compare
 from halu.text.english.person import USER, others
 from halu.text.english.tense import split_tenses
-from halu.text.english.values import compare
-from halu.text.english.vocabulary import ADDITIONS, CHANGES, DISLIKE, ENDINGS, FILLER, HEDGES, LIKE, STOP
 from halu.text.words import NEGATIONS, word_set
 
 # Log odds that the fact changed. Rounded from a logistic regression on the pairs of facts in the stale

@@ -8,16 +8,14 @@ import numpy as np
 
 from halu.encoders.local import LocalModels
 from halu.judges.cases import Case
-from halu.judges.kappa import kappa
+from halu.judges.fitting import PRIOR_CASES, FittedAgreement, folds_of
 from halu.judges.rules.evidence import Features
 from halu.judges.rules.judge import conclude, examine
 from halu.judges.rules.tasks import examiner
-from halu.judges.rules.weighing import FittedAgreement, Weights
+from halu.judges.rules.weighing import Weights
 from halu.records.verdicts import LABELS, Verdict
 
-_FOLDS = 10
 _FREEDOM = 3.0  # scikit-learn's C, for features of the order of 1
-_PRIOR_CASES = 20  # how many labelled cases the shipped weights count for, in calibration
 _UNPENALISED = 30.0  # a feature scaled up by this much all but escapes the penalty
 
 
@@ -28,7 +26,6 @@ class Example:
     case: Case
     best: bool  # whether its label is the task's best one
     finding: Features | Verdict
-    weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -37,37 +34,18 @@ class Fitted:
     verdicts: list[Verdict]  # on each case, by weights fitted without its group
 
 
-def fit(
-    labelled: Sequence[tuple[Case, str]],
-    models: LocalModels | None,
-    sample_weights: Sequence[float] | None = None,
-) -> Fitted:
-    """Fit to cases of one task. The label `wrong` stands for any but the best."""
-    return fit_examples(examples_of(labelled, models, sample_weights))
-
-
-def examples_of(
-    labelled: Sequence[tuple[Case, str]],
-    models: LocalModels | None,
-    sample_weights: Sequence[float] | None = None,
-) -> list[Example]:
+def examples_of(labelled: Sequence[tuple[Case, str]], models: LocalModels | None) -> list[Example]:
+    """The label `wrong` stands for any but the best."""
     findings = examine([case for case, _ in labelled], models)
-    weights = [1.0] * len(labelled) if sample_weights is None else sample_weights
     return [
-        Example(case, label == LABELS[case.task][0], finding, weight)
-        for (case, label), finding, weight in zip(labelled, findings, weights, strict=True)
+        Example(case, label == LABELS[case.task][0], finding)
+        for (case, label), finding in zip(labelled, findings, strict=True)
     ]
 
 
-def fit_examples(examples: Sequence[Example], prior: Weights | None = None) -> Fitted:
-    """With a `prior`, the weights move away from it only as far as the examples justify."""
-    # A case with no group is one of its own.
-    groups = [example.case.group or f"#{position}" for position, example in enumerate(examples)]
-    fold_of = {group: number % _FOLDS for number, group in enumerate(sorted(set(groups)))}
-    if prior and len(fold_of) == 1:  # one session's cases: leaving them all out would measure nothing
-        folds = [position % _FOLDS for position in range(len(examples))]
-    else:
-        folds = [fold_of[group] for group in groups]
+def fit_examples(examples: Sequence[Example], prior: Weights) -> Fitted:
+    """The weights move away from the `prior` only as far as the examples justify."""
+    folds = folds_of([example.case for example in examples])
     without = {
         left_out: train([each for each, fold in zip(examples, folds, strict=True) if fold != left_out], prior)
         for left_out in set(folds)
@@ -78,49 +56,36 @@ def fit_examples(examples: Sequence[Example], prior: Weights | None = None) -> F
     return Fitted(train(examples, prior), verdicts)
 
 
-def train(examples: Sequence[Example], prior: Weights | None = None) -> Weights:
-    rows = [(each.finding, each.best, each.weight) for each in examples if isinstance(each.finding, Features)]
-    if prior and not rows:
+def train(examples: Sequence[Example], prior: Weights) -> Weights:
+    rows = [(each.finding, each.best) for each in examples if isinstance(each.finding, Features)]
+    if not rows:
         return prior
     # Which part of a case is the weakest depends on the weights, so the two are found in turn.
     weights = prior
     signs = getattr(examiner(examples[0].case.task), "SIGNS", None)
-    for _ in range(3 if any(evidence.parts for evidence, _, _ in rows) else 1):
-        deciding = [weights.weakest(each) if weights else (*each.parts, each)[0] for each, _, _ in rows]
+    for _ in range(3 if any(evidence.parts for evidence, _ in rows) else 1):
+        deciding = [weights.weakest(each) for each, _ in rows]
         names = {name for each in deciding for name in each.features if signs is None or name in signs}
-        while True:
-            weights = _regress(
-                deciding, sorted(names), [row[1] for row in rows], [row[2] for row in rows], prior
-            )
-            # A weight against its feature's meaning fits a quirk of these cases, and misleads on others.
-            against = {n: weights.coefficients[n] * signs[n] for n in names} if signs and not prior else {}
-            if min(against.values(), default=0) >= 0:
-                break
-            names.remove(min(sorted(against), key=against.__getitem__))
-    assert weights
+        weights = _regress(deciding, sorted(names), [best for _, best in rows], prior)
     return weights
 
 
-def _regress(
-    evidence: list[Features], names: list[str], best: list[bool], counts: list[float], prior: Weights | None
-) -> Weights:
+def _regress(evidence: list[Features], names: list[str], best: list[bool], prior: Weights) -> Weights:
     from sklearn.linear_model import LogisticRegression
 
     table = np.array([[each.features.get(name, 0.0) for name in names] for each in evidence], dtype=float)
-    if prior:
-        # The prior's own log odds are a free feature, so the penalty pulls towards it and not towards
-        # zero. Its opinion of each case is added as soft labels, so that one-sided labels can be fitted.
-        odds, chances = (np.array([*map(each, evidence)]) for each in (prior.log_odds, prior.chance))
-        table = np.tile(np.column_stack([table, odds * _UNPENALISED]), (3, 1))
-        best = [*best, *[True] * len(evidence), *[False] * len(evidence)]
-        counts = [*counts, *np.concatenate([chances, 1 - chances]) * _PRIOR_CASES / len(evidence)]
+    # The prior's own log odds are a free feature, so the penalty pulls towards it and not towards
+    # zero. Its opinion of each case is added as soft labels, so that one-sided labels can be fitted.
+    odds, chances = (np.array([*map(each, evidence)]) for each in (prior.log_odds, prior.chance))
+    table = np.tile(np.column_stack([table, odds * _UNPENALISED]), (3, 1))
+    best = [*best, *[True] * len(evidence), *[False] * len(evidence)]
+    counts = [*[1.0] * len(evidence), *np.concatenate([chances, 1 - chances]) * PRIOR_CASES / len(evidence)]
     model = LogisticRegression(C=_FREEDOM, solver="newton-cholesky").fit(table, best, sample_weight=counts)
-    intercept, coefficients = model.intercept_[0], dict(zip(names, model.coef_[0], strict=False))
-    if prior:
-        trust = model.coef_[0][-1] * _UNPENALISED
-        intercept += trust * prior.intercept
-        for name, value in prior.coefficients.items():
-            coefficients[name] = coefficients.get(name, 0.0) + trust * value
+    trust = model.coef_[0][-1] * _UNPENALISED
+    intercept = model.intercept_[0] + trust * prior.intercept
+    coefficients = dict(zip(names, model.coef_[0], strict=False))
+    for name, value in prior.coefficients.items():
+        coefficients[name] = coefficients.get(name, 0.0) + trust * value
     return Weights(
         intercept=round(intercept, 4),
         coefficients={name: round(value, 4) for name, value in sorted(coefficients.items())},
@@ -133,14 +98,8 @@ def agreement(
     verdicts: Sequence[Verdict],
     method: Literal["cross-validated", "held out"] = "cross-validated",
 ) -> FittedAgreement:
-    from sklearn.metrics import accuracy_score
-
     wanted = [example.best for example in examples]
     given = [
         verdict.label == LABELS[each.case.task][0] for each, verdict in zip(examples, verdicts, strict=True)
     ]
-    measured = kappa(wanted, given)
-    accuracy = round(accuracy_score(wanted, given), 3)
-    return FittedAgreement(
-        cases=name, n=len(examples), accuracy=accuracy, kappa=measured and round(measured, 3), method=method
-    )
+    return FittedAgreement.of(name, wanted, given, method)

@@ -1,4 +1,4 @@
-"""The `local` and `lexical` judges: examine a case, weigh the evidence, name the label."""
+"""The `local@1` and `lexical` judges: examine a case, weigh the evidence, name the label."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -9,9 +9,10 @@ from halu.encoders.local import LocalModels
 from halu.files import short_hash
 from halu.judges.cases import Case, obvious
 from halu.judges.contract import Judge
+from halu.judges.measured import measured
 from halu.judges.rules.evidence import Features
 from halu.judges.rules.tasks import examiner, judge_name
-from halu.judges.rules.weighing import Weights, read_weights, shipped, shipped_path
+from halu.judges.rules.weighing import Weights, WeightsFile, shipped, shipped_path
 from halu.records.verdicts import LABELS, Task, Verdict
 
 CHUNK = 24  # enough to fill batches; a second or two of work
@@ -19,14 +20,15 @@ _FIRST_FEATURES = "3205450d9da3"  # a constant: runs and baselines of version 1 
 
 
 class RulesJudge(Judge):
-    """`local` when given models, else `lexical`. A task that `weights` lacks keeps the shipped ones."""
+    """`local@1` when given models, else `lexical`. A task that `weights` lacks keeps the shipped ones."""
 
     version = 1
+    english_only = True
 
     def __init__(self, models: LocalModels | None, weights: Path | None = None) -> None:
         self._models, self.name = models, judge_name(models)
         self.megabytes = None if models else 450  # the models already use every core
-        self._own = read_weights(weights, self.name) if weights else {}
+        self._own = WeightsFile.read(weights, self.name).tasks if weights else {}
 
     def describe(self) -> dict[str, Any]:
         fitted = [task for task in LABELS if task in self._own or shipped_path(self.name, task).exists()]
@@ -54,10 +56,11 @@ class RulesJudge(Judge):
                     yield position, conclude(cases[position], finding, self._weights(task))
 
     def agreement(self) -> dict[str, dict[str, float]]:
-        return {
-            task: {on.cases: on.kappa for on in self._weights(task).agreement if on.kappa is not None}
-            for task in LABELS
+        own = {
+            str(task): {on.cases: on.kappa for on in weights.agreement if on.kappa is not None}
+            for task, weights in self._own.items()
         }
+        return measured(self.name, self.version).kappa | own
 
     def _weights(self, task: Task) -> Weights:
         return self._own.get(task) or shipped(self.name, task)

@@ -11,9 +11,11 @@ from halu.judges.rules.evidence import Features, log_odds
 from halu.judges.rules.mismatches import aligned, doubts_about
 from halu.judges.rules.missing_parts import gaps, ruled_out
 from halu.judges.rules.statements import Statement, weighted_terms
+from halu.judges.rules.value_comparison import compare
+from halu.text.english.dates import Period
 from halu.text.english.person import USER
 from halu.text.english.tense import without_replaced
-from halu.text.english.values import Period, compare, find_values
+from halu.text.english.values import find_values
 from halu.text.words import word_set
 
 # The features that are weighed, and whether each speaks for the best label or against it.

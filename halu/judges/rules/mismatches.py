@@ -2,11 +2,11 @@
 
 from difflib import SequenceMatcher
 
+from halu.judges.rules.idioms import ENDINGS, FILLER, HEDGES
 from halu.judges.rules.statements import Statement, about_someone_else, denies, weighted_terms
 from halu.text.english.person import USER, last_person
 from halu.text.english.tense import without_replaced
 from halu.text.english.values import find_values
-from halu.text.english.vocabulary import ENDINGS, FILLER, HEDGES
 
 
 def doubts_about(claim: Statement, statement: Statement) -> dict[str, float]:

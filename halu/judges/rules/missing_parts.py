@@ -1,8 +1,8 @@
 """What a premise leaves out of a claim, and which gaps no amount of shared words makes up for."""
 
 from halu.judges.rules.evidence import log_odds
+from halu.judges.rules.idioms import FILLER
 from halu.judges.rules.statements import Statement, weighted_terms
-from halu.text.english.vocabulary import FILLER
 
 _SHORT_CLAIM, _LONG_CLAIM = 5, 10  # words that carry meaning
 _NEAR_COPY = 0.7  # of both sentences' words, in order

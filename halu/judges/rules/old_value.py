@@ -4,6 +4,7 @@ import re
 from itertools import takewhile
 
 from halu.judges.rules.change import FactChange
+from halu.judges.rules.idioms import BEGINNINGS, DENIALS, ENDINGS, FILLER, HEDGES, LIKE
 from halu.judges.rules.mismatches import swaps_a_slot
 from halu.judges.rules.statements import (
     Statement,
@@ -11,11 +12,10 @@ from halu.judges.rules.statements import (
     denies,
     weighted_terms,
 )
-from halu.text.english.notation import VERBS
 from halu.text.english.person import USER, others
 from halu.text.english.tense import clauses
 from halu.text.english.values import find_values
-from halu.text.english.vocabulary import BEGINNINGS, DENIALS, ENDINGS, FILLER, HEDGES, LIKE, meaning
+from halu.text.english.vocabulary import VERBS, meaning
 from halu.text.words import STOP_WORDS, words
 
 _ONE_THOUGHT = 9  # words

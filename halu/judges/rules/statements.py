@@ -8,11 +8,12 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from halu.judges.cases import MemoriesCase
-from halu.text.english.notation import VERBS, as_prose
+from halu.judges.rules.idioms import DENIALS, FILLER, plainly
+from halu.judges.rules.notation import as_prose
 from halu.text.english.person import USER, last_person, likely_user, others, split_speaker, third_person
 from halu.text.english.tense import clauses, split_tenses
 from halu.text.english.values import find_values, is_negated
-from halu.text.english.vocabulary import DENIALS, FILLER, meaning, plainly
+from halu.text.english.vocabulary import VERBS, meaning
 from halu.text.stamps import split_stamp
 from halu.text.words import STOP_WORDS, sentences, words
 

@@ -7,11 +7,11 @@ from halu.judges.cases import UpdateCase
 from halu.judges.rules import matching
 from halu.judges.rules.coverage import match_memories, verbatim
 from halu.judges.rules.evidence import Features
+from halu.judges.rules.idioms import FILLER
 from halu.judges.rules.matching import Match, add_entailment, conflicts
 from halu.judges.rules.statements import Statement, read_whole, user_of, weighted_terms
 from halu.records.verdicts import Verdict
 from halu.text.english.tense import without_replaced
-from halu.text.english.vocabulary import FILLER
 
 SIGNS = matching.SIGNS | {"news_in_premise": 1, "only_old": -1}
 

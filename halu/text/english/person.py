@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from halu.text.english.notation import VERBS
+from halu.text.english.vocabulary import VERBS
 from halu.text.words import STOP_WORDS, word_set, words
 
 USER = "User"

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from halu.text.english.notation import VERBS
 from halu.text.english.person import USER
+from halu.text.english.vocabulary import VERBS
 
 _ALTERED = (
     "chang(?:ed|es)|updated|(?:in|de)creased|raised|reduced|lowered|rose|risen|fell|fallen|dropped|grew|grown"

@@ -4,18 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
+from halu.text.english.vocabulary import VERBS
 from halu.text.words import word_set
-
-# What notes leave the subject off: "Likes tea", "works_at: Acme".
-VERBS = word_set("""
-    is was has had does did can cannot can't doesn't didn't isn't hasn't won't will would
-    likes loves enjoys prefers dislikes hates avoids wants hopes plans intends needs believes thinks feels
-    lives works studies teaches owns drives rides uses plays takes eats drinks smokes speaks reads writes
-    runs goes keeps pays earns rents attends manages leads collects wears watches listens follows supports
-    practices practises trains volunteers commutes shares sleeps wakes weighs holds knows visits cooks
-    finds values seeks suffers subscribes resides swims cycles walks saves spends makes gets
-    got went took gave left quit sold bought began became met won lost ran came
-""")
 
 _PAST_VERBS = word_set(
     "lived worked studied moved used graduated retired switched started stopped taught drove"
