@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from halu.analysis.summary import Report
     from halu.api.gating import assert_gate, compare, gate
     from halu.api.judging import judge
+    from halu.api.repairing import whatif
     from halu.api.results import Run, load, report
     from halu.api.running import run
     from halu.judges.cases import Case
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from halu.records.memory import Memory
     from halu.records.metric import Metric
     from halu.records.verdicts import LABELS, Verdict
+    from halu.repairs.wins import WhatIf
 
 # Imported on first use, so that `halu --help`, or an adapter that wants one type, does not wait for polars.
 _HOMES = {
@@ -32,6 +34,8 @@ _HOMES = {
     "halu.analysis.summary": ("Report",),
     "halu.api.gating": ("assert_gate", "compare", "gate"),
     "halu.api.judging": ("judge",),
+    "halu.api.repairing": ("whatif",),
+    "halu.repairs.wins": ("WhatIf",),
     "halu.api.results": ("Run", "load", "report"),
     "halu.api.running": ("run",),
     "halu.judges.cases": ("Case",),
@@ -59,6 +63,7 @@ __all__ = [
     "Run",
     "Session",
     "Verdict",
+    "WhatIf",
     "__version__",
     "assert_gate",
     "compare",
@@ -67,6 +72,7 @@ __all__ = [
     "load",
     "report",
     "run",
+    "whatif",
 ]
 
 if not TYPE_CHECKING:

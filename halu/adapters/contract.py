@@ -5,18 +5,19 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from operator import is_
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
 from pydantic import ValidationError
 
 from halu.errors import first_problem
 from halu.files import well_formed
-from halu.records.memory import TEXT, Memory, Row
+from halu.records.memory import TEXT, Action, Memory, Row
 from halu.records.usage import Usage
 from halu.text.stamps import parse_time
 
 REQUIRED_HOOKS = ("add", "search")
 OPTIONAL_HOOKS = ("memories", "answer", "wait", "usage", "describe", "forget", "close")
+_ACTIONS = get_args(Action)
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,15 @@ def as_memories(returned: Any) -> tuple[Memory, ...]:
 
 
 def as_rows(returned: Any) -> list[Row]:
+    return [row for row in map(_as_row, _listed(returned)) if row[TEXT] and not row[TEXT].isspace()]
+
+
+def _listed(returned: Any) -> Iterable[Any]:
     if isinstance(returned, str) or _field(returned, "text") is not None:
-        returned = [returned]
+        return [returned]
     if isinstance(returned, Mapping | bytes) or not isinstance(returned, Iterable):
         raise ContractError(f"returned {_sketch(returned)}, and a list of memories is needed")
-    return [row for row in map(_as_row, returned) if row[TEXT] and not row[TEXT].isspace()]
+    return returned
 
 
 class ListingReader:
@@ -99,7 +104,16 @@ class ListingReader:
 
 
 def as_memories_if_any(returned: Any) -> tuple[Memory, ...] | None:
-    return None if returned is None or isinstance(returned, bool) else as_memories(returned)
+    """What `add` or `wait` returned. An `action` of another value is the system's own affair."""
+    if returned is None or isinstance(returned, bool):
+        return None
+    return tuple(
+        memory.model_copy(update={"action": action})
+        if (action := _field(each, "action")) in _ACTIONS
+        else memory
+        for each in _listed(returned)
+        for memory in as_memories([each])
+    )
 
 
 def as_answer(returned: Any) -> str:

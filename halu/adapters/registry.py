@@ -6,16 +6,18 @@ Names are entry points: a built-in system has its line in pyproject.toml, and is
 import inspect
 import json
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from halu.adapters.contract import REQUIRED_HOOKS, hooks_of
 from halu.adapters.revisions import REVISIONS
 from halu.errors import InputError, suggest
 from halu.plugins.fingerprints import source_hash
-from halu.plugins.loading import find_class, stored_name
-from halu.redaction import keep_secret, scrub_settings
+from halu.plugins.loading import find_class, registered_names, stored_name
+from halu.redaction import HIDDEN, keep_secret, scrub_settings
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,23 @@ class Adapter:
         return source_hash(self.build, REVISIONS)
 
     @property
+    def path(self) -> str | None:
+        """What `--system` would take from any folder. None for a class that was made in a function or a notebook."""
+        where = self.name.rpartition(":")[0]
+        if self.name in registered_names("system") or (where and not where.endswith(".py")):
+            return self.name
+        module = sys.modules.get(self.build.__module__)
+        file, name = getattr(module, "__file__", None), self.name.rpartition(":")[2]
+        if (
+            not module
+            or not file
+            or getattr(module, name, None) is not self.build
+            or module.__name__ == "__main__"
+        ):
+            return None
+        return f"{module.__name__ if module.__package__ else Path(file).resolve()}:{name}"
+
+    @property
     def recorded_options(self) -> dict[str, Any]:
         return dict(scrub_settings(self.options))
 
@@ -68,6 +87,22 @@ def find_adapter(system: str | type, options: Mapping[str, Any], *, to_build: bo
     if to_build:
         _check_options(adapter)
     return adapter
+
+
+def adapter_again(system: str | type, recorded: Mapping[str, Any], given: Mapping[str, Any]) -> Adapter:
+    """With a manifest's options, and over them those that it could not keep."""
+    for name, value in recorded.items():
+        if name not in given and _is_withheld(value):
+            raise InputError(f"The manifest does not keep the value of {name}. Give it with --option.")
+    return find_adapter(system, {**recorded, **given})
+
+
+def _is_withheld(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_is_withheld, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and (
+        HIDDEN in value or (value[:1] + value[-1:] == "<>" and value[1:-1].isidentifier())
+    )
 
 
 def parse_options(pairs: Iterable[str]) -> dict[str, Any]:

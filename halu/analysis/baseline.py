@@ -8,7 +8,7 @@ from typing import Any, Literal, TextIO
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
-from halu.analysis.rows import COLUMNS
+from halu.analysis.columns import COLUMNS, FOR_DIAGNOSIS
 from halu.analysis.run_data import RunData
 from halu.analysis.run_summary import RunSummary
 from halu.errors import InputError, first_problem
@@ -64,7 +64,9 @@ def write_baseline(data: RunData, file: TextIO) -> None:
         .sum()
         .to_dicts(),
         tables={
-            name: _pack(frame) for name, frame in data.frames.items() if name not in ("failures", "spending")
+            name: _pack(frame)
+            for name, frame in data.frames.items()
+            if name not in (*FOR_DIAGNOSIS, "spending")
         },
     )
     # A line a table: small, and a diff still shows which stage moved.
@@ -91,7 +93,8 @@ def read_baseline(path: Path) -> RunData:
     except (ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
         problem = first_problem(error) if isinstance(error, ValidationError) else error
         raise InputError(f"{path} is damaged: {problem}. Export the baseline again.") from error
-    return RunData(settings, frames, baseline.obstacles, baseline.gold)
+    earlier = {} if "searches" in baseline.tables else {"checklist": "an earlier release made the baseline"}
+    return RunData(settings, frames, baseline.obstacles | earlier, baseline.gold)
 
 
 def _pack(frame: pl.DataFrame) -> PackedTable:

@@ -17,7 +17,7 @@ from halu.records.verdicts import LABELS
 from halu.text.tokens import CHARACTERS_PER_TOKEN
 
 Observe = Callable[[Frames], pl.DataFrame]
-Need = Literal["extraction", "update", "retrieval", "qa", "stale", "store", "evidence"]
+Need = Literal["extraction", "update", "retrieval", "qa", "stale", "store", "evidence", "checklist", "users"]
 
 TIMED_HOOKS = ("add", "ready", "search", "answer")
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
@@ -138,6 +138,11 @@ def _questions() -> Iterator[Definition]:
         unit="characters",
         statistic=statistics.weighted_mean,
     )
+    yield Definition(
+        "retrieval.foreign", _per_item("searches", col("foreign")), ("users", "checklist"), better="lower"
+    )
+    ceiling = _per_item("questions", col("ceiling"), col("has_evidence"), error="search_error")
+    yield Definition("qa.ceiling", ceiling, ("retrieval", "evidence", "checklist"))
     for label in LABELS["answer"]:
         yield Definition(
             f"qa.{label}", _per_item("questions", col("label") == label), ("qa",), better=_better(label)
@@ -219,6 +224,7 @@ HEADLINES = (
     "update.correct",
     "update.stale",
     "retrieval.recall",
+    "qa.ceiling",
     "qa.correct",
     "qa.hallucination",
 )

@@ -1,13 +1,18 @@
-"""Counts the causes and kinds of failure, and finds where the worst cause bites hardest."""
+"""The diagnosis: its headline, and the counts of causes and kinds of failure behind it."""
+
+from typing import Literal
 
 import polars as pl
 
+from halu.analysis import statistics
+from halu.analysis.findings import Finding, Pattern, findings_of, patterns_of
+from halu.analysis.headline import headline_of
 from halu.analysis.run_data import RunData
-from halu.diagnosis.causes import CAUSE_STAGES, CAUSES
+from halu.diagnosis.causes import CAUSES
 from halu.diagnosis.kind import FailureKind
 from halu.records.base import Record
 
-_FEWEST_FOR_A_SLICE = 5
+_STAGES = ("extraction", "update", "retrieval", "qa")
 
 
 class Failure(Record):
@@ -15,10 +20,14 @@ class Failure(Record):
 
     item: str
     user: str
-    stage: str  # extraction, update or qa: the kind of item
+    stage: str  # extraction, update, retrieval or qa: the kind of item
     kind: str
     type: str | None = None
-    cause: str | None = None  # of a wrong answer
+    verdict: str | None = None
+    cause: str | None = None  # of a lost question
+    fault: str | None = None  # of any item, the stage to blame
+    check: str | None = None  # that it failed
+    traits: str | None = None  # what it is like, and how it failed: those of the patterns are among these
     possible: str | None = None  # the stages still possible, where the cause is undetermined
     why: str | None = None
     text: str | None = None  # the question, point or memory
@@ -37,6 +46,8 @@ class Share(Record):
     name: str
     count: int
     of: int
+    low: float | None = None  # the 95% interval of count / of
+    high: float | None = None
 
 
 class Diagnosis(Record):
@@ -44,9 +55,18 @@ class Diagnosis(Record):
 
     answers: int  # that have a verdict
     wrong: int
-    fix_first: str | None = None  # the stage that costs most answers
-    worst_question_type: Share | None = None  # the type of which that stage costs the greatest share
-    commonest_evidence_type: Share | None = None  # among the answers that it costs
+    fix_first: str | None = None  # a stage or `isolation`. None: nothing stands out, or see `too_close`
+    too_close: tuple[str, ...] = ()
+    times_the_data: int | None = None  # that would tell those stages apart, if any sensible amount would
+    findings: tuple[Finding, ...] = ()
+    patterns: tuple[Pattern, ...] = ()
+    # The causes are of `lost` questions among `traced`: wrong answers, or with no reader those below `qa.ceiling`.
+    traced_by: Literal["answers", "ceiling"] = "answers"
+    traced: int = 0
+    lost: int = 0
+    question_types: tuple[Share, ...] = ()  # by their rate of loss, the worst first
+    worst_question_type: Share | None = None
+    commonest_evidence_type: Share | None = None  # among the questions that `fix_first` costs
     still_possible: dict[str, int] = {}  # of the undetermined, how many have each set of stages left
     right_without_evidence: int = 0
     updates: dict[str, int] = {}  # by outcome, the good one included
@@ -60,39 +80,40 @@ def failures_of(data: RunData) -> pl.DataFrame:
 
 def answers_first(failures: pl.DataFrame) -> pl.DataFrame:
     return failures.sort(
-        pl.col("stage").replace_strict({"qa": 0, "update": 1, "extraction": 2}), maintain_order=True
+        pl.col("stage").replace_strict({stage: -n for n, stage in enumerate(_STAGES)}), maintain_order=True
     )
 
 
 def count_causes(data: RunData) -> dict[str, int]:
-    """Empty where no answer was judged: that is not the same as no wrong answers."""
-    questions = data.frames["questions"].filter(pl.col("label").is_not_null(), repeat=0)
+    """Empty where no question was judged: that is not the same as none lost."""
+    questions = data.frames["questions"].filter("traced", repeat=0)
     return dict.fromkeys(CAUSES, 0) | _counts(questions, "cause") if len(questions) else {}
 
 
 def diagnose(data: RunData) -> Diagnosis:
-    questions = data.frames["questions"].filter(pl.col("label").is_not_null(), repeat=0)
-    failures, causes = failures_of(data), count_causes(data)
-    # With a shared reader, reasoning is the reader's fault and nothing that the system's maker can fix.
-    own = [
-        stage
-        for stage in CAUSE_STAGES
-        if stage != "reasoning" or data.settings["reader"] in ("system", "imported")
-    ]
-    worst = max((stage for stage in own if causes.get(stage)), key=causes.__getitem__, default=None)
-    lost = failures.filter(cause=worst) if worst else failures.clear()
-    asked, by_evidence = _counts(questions, "type"), _counts(lost, "evidence_type")
-    by_type = [Share(name=name, count=count, of=asked[name]) for name, count in _counts(lost, "type").items()]
+    questions, failures = data.frames["questions"].filter(repeat=0), failures_of(data)
+    answered, traced = questions.drop_nulls("label"), questions.filter("traced")
+    findings = findings_of(data)
+    headline, by_type = headline_of(findings), _question_types(traced)
+    lost = failures.filter(cause=headline.fix_first) if headline.fix_first else failures.clear()
     commonest = next(
-        (Share(name=name, count=count, of=len(lost)) for name, count in by_evidence.items()), None
+        (
+            Share(name=name, count=count, of=len(lost))
+            for name, count in _counts(lost, "evidence_type").items()
+        ),
+        None,
     )
     return Diagnosis(
-        answers=len(questions),
-        wrong=sum(causes.values()),
-        fix_first=worst,
-        worst_question_type=max(
-            by_type, key=lambda s: (s.of >= _FEWEST_FOR_A_SLICE, s.count / s.of), default=None
-        ),
+        answers=len(answered),
+        wrong=len(answered.filter(pl.col("label") != "correct")),
+        **headline._asdict(),
+        findings=tuple(findings),
+        patterns=tuple(patterns_of(data, findings)),
+        traced_by="ceiling" if data.traced_by_ceiling else "answers",
+        traced=len(traced),
+        lost=traced["cause"].count(),
+        question_types=by_type,
+        worst_question_type=next((share for share in by_type if share.count), None),
         commonest_evidence_type=commonest,
         still_possible=_counts(failures, "possible"),
         right_without_evidence=len(questions.filter("unearned")),
@@ -102,6 +123,15 @@ def diagnose(data: RunData) -> Diagnosis:
         ),
         kinds=tuple(_kinds(failures)),
     )
+
+
+def _question_types(traced: pl.DataFrame) -> tuple[Share, ...]:
+    shares = []
+    for (name,), own in traced.partition_by("type", as_dict=True).items():
+        lost = own.with_columns(value=pl.col("cause").is_not_null().cast(float), weight=1.0)
+        _, low, high = statistics.rate(statistics.Sample.of(lost))
+        shares.append(Share(name=str(name), count=own["cause"].count(), of=len(own), low=low, high=high))
+    return tuple(sorted(shares, key=lambda share: (-share.count / share.of, -share.of, share.name)))
 
 
 def _counts(frame: pl.DataFrame, column: str) -> dict[str, int]:
@@ -121,4 +151,4 @@ def _kinds(failures: pl.DataFrame) -> list[KindCount]:
         )
         for stage, kind, count, first in grouped.agg(pl.len(), pl.col("index").head(3)).rows()
     ]
-    return sorted(kinds, key=lambda kind: (("extraction", "update", "qa").index(kind.stage), -kind.count))
+    return sorted(kinds, key=lambda kind: (_STAGES.index(kind.stage), -kind.count))

@@ -1,69 +1,37 @@
 """One user's items as rows of labels and numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
 
-from halu.analysis import benchmark_rows
+from halu.analysis.columns import Row, Rows, check_rows, failure_row, first_failed, item_row
+from halu.analysis.question_rows import QuestionRows, characters
+from halu.analysis.search_rows import search_rows
 from halu.config import Stage
-from halu.diagnosis.answer_reading import declines
-from halu.diagnosis.causes import attribute
-from halu.diagnosis.evidence_path import EvidenceTracer
+from halu.diagnosis.checks import Check
 from halu.diagnosis.failure_kinds import memory_kinds, update_kind
 from halu.diagnosis.kind import FailureKind
+from halu.diagnosis.memory_checks import MemoryChecks
+from halu.diagnosis.traits import Traits
 from halu.judging.judged_user import JudgedUser, new_is_dated_later
+from halu.memory_points.history import Session
 from halu.records.events import Added, Answered, Call, Listed, Searched
 from halu.records.memory import Memory
 from halu.records.usage import Usage
 from halu.records.verdicts import VerdictKey, item_id
-from halu.runs.items import Item, PointItem, QuestionItem, UpdateItem
+from halu.runs.items import Item, PointItem, UpdateItem
+from halu.text.words import keywords
 
-Row = dict[str, Any]
-Rows = Iterator[tuple[str, Row]]  # with the name of the table
-
-# `error`: the system failed on this item. A null label, score or flag: the item is unscored.
-_ITEM = {"item": str, "user": str, "session": int, "error": bool}
-COLUMNS: dict[str, dict[str, type]] = {
-    "points": _ITEM | {"type": str, "importance": float, "distractor": bool, "score": float},
-    "memories": _ITEM | {"score": float, "on_target": bool},
-    "updates": _ITEM
-    | {"type": str, "label": str, "current": bool, "supersedes": bool, "kind": str}
-    | {"unretired": bool, "stale": bool, "stale_in_store": bool},
-    "kept": _ITEM | {"type": str, "score": float},
-    "questions": _ITEM
-    | {"type": str, "answerable": bool, "label": str, "abstained": bool, "search_error": bool}
-    | {"has_evidence": bool, "delivered": bool, "context_chars": int, "cause": str, "unearned": bool},
-    "benchmark": _ITEM | benchmark_rows.COLUMNS,
-    "sessions": _ITEM | {"said_chars": int, "extracted_chars": int, "scored": bool, "store_size": int},
-    "calls": _ITEM
-    | {"hook": str, "seconds": float, "by_system": bool, "metered": bool, "characters": int}
-    | {"store_size": int},
-    "spending": {"hook": str, "name": str, "input": int, "output": int, "unsplit": int, "units": float},
-    # The one table with text in it: what a list of failures shows.
-    "failures": _ITEM
-    | {
-        "stage": str,
-        "kind": str,
-        "type": str,
-        "evidence_type": str,
-        "cause": str,
-        "possible": str,
-        "why": str,
-    }
-    | {"text": str, "expected": str, "got": str},
-}
-TEXT_COLUMNS = ("text", "expected", "got")
-_LONGEST_EXCERPT = 400
 _LONGEST_MEMORY = 160  # a store of whole turns has tens of thousands of these
+_AS_SAID = 0.8  # the share of its words that a text has from its session, if it is not reworded
 _HOOKS = {Added: "add", Listed: "memories", Searched: "search", Answered: "answer"}
 
 
 class UserRows:
     def __init__(self, judged: JudgedUser) -> None:
         self.judged, self.recorded, self.verdicts = judged, judged.recorded, judged.verdicts
-        self.tracer = EvidenceTracer(judged)
-        self.benchmark = benchmark_rows.BenchmarkRows(judged)
+        self.user, self.traits = self.recorded.history.id, Traits(judged)
+        self.checks = MemoryChecks(judged, self.traits)
 
     def __iter__(self) -> Rows:
         for point in self.recorded.points:
@@ -72,19 +40,14 @@ class UserRows:
         for update in self.recorded.updates:
             yield from self._update(update)
         yield from self._kept()
-        for question in self.recorded.questions:
-            yield from self._question(question)
+        yield from QuestionRows(self.judged, self.traits)
+        yield from search_rows(self.judged)
         yield from self._sessions()
         for call in self.recorded.trace.calls:
             yield from self._call(call)
 
     def _row(self, item: Item, error: object = False) -> Row:
-        return {
-            "item": item.id,
-            "user": self.recorded.history.id,
-            "session": item.session,
-            "error": bool(error),
-        }
+        return item_row(self.user, item, error)
 
     def _score(self, key: VerdictKey) -> float | None:
         return self.verdicts[key].score if key in self.verdicts else None
@@ -93,15 +56,24 @@ class UserRows:
         return self.verdicts[key].quote if key in self.verdicts else ""
 
     def _failure(self, item: Item, stage: Stage, kind: FailureKind, **texts: str | None) -> tuple[str, Row]:
-        cut = {name: text and text[:_LONGEST_EXCERPT] for name, text in texts.items()}
-        return "failures", self._row(item) | {"stage": stage, "kind": kind} | cut
+        return "failures", failure_row(self.user, item, stage, kind, **texts)
 
     def _point(self, item: PointItem) -> Rows:
         key: VerdictKey = (item.id, "coverage", "extracted")
         point, score = item.point, self._score(key)
         gold = {"type": point.type, "importance": point.importance, "distractor": point.distractor}
         yield "points", self._row(item, item.extracted is None) | gold | {"score": score}
-        if score is not None and score != (0 if point.distractor else 1):
+        outcomes = list(self.checks.of_point(item))
+        yield from check_rows(self.user, item, outcomes)
+        shown = {
+            "type": point.type,
+            "text": point.text,
+            "got": self._quote(key),
+            "verdict": self.judged.label(key),
+        }
+        if (check := first_failed(outcomes)) == Check.FACT_SKIPPED:
+            yield self._failure(item, "update", FailureKind.FACT_SKIPPED, check=check, **shown)
+        elif score is not None and score != (0 if point.distractor else 1):
             kind = (
                 FailureKind.DISTRACTOR_STORED
                 if point.distractor
@@ -109,9 +81,7 @@ class UserRows:
                 if score
                 else FailureKind.MISSED
             )
-            yield self._failure(
-                item, "extraction", kind, type=point.type, text=point.text, got=self._quote(key)
-            )
+            yield self._failure(item, "extraction", kind, check=check, **shown)
 
     def _memories(self) -> Rows:
         for item in self.recorded.memories:
@@ -122,7 +92,9 @@ class UserRows:
                 | ({"score": verdict.score, "on_target": verdict.on_target} if verdict else {}),
             )
         for item, kind in memory_kinds(self.judged):
-            yield self._failure(item, "extraction", kind, text=item.memory.text[:_LONGEST_MEMORY])
+            label, text = self.judged.label((item.id, "support", None)), item.memory.text[:_LONGEST_MEMORY]
+            check = None if label == "full" else Check.FALSE_MEMORY
+            yield self._failure(item, "extraction", kind, verdict=label, check=check, text=text)
 
     def _update(self, item: UpdateItem) -> Rows:
         kind = update_kind(self.judged, item)
@@ -136,11 +108,24 @@ class UserRows:
             row
             | ({"label": "omission", "current": False} if item.probe.error else self._update_labels(item)),
         )
+        outcomes = list(self.checks.of_update(item))
+        yield from check_rows(self.user, item, outcomes)
+        if (check := first_failed(outcomes)) and kind == FailureKind.REPLACED:
+            kind = FailureKind.OLD_VALUE_KEPT  # in the store, though the probe did not serve it
         if kind and kind != FailureKind.REPLACED:
-            got = item.probe.error or self._quote(
-                (item.id, "stale", None) if kind == FailureKind.OLD_VALUE_KEPT else (item.id, "update", None)
-            )
-            yield self._failure(item, "update", kind, type=item.point.type, text=item.point.text, got=got)
+            key: VerdictKey = (item.id, "update", None)
+            if kind == FailureKind.OLD_VALUE_KEPT:
+                key = (
+                    item.id,
+                    "stale",
+                    None if self.judged.label((item.id, "stale", None)) == "stale" else "store",
+                )
+            shown = {
+                "type": item.point.type,
+                "text": item.point.text,
+                "got": item.probe.error or self._quote(key),
+            }
+            yield self._failure(item, "update", kind, verdict=self.judged.label(key), check=check, **shown)
 
     def _update_labels(self, item: UpdateItem) -> Row:
         new, old = self.judged.intakes.get(item.point.id), self.verdicts.get((item.id, "stale", None))
@@ -164,59 +149,11 @@ class UserRows:
             item, point = intake.item, intake.item.point
             score = self._score((item.id, "coverage", "store"))
             yield "kept", self._row(item) | {"type": point.type, "score": score}
+            yield from check_rows(self.user, item, self.checks.of_retained(intake))
             if score is not None and score < 1:
-                yield self._failure(
-                    item, "update", FailureKind.VALID_FACT_LOST, type=point.type, text=point.text
-                )
-
-    def _question(self, item: QuestionItem) -> Rows:
-        question = item.question
-        label = "omission" if item.system_error else self.judged.label((item.id, "answer", None))
-        scores = [self._score((evidence.id, "coverage", "context")) for evidence in item.cited]
-        delivered = None if None in scores else all(score == 1 for score in scores)
-        row = self._row(item, item.system_error) | {
-            "type": question.type,
-            "answerable": not question.unanswerable,
-            "label": label,
-            "abstained": None
-            if item.response is None
-            else declines(item.response, self.verdicts.get((item.id, "answer", None))),
-            "search_error": bool(item.search.error),
-            "has_evidence": bool(item.cited),
-            "delivered": False if item.search.error else delivered,
-            "context_chars": None if item.search.error else _characters(item.search.memories),
-            "unearned": label == "correct" and bool(scores) and all(score == 0 for score in scores),
-        }
-        shown = {
-            "type": question.type,
-            "text": question.text,
-            "expected": question.answer,
-            "got": item.response,
-        }
-        if label and label != "correct":
-            path = self.tracer.path(item)
-            found = attribute(path)
-            row["cause"] = found.cause
-            lost = (
-                e.point
-                for e, status in zip(item.evidence, path.statuses, strict=False)
-                if not status.delivered
-            )
-            yield self._failure(
-                item,
-                "qa",
-                self.tracer.kind(item, path),
-                cause=found.cause,
-                why=found.why,
-                possible=", ".join(found.possible) or None,
-                evidence_type=next((point.type for point in lost if point), None),
-                **shown,
-            )
-        elif row["unearned"]:
-            yield self._failure(item, "qa", FailureKind.RIGHT_WITHOUT_EVIDENCE, **shown)
-        yield "questions", row
-        if fields := self.benchmark.fields(item, label):
-            yield "benchmark", self._row(item, item.system_error) | dict(fields)
+                label = self.judged.label((item.id, "coverage", "store"))
+                shown = {"type": point.type, "text": point.text, "verdict": label, "check": Check.FACT_LOST}
+                yield self._failure(item, "update", FailureKind.VALID_FACT_LOST, **shown)
 
     def _sessions(self) -> Rows:
         for number, session in enumerate(self.recorded.history.sessions):
@@ -224,9 +161,9 @@ class UserRows:
             sizes = {
                 "scored": session.scored,
                 "said_chars": sum(len(message.content) for message in session.messages),
-                "extracted_chars": None if extracted is None else _characters(extracted),
+                "extracted_chars": None if extracted is None else characters(extracted),
                 "store_size": self._store_sizes[number],
-            }
+            } | _rewording(session, extracted or ())
             yield (
                 "sessions",
                 self._row(Item(f"{self.recorded.history.id}/session/{number + 1}", number)) | sizes,
@@ -275,11 +212,17 @@ class UserRows:
             )
         if isinstance(call, Answered):
             call = self.recorded.trace.searched["question", call.session, call.position]
-        return _characters(call.memories) if isinstance(call, Searched) else 0
+        return characters(call.memories) if isinstance(call, Searched) else 0
 
 
-def _characters(memories: Sequence[Memory]) -> int:
-    return sum(len(memory.text) for memory in memories)
+def _rewording(session: Session, extracted: Sequence[Memory]) -> Row:
+    """A judge errs on paraphrase. Gold that gives its value or its turns leaves it little to read."""
+    turns = {message.content for message in session.messages}
+    texts = [memory.text for memory in extracted if memory.text not in turns]
+    texts += [point.text for point in session.scored_points if not (point.values or point.turns)]
+    said = {"user"}.union(*(keywords(f"{m.speaker or ''} {m.content}") for m in session.messages if texts))
+    reworded = sum(len(said.intersection(own)) < _AS_SAID * len(set(own)) for own in map(keywords, texts))
+    return {"texts": len(extracted) + len(session.scored_points), "reworded": reworded}
 
 
 def spending(hook: str, usage: Usage | None) -> list[Row]:

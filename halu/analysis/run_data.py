@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from halu.analysis.across_users import settled
+from halu.analysis.columns import TEXT_COLUMNS
 from halu.analysis.definitions import DEFINITIONS, Definition
-from halu.analysis.rows import TEXT_COLUMNS
 from halu.analysis.run_summary import RunSummary, summary_of
 from halu.analysis.tables import Frames, Tables
 from halu.config import STAGES
-from halu.records.manifest import IMPORTED
+from halu.records.manifest import CHECKLIST, IMPORTED
 from halu.records.metric import Metric
 
 
@@ -22,16 +23,17 @@ class RunData:
     gold: dict[str, str]  # a hash of each finished user's data
     incomplete_because: str | None = None
     measured: dict[str, Metric] | None = None  # its figures, if they were kept
+    traced_by_ceiling: bool = False
 
     @classmethod
     def of(cls, repeats: Sequence[Tables]) -> "RunData":
         first = repeats[0]
+        each = [settled(tables.frames, has_actions=tables.totals.has_actions) for tables in repeats]
         frames = {
             table: pl.concat(
-                tables.frames[table].with_columns(repeat=pl.lit(n, pl.Int64))
-                for n, tables in enumerate(repeats)
+                own[table].with_columns(repeat=pl.lit(n, pl.Int64)) for n, own in enumerate(each)
             )
-            for table in first.frames
+            for table in each[0]
         }
         gold = {
             user: digest
@@ -49,6 +51,7 @@ class RunData:
             gold,
             incomplete,
             first.measured if len(repeats) == 1 else None,
+            first.totals.traced_by_ceiling,
         )
 
     @property
@@ -61,7 +64,8 @@ class RunData:
             *(pl.lit(None, pl.String).alias(name) for name in TEXT_COLUMNS),
             why=pl.when(pl.col("cause").is_in(["system_error", "dataset"])).then(None).otherwise("why"),
         )
-        return replace(self, frames=self.frames | {"failures": blanked})
+        strangers = self.frames["strangers"].drop(TEXT_COLUMNS, strict=False)
+        return replace(self, frames=self.frames | {"failures": blanked, "strangers": strangers})
 
     def why_unmeasured(self, definition: Definition) -> str | None:
         if not self.gold:
@@ -100,6 +104,13 @@ def _obstacles(tables: Tables) -> Iterator[tuple[str, str]]:
         yield "store", "the store was not listed, which takes a `memories` hook and more stages than update"
     if tables.judge and "stale" not in tables.judge.tasks:
         yield "stale", "imported verdicts do not say what is stale; `halu judge` does"
+    if tables.judge and tables.judge.checklist < CHECKLIST:
+        made = "verdicts were imported" if tables.judge.imported else "run was judged by an earlier release"
+        yield "checklist", f"the {made}; `halu judge` adds what this needs"
+    if len(totals.finished) < 2:
+        yield "users", "that takes two users"
+    if tables.manifest.setup.reader == IMPORTED:
+        yield "users", "an imported run does not show whether its users shared a store"
     if totals.echoes:
         yield "update", "search echoes its query, so a probe proves nothing"
     for need, gold in tables.manifest.data.lacks.items():

@@ -76,6 +76,24 @@ def two_sided_p(value: float, error: float, freedom: int) -> float:
     return float(2 * stdtr(freedom, -abs(value) / error)) if error > 0 else float(value == 0)
 
 
+def chance_of_at_least(count: int, of: int, rate: float) -> float:
+    from scipy.special import bdtrc
+
+    return float(bdtrc(count - 1, of, rate)) if count else 1.0
+
+
+def chance_of_as_uneven(count: int, of: int, other_count: int, other_of: int) -> float:
+    """Fisher's exact test, one-sided: that the first group would get this many if the two were alike."""
+    from scipy.special import gammaln
+
+    def ways(n: int, chosen: Floats | int) -> Floats:
+        return np.asarray(gammaln(n + 1) - gammaln(chosen + 1) - gammaln(n - chosen + 1))
+
+    total = count + other_count
+    counts = np.arange(count, min(of, total) + 1, dtype=np.float64)
+    return float(np.exp(ways(of, counts) + ways(other_of, total - counts) - ways(of + other_of, total)).sum())
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Corrected for having looked at them all."""
     corrected, highest = [0.0] * len(p_values), 0.0

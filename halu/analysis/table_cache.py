@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from halu.analysis.columns import COLUMNS
 from halu.analysis.metrics import measure
-from halu.analysis.rows import COLUMNS, spending
+from halu.analysis.rows import spending
 from halu.analysis.run_data import RunData
 from halu.analysis.tables import Tables, Totals, UserTables, tabulate
 from halu.files import replacing
@@ -63,7 +64,7 @@ def load_tables(folder: RunFolder, judge: JudgeInfo | None) -> Tables:
 def derive_tables(folder: RunFolder, judge: JudgeInfo | None) -> UserTables:
     parts = []
     for attempt, recorded in folder.recorded():
-        judged = JudgedUser(recorded, attempt.read_verdicts(judge) if judge else {})
+        judged = JudgedUser(recorded, attempt.read_verdicts(judge) if judge else {}, judge)
         parts.append(tabulate(judged, 0 if judge and judge.imported else count_missing(judged)))
     return UserTables.joined(parts)
 

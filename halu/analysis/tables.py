@@ -8,7 +8,9 @@ from typing import Self
 
 import polars as pl
 
-from halu.analysis.rows import COLUMNS, Row, UserRows
+from halu.analysis.columns import COLUMNS, Row
+from halu.analysis.rows import UserRows
+from halu.diagnosis.question_checks import traced_by_ceiling
 from halu.judging.judged_user import JudgedUser
 from halu.records.base import Record
 from halu.records.manifest import JudgeInfo, Manifest
@@ -26,6 +28,8 @@ class Totals(Record):
     echoes: bool = False
     sees_extraction: bool = False
     sees_store: bool = False
+    has_actions: bool = False
+    traced_by_ceiling: bool = False
     unscored_reasons: Counter[str] = Counter()
     error_messages: Counter[str] = Counter()
 
@@ -86,6 +90,8 @@ def _totals(judged: JudgedUser, missing_verdicts: int) -> Totals:
         echoes=recorded.echoes,
         sees_extraction=bool(recorded.extracted or trace.listed),
         sees_store=bool(trace.listed),
+        has_actions=trace.has_actions,
+        traced_by_ceiling=traced_by_ceiling(judged),
         unscored_reasons=Counter(
             filter(None, (*(each.unscored for each in judged.verdicts.values()), *reader_errors))
         ),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from halu.analysis.failure_counts import Failure, failures_of
 from halu.api.results import Run
 from halu.errors import InputError, suggest
 from halu.judging.judged_user import JudgedUser
@@ -15,8 +16,9 @@ def explainers(run: Run, users: list[UserFolder] | None = None, **limits: int) -
     folder = RunFolder(run.path)
     judge = folder.judge(run.judge)
     for attempt, recorded in folder.recorded(users):
-        judged = JudgedUser(recorded, attempt.read_verdicts(judge) if judge else {})
-        yield Explainer(judged, redact=run.redact, **limits)
+        judged = JudgedUser(recorded, attempt.read_verdicts(judge) if judge else {}, judge)
+        foreign = run.data.frames["strangers"].filter(user=recorded.history.id, repeat=0)
+        yield Explainer(judged, dict(foreign.select("mark", "owner").rows()), redact=run.redact, **limits)
 
 
 def explain(run: Run, item: str) -> list[Block]:
@@ -40,6 +42,7 @@ def explain(run: Run, item: str) -> list[Block]:
         # Evidence has an id of its own, one step longer, and its explanation is its question's.
         id = f"{users[0].id}/{parts[-2]}/{'.'.join(parts[-1].split('.')[:2])}"
         if id in explainer.by_id:
-            return list(explainer.explanation(id))
+            failures = failures_of(run.data).filter(item=id).to_dicts()
+            return list(explainer.explanation(id, list(map(Failure.model_validate, failures))))
         raise InputError(f"The run has no item {id!r}.{suggest(id, explainer.by_id)}")
     raise InputError(f"The user {users[0].id} was not recorded to the end, so it has no items.")

@@ -20,13 +20,13 @@ MOST_EXPLANATIONS = 8000  # keeps the page of a medium-size run quick to open
 
 def report_page(run: Run, most_explanations: int = MOST_EXPLANATIONS) -> str:
     failures = answers_first(failures_of(run.data))
-    by_user: defaultdict[str, dict[str, Failure]] = defaultdict(dict)
+    by_user: defaultdict[str, dict[str, list[Failure]]] = defaultdict(dict)
     for failure in map(Failure.model_validate, worth_explaining(failures, most_explanations).to_dicts()):
-        by_user[failure.user][failure.item] = failure
+        by_user[failure.user].setdefault(failure.item, []).append(failure)
     explanations = {}
     for explainer in explainers(run, [user for user in RunFolder(run.path).users if user.id in by_user]):
         user = explainer.history.id
-        explained = ((item, explainer.explanation(item, row)) for item, row in by_user[user].items())
+        explained = ((item, explainer.explanation(item, rows)) for item, rows in by_user[user].items())
         explanations[user] = explanation_data(user, explained)
     judge = judge_name(run.report.settings)
     flags = [*(["--judge", judge] if judge else []), *["--redact"] * run.redact]

@@ -12,7 +12,7 @@ from halu.analysis.run_data import RunData
 from halu.analysis.summary import Report, summarise, warnings_about
 from halu.analysis.table_cache import load_tables
 from halu.analysis.tables import Tables
-from halu.config import Config, ConfigLike, load_config
+from halu.config import STAGES, Config, ConfigLike, load_config
 from halu.diagnosis.causes import CAUSES
 from halu.errors import InputError, suggest
 from halu.runs.folder import RunFolder
@@ -78,7 +78,7 @@ class Run:
         }.items():
             if wanted is None:
                 continue
-            known = {"stage": ("extraction", "update", "qa"), "cause": CAUSES}.get(column) or every[
+            known = {"stage": STAGES, "cause": CAUSES}.get(column) or every[
                 column
             ].drop_nulls().unique().sort().to_list()
             if wanted.lower() not in {name.lower() for name in known}:

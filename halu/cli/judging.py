@@ -9,6 +9,7 @@ from halu.cli.command import PATH, Group, command, config_option, format_option,
 
 if TYPE_CHECKING:
     from halu.config import Config
+    from halu.llm.estimate import Estimate
 
 
 judge_options = options(
@@ -58,26 +59,25 @@ def take_config(flags: dict[str, Any]) -> "Config":
 def judge(run: Path, estimate: bool, format: str, **flags: Any) -> None:
     """Judge a recorded run. Each judge's verdicts are kept side by side."""
     from halu.api import judging
-    from halu.cli.output import progress, show, show_json
+    from halu.cli.output import progress
     from halu.cli.results import conclude
-    from halu.reports.document import Paragraph
 
     config = take_config(flags)
     if not estimate:
         conclude(judging.judge(run, config=config, progress=progress), format)
         return
-    cost = judging.estimate_judging(run, config=config)
+    show_estimate(config.judge.name, judging.estimate_judging(run, config=config), format)
+
+
+def show_estimate(who: str, cost: "Estimate", format: str) -> None:
+    from halu.cli.output import show, show_json
+    from halu.reports.document import Paragraph
+
     if format == "json":
         show_json(cost)
     else:
         sent = f"{cost.requests:,} requests, {cost.prompt_characters:,} prompt characters"
-        show(
-            [
-                Paragraph(
-                    f"{config.judge.name} would be sent {sent}, about {cost.prompt_tokens:,} prompt tokens."
-                )
-            ]
-        )
+        show([Paragraph(f"{who} would be sent {sent}, about {cost.prompt_tokens:,} prompt tokens.")])
 
 
 @click.group("models", cls=Group)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 CauseStage = Literal["extraction", "update", "retrieval", "reasoning"]
-Cause = Literal[CauseStage, "system_error", "dataset", "undetermined"]
+Cause = Literal[CauseStage, "isolation", "system_error", "dataset", "undetermined"]
 CAUSE_STAGES: tuple[CauseStage, ...] = get_args(CauseStage)
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 
@@ -17,6 +17,7 @@ class EvidenceStatus:
     said: bool | None = None  # some turn supports it
     captured: bool | None = None  # it was extracted, or for an update, found by its probe
     distorted: bool = False  # what was captured has only part of it, or a wrong detail
+    unextracted: bool = False  # an update that is not among its session's memories
     stored: bool | None = None  # when the question was asked
     delivered: bool | None = None
 
@@ -28,7 +29,9 @@ class EvidencePath:
     system_error: str | None = None
     faulty_gold: str | None = None
     repeats_stale: bool = False  # the answer gives a superseded value that was served as current
+    stale_is_retired: bool = False  # search served that value, though the store had retired it
     repeats_false: bool = False  # the answer gives a false memory that was in its context
+    has_actions: bool = False  # so a change that the system skipped would have been seen
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Attribution:
     cause: Cause
     why: str
     possible: tuple[CauseStage, ...] = ()  # when undetermined
+    # A change that left no trace. Only the whole run can tell if the extractor missed it, or the store refused it.
+    missed_change: bool = False
 
 
 def attribute(path: EvidencePath) -> Attribution:
@@ -43,16 +48,17 @@ def attribute(path: EvidencePath) -> Attribution:
         return Attribution("system_error", path.system_error)
     if path.faulty_gold:
         return Attribution("dataset", f"the gold is known to be faulty: {path.faulty_gold}")
-    if path.repeats_stale:
-        return Attribution(
-            "update", "the old value outlived its update, was served as current, and was repeated"
-        )
-    breaks = [(status, _where_lost(status)) for status in path.statuses if not status.delivered]
+    breaks = [(status, where_lost(status, path)) for status in path.statuses if not status.delivered]
     for status, found in breaks:
-        if status.is_update and found.cause == "update" and not status.captured:
+        # The old value is then served because nothing replaced it.
+        if status.is_update and status.captured is False and found.cause in ("extraction", "update"):
             return found
+    if path.repeats_stale and path.stale_is_retired:
+        return Attribution("retrieval", "the store had retired the old value, and search still served it")
+    if path.repeats_stale:
+        return Attribution("update", "the old value outlived its update, and was served as current")
     if path.repeats_false:
-        return Attribution("extraction", "a false memory was stored, and the answer repeats it")
+        return Attribution("extraction", "a false memory was stored, and stood in the context")
     if path.unanswerable:
         return Attribution(
             "reasoning", "nothing in the conversations answers it, and the answer did not say so"
@@ -70,16 +76,17 @@ def attribute(path: EvidencePath) -> Attribution:
     return Attribution("undetermined", first.why, tuple(stage for stage in CAUSE_STAGES if stage in possible))
 
 
-def _where_lost(status: EvidenceStatus) -> Attribution:
+def where_lost(status: EvidenceStatus, path: EvidencePath) -> Attribution:
     if status.stored and status.delivered is False:
         return Attribution("retrieval", "the evidence was in the store, and did not reach the context")
     if status.captured is False and not status.stored:
         if status.said is False:
             return Attribution("dataset", "no turn of the user's supports the evidence")
+        if status.unextracted and path.has_actions:
+            return Attribution("extraction", "the change was never extracted")
         if status.is_update:
-            return Attribution(
-                "update", f"the change was {'corrupted' if status.distorted else 'never stored'}"
-            )
+            why = f"the change was {'corrupted' if status.distorted else 'never stored'}"
+            return Attribution("update", why, missed_change=status.unextracted)
         how = "captured only in part, or distorted" if status.distorted else "never captured"
         return Attribution("extraction", f"the evidence was {how}")
     if status.stored is False and status.is_update:

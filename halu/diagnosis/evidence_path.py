@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from halu.diagnosis.answer_reading import AnswerWords, read_answer
@@ -11,7 +12,7 @@ from halu.diagnosis.kind import FailureKind
 from halu.diagnosis.reference_overlap import ReferenceOverlap, StageTexts
 from halu.judging.follow_up import ROWS_FOR_COVERAGE
 from halu.judging.judged_user import JudgedUser, new_is_dated_later
-from halu.judging.rivals import Rivals, is_about_another
+from halu.judging.rivals import Rivals, false_claim_key, is_about_another
 from halu.memory_points.history import Point
 from halu.records.memory import Memory
 from halu.runs.items import EvidenceItem, QuestionItem, UpdateItem
@@ -30,17 +31,53 @@ class EvidenceTracer:
         self._rivals = Rivals(judged)
 
     def path(self, item: QuestionItem) -> EvidencePath:
+        """Of the answer that was given."""
         wrong = self.judged.label((item.id, "answer", None)) == "hallucination"
         answer = read_answer(self.judged, item)
+        evidence = () if answer.declines else item.evidence
+        stale = [(e, m) for e in evidence for m in self._repeated_stale(item, e, answer)]
+        return self._path(item, stale, wrong and self._repeats_false(item, answer))
+
+    def path_of_context(self, item: QuestionItem) -> EvidencePath:
+        """As a perfect reader would fare: it is misled only by a rival that it cannot tell from the truth."""
+        stale = [(e, m) for e in item.evidence for m in self._undated(item, e, self.served_stale(item, e))]
+        path = self._path(item, stale, bool(self.false_rivals(item)))
+        return replace(path, system_error=item.search.error)
+
+    def _path(
+        self, item: QuestionItem, served: Sequence[tuple[EvidenceItem, Memory]], false: bool
+    ) -> EvidencePath:
         return EvidencePath(
             statuses=self._statuses(item),
             unanswerable=item.question.unanswerable,
             system_error=item.system_error,
             faulty_gold=item.question.faulty,
-            repeats_stale=not answer.declines
-            and any(self._repeats_stale(item, e, answer) for e in item.evidence),
-            repeats_false=wrong and self._repeats_false(item, answer),
+            repeats_stale=bool(served),
+            stale_is_retired=all(self.is_retired(memory, evidence, item) for evidence, memory in served),
+            repeats_false=false,
+            has_actions=self.recorded.trace.has_actions,
         )
+
+    def served_stale(self, item: QuestionItem, evidence: EvidenceItem) -> list[Memory]:
+        return self.judged.cited((evidence.id, "stale", "context"), item.current, "stale")
+
+    def false_rivals(self, item: QuestionItem) -> list[Memory]:
+        """The memories of the context that state a false claim on the question's topic, and not the truth."""
+        keys = (false_claim_key(item, point) for point in self._rivals.false_claims(item))
+        false = [memory for key in keys for memory in self.judged.cited(key, item.current, "full")]
+        true = [memory for evidence in item.evidence for memory in self.delivering(item, evidence)]
+        false = [memory for memory in false if memory not in true]
+        return [] if new_is_dated_later(true, false) else false
+
+    def delivering(self, item: QuestionItem, evidence: EvidenceItem) -> list[Memory]:
+        return self.judged.cited((evidence.id, "coverage", "context"), item.search.memories, "full")
+
+    def is_retired(self, served: Memory, evidence: EvidenceItem, item: QuestionItem) -> bool:
+        """Whether the store no longer had this old value as current."""
+        store, update = self.judged.store, self.judged.updates.get(evidence.gold)
+        if store.seen(item.session) and store.ever_held(served.text):
+            return not store.holds(served.text, item.session)
+        return update is not None and self.judged.label((update.id, "stale", "store")) == "clear"
 
     def kind(self, item: QuestionItem, path: EvidencePath) -> FailureKind:
         answer = read_answer(self.judged, item)
@@ -92,11 +129,14 @@ class EvidenceTracer:
     def status(self, item: QuestionItem, evidence: EvidenceItem) -> EvidenceStatus:
         captured, distorted = self._captured(evidence)
         in_store = self.judged.label((evidence.id, "coverage", "store"))
+        update = self.judged.updates.get(evidence.gold)
         return EvidenceStatus(
             is_update=bool(evidence.point and evidence.point.is_update),
             said=self._said(evidence),
             captured=captured,
             distorted=distorted,
+            unextracted=bool(update and self.judged.label((update.id, "update", "extracted")))
+            and not captured,
             stored=in_store == "full" if in_store else self._stored_unseen(item, evidence, captured),
             delivered=self.judged.delivered(item, evidence),
         )
@@ -109,17 +149,20 @@ class EvidenceTracer:
 
     def _captured(self, evidence: EvidenceItem) -> tuple[bool | None, bool]:
         """Whether it was taken in, and if not, whether something like it was."""
-        intake = self.judged.intakes.get(evidence.gold)
+        intake, key = self.judged.intakes.get(evidence.gold), self.judged.extraction_key(evidence.gold)
+        extraction = key and self.judged.label(key)
         labels = {
             intake and intake.verdict.label,
             self.judged.label((evidence.id, "coverage", "extracted")),
+            extraction,
         }
         if labels & {"full", "correct"}:
             return True, False
         if intake and isinstance(intake.item, UpdateItem):
             # An imported run has only its probe to go by, and the benchmark that made it reads a missed one so.
             known = (
-                labels & {"partial", "none"}
+                extraction
+                or labels & {"partial", "none"}
                 or self._found_instead(intake.item)
                 or self.recorded.trace.imported
             )
@@ -136,7 +179,11 @@ class EvidenceTracer:
     ) -> bool | None:
         """With no listing: no write came in between, or a search from then on still found it."""
         intake = self.judged.intakes.get(evidence.gold)
+        if self.judged.was_skipped(evidence.gold):
+            return False
         if intake and isinstance(intake.item, UpdateItem) and intake.verdict.label != "correct":
+            if any(memory.action for memory in self.judged.holders(evidence.gold)):
+                return True  # the system says that it wrote it
             # Extracted or not, its own probe did not find it.
             return False if self._found_instead(intake.item) else None
         if captured and evidence.session == item.session:
@@ -159,28 +206,21 @@ class EvidenceTracer:
             last.update((e.gold, item.session) for e in item.evidence if self.judged.delivered(item, e))
         return last
 
-    def _repeats_stale(self, item: QuestionItem, evidence: EvidenceItem, answer: AnswerWords) -> bool:
+    def _repeated_stale(
+        self, item: QuestionItem, evidence: EvidenceItem, answer: AnswerWords
+    ) -> list[Memory]:
+        """The memories with an old value that the answer went by."""
         old = self.judged.superseded_by(item, evidence)
-        verdict = self.judged.verdicts.get((evidence.id, "stale", "context"))
-        if verdict and verdict.label == "stale":
-            served = [item.current[source] for source in verdict.sources]
-        else:
+        if not (served := self.served_stale(item, evidence)):
             # A judge may think that both values can hold. That one was given, and was wrong, shows otherwise.
-            held = {
-                memory.text
-                for point in old
-                if answer.repeats(point)
-                for memory in self.judged.holders(point.id)
-            }
-            if not (served := [memory for memory in item.current if memory.text in held]):
-                return False
-        new = self.judged.verdicts.get((evidence.id, "coverage", "context"))
-        fresh = (
-            [item.search.memories[source] for source in new.sources] if new and new.label == "full" else []
-        )
-        if new_is_dated_later(fresh, served):
-            return False
-        return any(map(answer.repeats, old)) or any(map(answer.quotes, served))
+            held = {m.text for point in old if answer.repeats(point) for m in self.judged.holders(point.id)}
+            served = [memory for memory in item.current if memory.text in held]
+        repeated = any(map(answer.repeats, old)) or any(map(answer.quotes, served))
+        return self._undated(item, evidence, served) if repeated else []
+
+    def _undated(self, item: QuestionItem, evidence: EvidenceItem, old: list[Memory]) -> list[Memory]:
+        """Those memories, unless their dates show a reader that they are the older."""
+        return [] if new_is_dated_later(self.delivering(item, evidence), old) else old
 
     def _repeats_false(self, item: QuestionItem, answer: AnswerWords) -> bool:
         context = item.search.memories

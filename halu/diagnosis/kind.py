@@ -20,6 +20,12 @@ class FailureKind(StrEnum):
     CORRUPTED = "corrupted"
     BOTH_LOST = "both lost"
     VALID_FACT_LOST = "valid fact lost"
+    FACT_SKIPPED = "fact skipped"
+
+    # Of searches
+    FOREIGN_MEMORY = "another user's memory"
+    EVIDENCE_MISSING = "evidence missing"
+    RIVAL_SERVED = "rival served"
 
     # Of answers
     SYSTEM_ERROR = "system error"

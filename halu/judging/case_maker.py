@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from halu.benchmarks.registry import benchmark_scoring
@@ -70,6 +70,22 @@ class CaseMaker:
             shown = {own[n] for n in nearest + asked} | {max(0, own[n] - 1) for n in asked}
             turns = tuple(turns[position] for position in sorted(shown))
         return SupportCase(**self._about(None), memory=point.text, dialogue=turns)
+
+    def support_so_far(self, memory: str, until: int) -> Case:
+        """Whether the user said a memory in any session, going by the turns and true points nearest to it."""
+        said, index = self._said
+        nearest = [said[n] for n in index.search(memory, len(said)) if said[n][0] <= until]
+        turns = [each for _, each in nearest if isinstance(each, Turn)][:_TURNS_FOR_GOLD]
+        points = [each for _, each in nearest if isinstance(each, str)][:_TURNS_FOR_GOLD]
+        return SupportCase(**self._about(None), memory=memory, dialogue=tuple(turns), points=tuple(points))
+
+    @cached_property
+    def _said(self) -> tuple[list[tuple[int, Turn | str]], KeywordIndex]:
+        said: list[tuple[int, Turn | str]] = []
+        for number, session in enumerate(self.recorded.history.sessions):
+            said += [(number, turn) for turn in self._dialogue(number) if turn.role != "assistant"]
+            said += [(number, point.text) for point in session.points if point.is_true]
+        return said, KeywordIndex(each if isinstance(each, str) else each.content for _, each in said)
 
     def _about(self, session: int | None) -> dict[str, Any]:
         history = self.recorded.history

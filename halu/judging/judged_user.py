@@ -6,6 +6,7 @@ from functools import cached_property
 
 from halu.judging.first_round import current_update_key
 from halu.memory_points.history import Point
+from halu.records.manifest import CHECKLIST, JudgeInfo
 from halu.records.memory import Memory
 from halu.records.store import StoreHistory
 from halu.records.verdicts import ItemVerdict, VerdictKey, Verdicts
@@ -23,8 +24,9 @@ class Intake:
 
 
 class JudgedUser:
-    def __init__(self, recorded: RecordedUser, verdicts: Verdicts) -> None:
+    def __init__(self, recorded: RecordedUser, verdicts: Verdicts, judge: JudgeInfo | None) -> None:
         self.recorded, self.verdicts = recorded, verdicts
+        self.checklist = judge.checklist if judge else CHECKLIST
         self.last_session = len(recorded.history.sessions) - 1
 
     @property
@@ -53,16 +55,45 @@ class JudgedUser:
             if (verdict := self.verdicts.get(key)) and verdict.label
         }
 
+    @cached_property
+    def updates(self) -> dict[str, UpdateItem]:
+        """By the point's id."""
+        return {item.point.id: item for item in self.recorded.updates}
+
+    def cited(self, key: VerdictKey, memories: Sequence[Memory], label: str) -> list[Memory]:
+        """Of the memories that a verdict was given on, those that it rests on, if it has this label."""
+        return [memories[n] for n in self.verdicts[key].sources] if self.label(key) == label else []
+
     def holders(self, gold: str) -> list[Memory]:
-        return self.intakes[gold].holders if gold in self.intakes else []
+        """The memories that were seen to state a point. A change that its probe missed may still have some."""
+        found = self.intakes[gold].holders if gold in self.intakes else []
+        if not found and (update := self.updates.get(gold)):
+            return self.cited((update.id, "update", "extracted"), update.extracted or (), "correct")
+        return found
+
+    def evidence_holders(self, evidence: EvidenceItem) -> list[Memory]:
+        extracted = self.recorded.extracted.get(evidence.session, ())
+        return self.holders(evidence.gold) or self.cited(
+            (evidence.id, "coverage", "extracted"), extracted, "full"
+        )
+
+    def extraction_key(self, gold: str) -> VerdictKey | None:
+        """Of the first round's verdict on whether a point was extracted."""
+        if (update := self.updates.get(gold)) and (update.id, "update", "extracted") in self.verdicts:
+            return update.id, "update", "extracted"
+        intake = self.intakes.get(gold)
+        return intake.verdict.key if intake and isinstance(intake.item, PointItem) else None
+
+    def was_skipped(self, gold: str) -> bool:
+        holders = self.holders(gold)
+        return bool(holders) and all(memory.action == "skipped" for memory in holders)
 
     def to_be_retained(self) -> Iterator[Intake]:
         """The points that were once stored and are still valid at the end."""
         if self.store.seen(self.last_session) and {"extraction", "update"} <= set(self.recorded.stages):
-            for intake in self.intakes.values():
-                if intake.verdict.score == 1 and self.recorded.timeline.is_valid(
-                    intake.item.point, self.last_session
-                ):
+            for gold, intake in self.intakes.items():
+                valid = self.recorded.timeline.is_valid(intake.item.point, self.last_session)
+                if intake.verdict.score == 1 and valid and not self.was_skipped(gold):
                     yield intake
 
     def superseded_by(self, item: QuestionItem, evidence: EvidenceItem) -> list[Point]:
@@ -94,6 +125,11 @@ class JudgedUser:
 
     def is_current(self, item: QuestionItem, evidence: EvidenceItem) -> bool:
         return evidence.point is not None and self.recorded.timeline.is_valid(evidence.point, item.session)
+
+
+def as_written_key(item: PointItem) -> VerdictKey:
+    """Whether the store had a skipped fact anyway, after that session."""
+    return f"{item.id}.skipped", "coverage", "store"
 
 
 def new_is_dated_later(new: Sequence[Memory], old: Sequence[Memory]) -> bool:

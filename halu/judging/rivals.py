@@ -21,6 +21,11 @@ def rival_key(item: QuestionItem, rival: str | int) -> VerdictKey:
     return f"{item.id}.rival.{name}", "answer", None
 
 
+def false_claim_key(item: QuestionItem, point: Point) -> VerdictKey:
+    """Whether the question's context states this distractor."""
+    return f"{item.id}.rival.{short_hash(point.id)}", "coverage", "context"
+
+
 class Rivals:
     def __init__(self, judged: JudgedUser) -> None:
         self._judged, self._recorded = judged, judged.recorded
@@ -56,6 +61,27 @@ class Rivals:
         return {rival_key(item, point.id): point.text for point in points} | {
             rival_key(item, rank): context[rank] for rank in ranks if shared(context[rank])
         }
+
+    def false_claims(self, item: QuestionItem) -> list[Point]:
+        """The distractors so far that give another value for what the question's evidence is about."""
+        points = [evidence.point for evidence in item.evidence if evidence.point]
+        return [
+            false
+            for false in self._distractors
+            if self._recorded.timeline.said_in(false) <= item.session
+            and any(self._is_variant(false, point) for point in points)
+        ]
+
+    def _is_variant(self, false: Point, true: Point) -> bool:
+        if false.attribute and true.attribute:
+            return (false.subject, false.attribute) == (true.subject, true.attribute)
+        name = keywords(self._recorded.history.name or "")
+        ours, theirs = (set(keywords(point.text)).difference(name, ["user"]) for point in (true, false))
+        return bool(theirs - ours) and 2 * len(ours & theirs) >= max(len(ours), len(theirs))
+
+    @cached_property
+    def _distractors(self) -> list[Point]:
+        return [point for point in self._recorded.history.points.values() if point.distractor]
 
     @cached_property
     def unsupported(self) -> set[str]:

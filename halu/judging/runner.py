@@ -14,7 +14,7 @@ from halu.judging.follow_up import FollowUp
 from halu.judging.judged_user import JudgedUser
 from halu.llm.estimate import Estimate
 from halu.progress import AdvanceShare
-from halu.records.manifest import JudgeInfo
+from halu.records.manifest import CHECKLIST, JudgeInfo
 from halu.records.verdicts import Task, Verdict, VerdictKey, Verdicts
 from halu.runs.folder import Attempt, RunFolder
 from halu.runs.recorded_user import RecordedUser
@@ -34,7 +34,7 @@ def judge_info(folder: RunFolder, judge: Judge) -> JudgeInfo:
             tasks=get_args(Task),
             verdicts=files,
         )
-    return info.model_copy(update={"agreement": judge.agreement()})
+    return info.model_copy(update={"agreement": judge.agreement(), "checklist": CHECKLIST})
 
 
 def judge_user(
@@ -42,7 +42,7 @@ def judge_user(
 ) -> tuple[JudgedUser, int]:
     """Also returns how many verdicts were added. Unscored items are tried again."""
     verdicts, maker = attempt.read_verdicts(info), CaseMaker(recorded)
-    judged = JudgedUser(recorded, verdicts)
+    judged = JudgedUser(recorded, verdicts, info)
 
     def get(needed: Iterable[NeededVerdict], share: float) -> int:
         lacking = _lacking(needed, verdicts)
@@ -55,13 +55,16 @@ def judge_user(
 
     with Journal(attempt.verdicts(info)) as journal:
         added = get(first_round(maker), _FIRST_ROUND)
-        added += get(FollowUp(judged, maker), 1 - _FIRST_ROUND)
+        follow_up = FollowUp(judged, maker)
+        added += get(follow_up, 1 - _FIRST_ROUND)
+        added += get((each for each in follow_up.put_off() if each.key not in verdicts), 0)
     return judged, added
 
 
 def count_missing(judged: JudgedUser) -> int:
     maker = CaseMaker(judged.recorded)
-    return sum(each.key not in judged.verdicts for each in (*first_round(maker), *FollowUp(judged, maker)))
+    needed = (*first_round(maker, judged.checklist), *FollowUp(judged, maker))
+    return sum(each.key not in judged.verdicts for each in needed)
 
 
 def estimate_judging(folder: RunFolder, judge: Judge) -> Estimate:
@@ -69,7 +72,7 @@ def estimate_judging(folder: RunFolder, judge: Judge) -> Estimate:
     info, total = judge_info(folder, judge), Estimate()
     for attempt, recorded in folder.recorded():
         verdicts, maker = attempt.read_verdicts(info), CaseMaker(recorded)
-        for needed in (first_round(maker), FollowUp(JudgedUser(recorded, verdicts), maker)):
+        for needed in (first_round(maker), FollowUp(JudgedUser(recorded, verdicts, info), maker)):
             cases = (each.case() for each in _lacking(needed, verdicts))
             total += judge.estimate(
                 [case for case in cases if not isinstance(case, Verdict) and not obvious(case)]

@@ -10,6 +10,7 @@ from time import perf_counter
 from typing import Any
 
 from halu.readers.contract import Reader, ReaderReply, ReaderRequest
+from halu.records.manifest import EXTRACTIVE_READER
 from halu.text.english.abstention import NO_ANSWER
 from halu.text.english.dates import Period, find_dates
 from halu.text.english.person import RELATIONS
@@ -55,7 +56,7 @@ class _Sentence:
 class ExtractiveReader(Reader):
     """It cannot reason, so its QA figures are a floor. They compare memories fairly, not readers."""
 
-    name = "extractive"
+    name = EXTRACTIVE_READER
     in_processes = True
 
     def describe(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import re
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,14 @@ from halu.errors import InputError
 from halu.files import short_hash
 from halu.llm.client import ChatMessage, LlmClient, LlmReply
 from halu.llm.errors import LlmError
+from halu.llm.estimate import Estimate
 from halu.llm.images import with_images
 from halu.llm.pool import in_parallel
 from halu.llm.prompts import quoted, read_prompt
 from halu.readers.contract import Reader, ReaderReply, ReaderRequest
 from halu.records.memory import Memory
 from halu.text.english.abstention import NO_ANSWER
+from halu.text.tokens import rough_tokens
 
 OUR_PROMPT = Path(__file__).with_name("llm_prompt.txt")
 
@@ -43,6 +46,18 @@ class LlmReader(Reader):
 
     def describe(self) -> dict[str, Any]:
         return {"model": self._client.model, "prompt": short_hash(self._prompt), "layout": _LAYOUT_VERSION}
+
+    def estimate(self, requests: Sequence[ReaderRequest]) -> Estimate:
+        plain = (
+            replace(each, images=(), context=[m.model_copy(update={"images": ()}) for m in each.context])
+            for each in requests
+        )
+        texts = ["".join(message["content"] for message in self._messages(each)) for each in plain]
+        return Estimate(
+            requests=len(texts),
+            prompt_characters=sum(map(len, texts)),
+            prompt_tokens=sum(map(rough_tokens, texts)),
+        )
 
     def read(self, requests: Sequence[ReaderRequest]) -> Iterator[tuple[int, ReaderReply]]:
         def ask(position: int, stop: threading.Event) -> LlmReply[str]:

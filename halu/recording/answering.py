@@ -20,7 +20,7 @@ def answer_questions(
     history: History, trace: Trace, attempt: Attempt, reader: Reader, run: Path, advance: AdvanceShare
 ) -> None:
     """Adds the answers that are missing or failed, to the attempt and to its trace."""
-    if not (searches := _unanswered(trace)):
+    if not (searches := unanswered(trace)):
         advance(1)
         return
     images = images_of(history)
@@ -48,7 +48,7 @@ def _with_known_images(memory: Memory, known: set[str], run: Path) -> Memory:
     return memory.model_copy(update={"images": tuple(allowed)})
 
 
-def _unanswered(trace: Trace) -> list[Searched]:
+def unanswered(trace: Trace) -> list[Searched]:
     answered = {place for place, answer in trace.answered.items() if not answer.error}
     return [
         search

@@ -9,13 +9,12 @@ from typing import Any
 from halu.adapters.failures import HookError
 from halu.adapters.host import hosted
 from halu.adapters.products.common import own_user
-from halu.adapters.registry import Adapter, find_adapter
+from halu.adapters.registry import Adapter, adapter_again
 from halu.config import Hook, RunSettings
 from halu.errors import HaluError, InputError
 from halu.plugins.loading import registered_names
 from halu.records.events import Started
 from halu.records.manifest import SystemInfo
-from halu.redaction import HIDDEN
 from halu.runs.folder import Attempt, RunFolder
 
 log = logging.getLogger("halu")
@@ -113,19 +112,7 @@ def _adapter(recorded: _Recorded, system: str | type | None, options: Mapping[st
             known = f"was recorded with {info.name}" if info else "has lost its manifest"
             raise InputError(f"{recorded.path} {known}. Say where that system is, with --system.")
         system = info.name
-    merged = {**(info.options if info else {}), **options}
-    for name, value in merged.items():
-        if name not in options and _is_withheld(value):
-            raise InputError(f"The manifest does not keep the value of {name}. Give it with --option.")
-    return find_adapter(system, merged)
-
-
-def _is_withheld(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_is_withheld, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str) and (
-        HIDDEN in value or (value[:1] + value[-1:] == "<>" and value[1:-1].isidentifier())
-    )
+    return adapter_again(system, info.options if info else {}, options)
 
 
 def _forget(

@@ -103,6 +103,7 @@ def select(settings: RunSettings, keep: Callable[[History], bool] = lambda histo
         _check_matches(errata, whole_file=not settings.users)
     info = DataInfo(
         name=dataset.name,
+        path=str(dataset.resolve()) if dataset.exists() else None,
         sha256=sha256_of(dataset) if dataset.is_file() and not benchmark.spans_files else whole,
         users=digests,
         sessions=settings.sessions,

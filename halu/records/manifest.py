@@ -11,11 +11,14 @@ from halu.records.verdicts import Task
 FORMAT_VERSION = 2  # the latest that can be read
 IMPORTED = "imported"  # the judge, and the reader, of a run that was recorded elsewhere
 SYSTEM_READER = "system"
+EXTRACTIVE_READER = "extractive"
+CHECKLIST = 2  # of the verdicts that a run needs. 2 added those behind qa.ceiling and retrieval.foreign
 _HIDDEN_CHANGED = "an option that looks like a secret changed (a key given as env:NAME may be rotated)"
 
 
 class DataInfo(Record):
     name: str
+    path: str | None = None  # where it was. Like a system's, no part of what makes two runs the same
     sha256: str
     users: dict[str, str]  # those selected, in order, each with a hash of its whole history
     sessions: int | None = None  # at most this many of each
@@ -28,6 +31,7 @@ class DataInfo(Record):
 
 class SystemInfo(Record):
     name: str
+    path: str | None = None  # what `--system` would take to build it again
     options: dict[str, Any] = {}
     source_hash: str | None = None
     definition_hash: str | None = None
@@ -45,6 +49,16 @@ class Setup(Record):
     stages: tuple[Stage, ...]
     sweep: tuple[str, ...] = ()  # further settings at which each question is asked, such as `k=5`
 
+    @property
+    def has_reader(self) -> bool:
+        """One whose answers say something about the memory. The extractive one's are mostly its own errors."""
+        return "qa" in self.stages and self.reader != EXTRACTIVE_READER
+
+    @property
+    def has_own_reader(self) -> bool:
+        """One that the system's maker can fix."""
+        return self.has_reader and not self.reader.startswith("llm:")
+
     def at(self, setting: str | None) -> "Setup":
         name, _, value = (setting or "").partition("=")
         return self.model_copy(update={name: int(value)}) if setting else self
@@ -56,6 +70,7 @@ class JudgeInfo(Record):
     description: dict[str, Any] = {}
     tasks: tuple[Task, ...]
     verdicts: str  # names its files, and changes when its version or description does
+    checklist: int = 1  # a run is complete by what the release that judged it asked for
     finished: datetime | None = None
     usage: Usage = Usage()
     agreement: dict[str, dict[str, float]] = {}  # its measured kappa, by task and set of labelled cases

@@ -1,13 +1,16 @@
 """A memory, as a system returned it."""
 
 from datetime import date, datetime
-from typing import Final
+from typing import Final, Literal
 
 from halu.records.base import Record
 from halu.text.stamps import split_stamp, with_stamp
 
-# A memory's fields, in order. A store is listed whole after every session, and tuples cost a fifth as much.
+Action = Literal["added", "updated", "deleted", "skipped"]
+
+# A stored memory's fields, in order. A store is listed whole after every session, and tuples cost a fifth as much.
 Row = tuple[str, str | None, datetime | None, bool, tuple[str, ...], tuple[str, ...]]
+ROW_FIELDS = ("text", "id", "time", "outdated", "sources", "images")
 TEXT: Final = 0
 OUTDATED: Final = 3
 
@@ -19,6 +22,7 @@ class Memory(Record):
     outdated: bool = False
     sources: tuple[str, ...] = ()  # ids of the sessions or messages it came from
     images: tuple[str, ...] = ()
+    action: Action | None = None  # only of one that `add` returned: what the store did with it
 
     @classmethod
     def of(cls, row: Row) -> "Memory":

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, groupby, islice, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from halu.records.events import Changes, Listed, Span
-from halu.records.memory import OUTDATED, TEXT, Memory, Row
+from halu.records.memory import OUTDATED, ROW_FIELDS, TEXT, Memory, Row
 from halu.text.keyword_index import KeywordIndex
 from halu.text.words import keywords
 
@@ -60,7 +60,7 @@ def _listing(new: Sequence[Row], gone: Mapping[int, Row], call: Mapping[str, Any
     if len(after) < _FEWEST_TO_PACK:
         return Listed(**call, new=tuple(map(Memory.of, new)), gone=tuple(gone))
     before = [gone[entry] for entry in entries if isinstance(entry, int)]
-    columns = zip(Memory.model_fields, zip(*before, strict=True), zip(*after, strict=True), strict=True)
+    columns = zip(ROW_FIELDS, zip(*before, strict=True), zip(*after, strict=True), strict=True)
     changes = Changes.model_validate({field: _runs(now) for field, was, now in columns if was != now})
     packed = (entry if isinstance(entry, Span) else Memory.of(entry) for entry in _spans(entries))
     return Listed(**call, new=tuple(packed), gone=tuple(_spans(gone)), changes=changes)
@@ -89,7 +89,7 @@ def _numbers(entries: Iterable[object]) -> Iterator[int]:
 
 def _new_rows(listing: Listed, earlier: Callable[[int], Row]) -> list[Row]:
     columns: dict[str, Iterable[Any]] = dict(
-        zip(Memory.model_fields, zip(*map(earlier, _numbers(listing.new)), strict=True), strict=False)
+        zip(ROW_FIELDS, zip(*map(earlier, _numbers(listing.new)), strict=True), strict=False)
     )
     for field, runs in listing.changes or ():
         if runs:
@@ -107,6 +107,15 @@ def _texts(rows: Iterable[Row]) -> Counter[str]:
 
 def _current_texts(rows: Iterable[Row]) -> Counter[str]:
     return Counter([row[TEXT] for row in rows if not row[OUTDATED]])
+
+
+class Fate(NamedTuple):
+    """What a store did with a text. Sessions count from 0."""
+
+    written: int
+    ended: int | None = None  # the session after which it was no longer current
+    flagged: bool = False  # and was listed as outdated
+    successor: Memory | None = None  # or its id had this text in its place
 
 
 class StoreHistory:
@@ -159,6 +168,23 @@ class StoreHistory:
             session < self._gone[number] and (outdated_too or not self._rows[number][OUTDATED])
             for number in latest_first
         )
+
+    def fate(self, text: str, until: int) -> Fate | None:
+        """Going by the listings up to that session. None if it was never current."""
+        numbers = [n for n in self._with_text.get(text, ()) if n < self._born_by(until)]
+        if not (current := [n for n in numbers if not self._rows[n][OUTDATED]]):
+            return None
+        written = next(session for session, born in self._born.items() if current[0] in born)
+        last = max(current, key=self._gone.__getitem__)
+        if (ended := self._gone[last]) > until:
+            return Fate(written)
+        id = Memory.of(self._rows[last]).id
+        new = (Memory.of(self._rows[n]) for n in self._born[ended])
+        successor = next((row for row in new if id and row.id == id and row.text != text), None)
+        return Fate(written, ended, self.holds(text, ended, outdated_too=True), successor)
+
+    def ever_held(self, text: str) -> bool:
+        return text in self._with_text
 
     def nearest(self, query: str, session: int, count: int, *, outdated_too: bool = False) -> list[Memory]:
         """The rows that share most words with the query; ties go to the later. Of a small store, all of them."""

@@ -1,6 +1,7 @@
 """One finished attempt's events, arranged for looking things up."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from halu.records.events import Added, Answered, Asked, Call, Event, Finished, Listed, Searched, Started
 from halu.records.memory import Memory
@@ -43,9 +44,18 @@ class Trace:
             call for call in self.calls if call.error and (not isinstance(call, Answered) or call.by_system)
         ]
 
+    @cached_property
+    def has_actions(self) -> bool:
+        """Then a fact that `add` did not return was not extracted, since a skipped one would be there."""
+        return any(memory.action for add in self.added.values() for memory in add.extracted or ())
+
     def extracted(self) -> dict[int, tuple[Memory, ...]]:
         """Each session's memories, from `add` or else from how the store changed. Absent where unknown."""
-        found = {session: add.extracted for session, add in self.added.items() if add.extracted is not None}
+        found = {
+            session: tuple(memory for memory in add.extracted if memory.action != "deleted")
+            for session, add in self.added.items()
+            if add.extracted is not None
+        }
         for session in sorted(self.listed.keys() - found.keys()):
             # After a failed listing the difference spans two sessions, and belongs to neither.
             if self.store.seen(session) and (not session or self.store.seen(session - 1)):

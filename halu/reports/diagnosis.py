@@ -1,119 +1,174 @@
 """The diagnosis in plain sentences, and the lists of failures behind it."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from halu.analysis.failure_counts import Diagnosis, Failure
+from halu.analysis.findings import Finding, Pattern
+from halu.analysis.headline import MOST_TIMES_THE_DATA
 from halu.analysis.summary import Report
-from halu.diagnosis.kind import FailureKind
+from halu.diagnosis.checks import CHECKS, Check
 from halu.reports.document import Block, Heading, Paragraph, Table
-from halu.reports.wording import counted, shortened
+from halu.reports.wording import counted, figure, listed, shortened, stage_name
 
 CAUSE_MEANINGS = {
-    "extraction": "never captured, distorted, or a false memory repeated",
-    "update": "a change missed, an old value kept, or a fact lost",
-    "retrieval": "stored, but not delivered",
+    "extraction": "never captured, distorted, or a false memory served",
+    "update": "a change not written, an old value kept, or a fact lost",
+    "retrieval": "the store was right, and the context was not",
     "reasoning": "delivered, but answered wrongly",
+    "isolation": "another user's memories stood in the context",
     "system_error": "the search or answer call failed",
     "dataset": "the gold is faulty, or was never said",
     "undetermined": "what was seen cannot tell",
 }
-KIND_TITLES = {"extraction": "Extraction", "update": "Updates", "qa": "Answers"}
+KIND_TITLES = {"extraction": "Extraction", "update": "Updates", "retrieval": "Searches", "qa": "Questions"}
+_MOST_TYPES = 20
 
 
 def diagnosis(report: Report, title: str = "Diagnosis") -> Iterator[Block]:
-    if not (lines := list(sentences(report))):
+    found = report.diagnosis
+    if not (found.findings or found.traced):
         return
     yield Heading(title)
-    yield Paragraph(lines[0], "strong")
-    yield from map(Paragraph, lines[1:])
-    if wrong := report.diagnosis.wrong:
+    yield Paragraph(headline(report), "strong")
+    yield from map(Paragraph, _evidence(found))
+    if found.patterns:
+        yield Table(
+            ("pattern", "example", "failures", "others"),
+            list(map(_pattern_row, found.patterns)),
+            text_columns=2,
+        )
+    yield from map(Paragraph, _about_questions(report))
+    if found.lost:
         rows = [
-            (cause, CAUSE_MEANINGS[cause], f"{n:,}", f"{n / wrong:.0%}")
+            (stage_name(cause), CAUSE_MEANINGS[cause], f"{n:,}", f"{n / found.lost:.0%}")
             for cause, n in report.causes.items()
             if n
         ]
-        yield Table(("cause", "", "answers", "share"), rows, text_columns=2)
+        yield Table(("cause", "", "questions", "share"), rows, text_columns=2)
+        yield Paragraph(
+            "A question can have two faults. `halu whatif RUN` says what a fix would win.", "quiet"
+        )
 
 
-def sentences(report: Report) -> Iterator[str]:
+def headline(report: Report) -> str:
+    found = report.diagnosis
+    if found.fix_first:
+        return f"Fix {stage_name(found.fix_first)} first: {_in_words(_clear(found, found.fix_first)[0])}."
+    if found.too_close:
+        opening = f"{listed(list(map(stage_name, found.too_close))).capitalize()} are too close to call."
+        if found.times_the_data:
+            return f"{opening} About {found.times_the_data} times as much data would tell."
+        return (
+            f"{opening} Even {MOST_TIMES_THE_DATA} times as much data might not tell, so start with either."
+        )
+    if unplaced := _clear(found, "undetermined"):
+        return f"Too little was seen to name a stage: {_in_words(unplaced[0])}."
+    return "Nothing stands out: no stage fails more often than the judge's own errors could explain."
+
+
+def _clear(found: Diagnosis, stage: str) -> list[Finding]:
+    return [finding for finding in found.findings if finding.clear and finding.stage == stage]
+
+
+def _in_words(finding: Finding) -> str:
+    counts = CHECKS[Check(finding.check)].wording.format(count=f"{finding.count:,}", of=f"{finding.of:,}")
+    return f"{counts} ({finding.count / finding.of:.0%}, interval {_span(finding.low, finding.high)})"
+
+
+def _span(low: float | None, high: float | None) -> str:
+    return f"{(low or 0) * 100:.0f} to {high or 0:.0%}"
+
+
+def _evidence(found: Diagnosis) -> Iterator[str]:
+    placed = [finding for finding in found.findings if finding.stage != "undetermined"]
+    clear = sorted((each for each in placed if each.clear), key=lambda each: each.stage != found.fix_first)
+    for finding in clear:
+        if not (found.fix_first and finding is clear[0]):
+            yield f"{stage_name(finding.stage).capitalize()}: {_in_words(finding)}."
+        if finding.check == Check.CHANGE_MISSED:
+            yield _only_changes(found)
+    if not clear and placed and placed[0].excess > 0:
+        yield (
+            f"Nearest to it is {stage_name(placed[0].stage)}: {_in_words(placed[0])}. "
+            f"The judge alone would give about {placed[0].judge_error:.0%}, and more data would tell the two apart."
+        )
+
+
+def _only_changes(found: Diagnosis) -> str:
+    facts = next((finding for finding in found.findings if finding.check == Check.FACT_MISSED), None)
+    if not facts:
+        return "Extraction was not seen, so some of those changes may never have been extracted."
+    return (
+        f"Of {counted(facts.of, 'new fact')} it missed only {facts.count:,}. "
+        "An extractor misses both alike, so look at the step that writes."
+    )
+
+
+def _pattern_row(pattern: Pattern) -> tuple[str, ...]:
+    return (
+        f"{pattern.check}: {shortened(pattern.trait, 60)}",
+        short_id(pattern.example),
+        f"{pattern.count:,} of {pattern.of:,}",
+        "" if pattern.among_sound is None else f"{pattern.among_sound:.0%}",
+    )
+
+
+def _about_questions(report: Report) -> Iterator[str]:
     found, causes = report.diagnosis, report.causes
-    if found.answers:
-        yield from _about_answers(report)
-    if (undetermined := causes.get("undetermined")) and found.still_possible:
-        stages = " or ".join(next(iter(found.still_possible)).rsplit(", ", 1))
+    if not found.traced:
+        return
+    if found.traced_by == "ceiling":
+        yield (
+            f"From what search delivered, a perfect reader would get {found.traced - found.lost:,} of "
+            f"{counted(found.traced, 'answerable question')} right."
+        )
+    elif found.lost:
+        ceiling = report["qa.ceiling"]
+        perfect = f" On the answerable ones, a perfect reader would score {figure(ceiling)}." * bool(
+            ceiling.n
+        )
+        yield f"Of {counted(found.traced, 'answer')}, {found.lost:,} went wrong.{perfect}"
+    else:
+        yield f"All {counted(found.traced, 'answer')} that were judged are right."
+    if (worst := found.worst_question_type) and len(found.question_types) > 1:
+        yield (
+            f"The worst question type is {worst.name}, with {worst.count:,} of {worst.of:,} lost "
+            f"(interval {_span(worst.low, worst.high)})."
+        )
+    if causes["reasoning"] and not any(finding.check == Check.MISREAD for finding in found.findings):
+        reader = report.settings["reader"]
+        yield f"The {causes['reasoning']:,} errors of answering are those of the {reader} reader, not of the memory."
+    if (undetermined := causes["undetermined"]) and found.still_possible:
+        stages = listed([stage_name(stage) for stage in next(iter(found.still_possible)).split(", ")], "or")
         others = ", for the most part" * (len(found.still_possible) > 1)
         yield f"{undetermined:,} cannot be placed, and could be {stages}{others}. {_what_would_tell(report, stages)}."
-    if found.right_without_evidence:
+    if found.right_without_evidence and found.traced_by == "answers":
         yield f"{counted(found.right_without_evidence, 'right answer')} had none of the evidence in the context."
-    yield from _about_extraction(report)
-    if report["update.accuracy"].value is not None:
-        yield from _about_updates(found)
-
-
-def _about_extraction(report: Report) -> Iterator[str]:
-    """Faults that no question happened to meet are faults too."""
-    faults = [
-        f"{verb} {wrong:,} of {counted(figure.n, noun)}"
-        for name, verb, noun in (
-            ("recall", "missed all or part of", "fact"),
-            ("false_memory_resistance", "stored all or part of", "false claim"),
-        )
-        if (figure := report[f"extraction.{name}"]).value is not None
-        and (wrong := round((1 - figure.value) * figure.n))
-    ]
-    if faults:
-        yield f"Extraction {', and '.join(faults)}."
-
-
-def _about_updates(found: Diagnosis) -> Iterator[str]:
-    failed = Counter(found.updates) - Counter(
-        {
-            FailureKind.REPLACED: found.updates.get(FailureKind.REPLACED, 0),
-            FailureKind.OLD_VALUE_KEPT: found.old_but_dated,
-        }
-    )
-    if failed:
-        kinds = ", ".join(f"{count:,} {kind}" for kind, count in failed.most_common())
-        yield f"Of {counted(sum(found.updates.values()), 'update')}, {failed.total():,} went wrong: {kinds}."
-    if found.old_but_dated:
-        yield f"After {counted(found.old_but_dated, 'update')}, only their dates tell the old value from the new."
 
 
 def _what_would_tell(report: Report, stages: str) -> str:
     if report.settings["judge"] == "imported":
         return "`halu judge` narrows that down"
-    if "reasoning" in stages:
+    if stage_name("reasoning") in stages:
         return "There is no evidence to follow into the context"
     if report.settings["reader"] == "imported":
         return "An imported run has no store to look into"
     return "A `memories` hook would tell"
 
 
-def _about_answers(report: Report) -> Iterator[str]:
-    found, causes = report.diagnosis, report.causes
-    if not found.wrong:
-        yield f"All {counted(found.answers, 'answer')} that were judged are right."
-        return
-    total = f"{counted(found.wrong, 'wrong answer')} (of {found.answers:,})"
-    if not (stage := found.fix_first):
-        yield f"No stage of the memory is shown to cause the {total}."
-    elif causes["undetermined"] > causes[stage]:
-        yield f"Too little was seen to name a stage. Of the {total}, {causes[stage]:,} can be laid on {stage}."
-    else:
-        yield f"Fix {stage} first: it costs {causes[stage]:,} of the {total}."
-        parts = []
-        if worst := found.worst_question_type:
-            parts.append(
-                f"It is worst on {worst.name} questions, where it costs {worst.count:,} of {worst.of:,}"
+def question_types(report: Report) -> Iterator[Block]:
+    if len(shares := report.diagnosis.question_types) > 1:
+        yield Heading("Questions lost, by type")
+        rows = [
+            (
+                shortened(each.name, 40),
+                f"{each.count:,} of {each.of:,}",
+                f"{each.count / each.of:.0%}",
+                _span(each.low, each.high),
             )
-        if (common := found.commonest_evidence_type) and 2 * common.count > common.of:
-            parts.append(f"What goes missing is mostly of the type {common.name} ({common.count:,})")
-        if parts:
-            yield ". ".join(parts) + "."
-    if stage != "reasoning" and causes["reasoning"] > causes.get(stage or "", 0):
-        reader = report.settings["reader"]
-        yield f"The {causes['reasoning']:,} reasoning errors are those of the {reader} reader, not of the memory."
+            for each in shares[:_MOST_TYPES]
+        ]
+        yield Table(("type", "lost", "rate", "95% interval"), rows)
 
 
 def kinds(report: Report) -> Iterator[Block]:
@@ -152,7 +207,7 @@ def failure_list(failures: Sequence[Failure], limit: int | None) -> Iterator[Blo
         yield Heading(
             f"{short_id(failure.item)}: {failure.kind}" + (f" ({failure.type})" if failure.type else "")
         )
-        cause = failure.cause and ": ".join(filter(None, (failure.cause, failure.why)))
+        cause = ": ".join(filter(None, (failure.fault and stage_name(failure.fault), failure.why)))
         fields = {
             failure.item.rsplit("/", 2)[1]: failure.text,
             "expected": failure.expected,

@@ -1,24 +1,25 @@
 """One item explained: what was said and when, what was stored, what came back, and the verdict."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
 from halu.analysis.failure_counts import Failure
-from halu.diagnosis.causes import attribute
 from halu.diagnosis.evidence_path import EvidenceTracer
-from halu.diagnosis.failure_kinds import memory_kinds, update_kind
+from halu.diagnosis.failure_kinds import update_kind
+from halu.diagnosis.traits import Traits
 from halu.judging.judged_user import JudgedUser
 from halu.memory_points.history import Message, Point
 from halu.records.memory import Memory
 from halu.records.verdicts import ItemVerdict, VerdictKey
+from halu.reports import story
 from halu.reports.document import Block, Heading, Paragraph, Table
+from halu.reports.story import Line
 from halu.reports.wording import shortened
 from halu.runs.items import EvidenceItem, Item, MemoryItem, PointItem, QuestionItem, UpdateItem
 from halu.text.words import keywords
 
-Line = tuple[str, str]
 Thing = TypeVar("Thing", Memory, Message)
 _YES_NO = {True: "yes", False: "no", None: "cannot be told"}
 
@@ -27,10 +28,16 @@ class Explainer:
     """For one user. `longest` cuts each text, and `most_memories` each list."""
 
     def __init__(
-        self, judged: JudgedUser, *, redact: bool = False, longest: int = 600, most_memories: int = 20
+        self,
+        judged: JudgedUser,
+        owners: Mapping[str, str],
+        *,
+        redact: bool = False,
+        longest: int = 600,
+        most_memories: int = 20,
     ) -> None:
         self.judged, self.recorded, self.history = judged, judged.recorded, judged.recorded.history
-        self.tracer = EvidenceTracer(judged)
+        self.tracer, self.traits, self._owners = EvidenceTracer(judged), Traits(judged), owners
         self.redact, self.longest, self.most_memories = redact, longest, most_memories
 
     @cached_property
@@ -38,125 +45,139 @@ class Explainer:
         items = self.recorded
         return {item.id: item for item in (*items.points, *items.memories, *items.updates, *items.questions)}
 
-    def explanation(self, id: str, failure: Failure | None = None) -> Iterator[Block]:
-        """`failure` is the item's row of the tables, if at hand: kinds and causes are slow to work out."""
+    def explanation(self, id: str, failures: Sequence[Failure]) -> Iterator[Block]:
+        """`failures` are the item's rows of the run's table: some faults show only across users."""
+        faults = [*filter(None, (story.what_went_wrong(each, self._why(each)) for each in failures))]
+        faults += [("kind", each.kind) for each in failures[:1]]
         match self.by_id[id]:
             case QuestionItem() as item:
-                yield from self._question(item, failure)
+                yield from self._question(item, faults)
             case UpdateItem() as item:
-                yield from self._update(item)
+                yield from self._update(item, faults)
             case PointItem() as item:
-                yield from self._point(item)
+                yield from self._point(item, faults)
             case MemoryItem() as item:
-                yield from self._memory(item, failure.kind if failure else self._memory_kinds.get(id))
+                yield from self._memory(item, faults)
 
-    def _question(self, item: QuestionItem, failure: Failure | None) -> Iterator[Block]:
-        question = item.question
+    def _why(self, failure: Failure) -> str | None:
+        """Whole, where it quotes the system or the gold."""
+        item = self.by_id[failure.item]
+        quoted = (
+            isinstance(item, QuestionItem) and failure.cause and (item.system_error or item.question.faulty)
+        )
+        return self._text(failure.why or quoted) if quoted else failure.why
+
+    def _question(self, item: QuestionItem, faults: Sequence[Line]) -> Iterator[Block]:
+        question, answer = (
+            item.question,
+            item.response or item.system_error or (item.answer and item.answer.error),
+        )
+        about = f", about {_day(question.as_of)}" if question.as_of else ""
         lines = [
+            *faults,
             ("question", self._text(question.text)),
-            (
-                "asked",
-                f"after {self._when(item.session)}"
-                + (f", about {_day(question.as_of)}" if question.as_of else ""),
-            ),
+            ("asked", f"after {self._when(item.session)}{about}"),
             ("type", question.type + (", unanswerable" if question.unanswerable else "")),
             ("expected", self._text(question.answer or "to decline")),
-            (
-                "answer",
-                self._text(
-                    item.response or item.system_error or (item.answer and item.answer.error) or "(none)"
-                ),
-            ),
+            ("answer", self._text(answer or "(none)")),
             *self._verdict("verdict", (item.id, "answer", None), quoted=False),
         ]
-        if item.system_error or self.judged.answered_wrongly(item):
-            lines += self._kind_and_cause(item, failure)
         yield from _section(item.id, lines)
         for number, evidence in enumerate(item.evidence, 1):
             yield from _section(f"Evidence {number} of {len(item.evidence)}", self._evidence(item, evidence))
-        keys: list[VerdictKey] = [(evidence.id, "coverage", "context") for evidence in item.evidence]
         if (
             "retrieval" in self.recorded.stages or item.search.memories
         ):  # imported answers may have no context
-            yield from self._memories("What came back", item.search.memories, keys)
-
-    def _kind_and_cause(self, item: QuestionItem, failure: Failure | None) -> list[Line]:
-        quotes = item.system_error or item.question.faulty  # and the tables cut such text short
-        if failure and failure.why and not quotes:
-            kind, cause, why, possible = failure.kind, failure.cause, failure.why, failure.possible
-        else:
-            found = attribute(path := self.tracer.path(item))
-            kind, cause, possible = self.tracer.kind(item, path), found.cause, ", ".join(found.possible)
-            why = self._text(found.why) if quotes else found.why
-        return [
-            ("kind", kind),
-            ("cause", f"{cause}: {why}" + (f" (still possible: {possible})" if possible else "")),
-        ]
+            marks = {
+                story.HOLDS: [m for each in item.evidence for m in self.tracer.delivering(item, each)],
+                story.OLD_VALUE: [m for each in item.evidence for m in self.tracer.served_stale(item, each)],
+                story.FALSE_CLAIM: self.tracer.false_rivals(item),
+            }
+            yield from self._memories("What came back", item.search.memories, marks)
 
     def _evidence(self, item: QuestionItem, evidence: EvidenceItem) -> Iterator[Line]:
         if evidence.point:
             yield from self._gold(evidence.point, item.session)
             for old in self.judged.superseded_by(item, evidence):
-                yield "replaces", f"{self._text(old.text)} ({self._validity(old, item.session)})"
+                yield from self._old("replaces", old, item.session)
         else:
             yield self._turn(self.history.messages[evidence.gold], evidence.session)
-        if intake := self.judged.intakes.get(evidence.gold):
-            yield from self._verdict(
-                "its probe" if isinstance(intake.item, UpdateItem) else "extracted", intake.verdict.key
-            )
-        yield from self._verdict("extracted", (evidence.id, "coverage", "extracted"))
         yield from self._verdict("said at all", (evidence.id, "support", "gold"))
-        if (stored := (evidence.id, "coverage", "store")) in self.judged.verdicts:
-            yield from self._verdict("in the store", (stored[0], "coverage", "store"))
+        key = self.judged.extraction_key(evidence.gold)
+        yield from self._verdict("extracted", key or (evidence.id, "coverage", "extracted"))
+        yield from self._stored(self.judged.evidence_holders(evidence), item.session)
+        if (evidence.id, "coverage", "store") in self.judged.verdicts:
+            yield from self._verdict("in the store when asked", (evidence.id, "coverage", "store"))
         elif not (status := self.tracer.status(item, evidence)).delivered:
-            yield "in the store", _YES_NO[status.stored]
+            yield "in the store when asked", _YES_NO[status.stored]
+        if self.judged.label((evidence.id, "coverage", "context")):
+            yield "returned", story.rank_in(item.search.memories, self.tracer.delivering(item, evidence))
         yield from self._verdict("in the context", (evidence.id, "coverage", "context"))
         yield from self._verdict("old value served", (evidence.id, "stale", "context"))
 
-    def _update(self, item: UpdateItem) -> Iterator[Block]:
-        lines = list(self._gold(item.point, item.session))
+    def _update(self, item: UpdateItem, faults: Sequence[Line]) -> Iterator[Block]:
+        judged, found = self.judged, item.probe.memories
+        lines = [*faults, *self._gold(item.point, item.session)]
         for old in item.old:
             verb = "replaces" if old.id in item.point.supersedes else "refines"
-            lines.append((verb, f"{self._text(old.text)} ({self._validity(old, item.session)})"))
+            lines += self._old(verb, old, item.session)
+        stating = judged.cited((item.id, "update", None), found, "correct")
         lines += [
-            *([("error", self._text(item.probe.error))] if item.probe.error else []),
-            *self._verdict("new value", (item.id, "update", None)),
+            *self._verdict("extracted", (item.id, "update", "extracted")),
+            *self._stored(judged.holders(item.point.id), judged.last_session),
+            *self._verdict("new value in the store", (item.id, "update", "store")),
+            *self._verdict("old value in the store", (item.id, "stale", "store")),
+            ("error", self._text(item.probe.error))
+            if item.probe.error
+            else ("returned", story.rank_in(found, stating)),
+            *self._verdict("new value served", (item.id, "update", None)),
             *self._verdict("not flagged outdated", (item.id, "update", "current")),
             *self._verdict("old value served", (item.id, "stale", None)),
-            *self._verdict("old value in the store", (item.id, "stale", "store")),
             *self._verdict("in the store at the end", (item.id, "coverage", "store")),
-            ("outcome", update_kind(self.judged, item) or "unscored"),
+            *([] if faults else [("outcome", update_kind(judged, item) or "unscored")]),
         ]
         yield from _section(item.id, lines)
-        yield from self._memories(
-            "What a search for the new fact gave", item.probe.memories, [(item.id, "update", None)]
-        )
+        marks = {
+            story.HOLDS: stating,
+            story.OLD_VALUE: judged.cited((item.id, "stale", None), item.current, "stale"),
+        }
+        yield from self._memories("What a search for the new fact gave", found, marks)
+        if judged.label((item.id, "update", "extracted")) not in (None, "correct"):
+            yield from self._extracted(item.extracted or (), item.point)
 
-    def _point(self, item: PointItem) -> Iterator[Block]:
-        key: VerdictKey = (item.id, "coverage", "extracted")
+    def _point(self, item: PointItem, faults: Sequence[Line]) -> Iterator[Block]:
         lines = [
-            *self._gold(item.point, len(self.history.sessions) - 1),
-            *self._verdict("extracted", key),
+            *faults,
+            *self._gold(item.point, self.judged.last_session),
+            *self._verdict("extracted", (item.id, "coverage", "extracted")),
+            *self._stored(self.judged.holders(item.point.id), self.judged.last_session),
             *self._verdict("in the store at the end", (item.id, "coverage", "store")),
         ]
         yield from _section(item.id, lines)
-        nearest = _nearest_first(item.extracted or (), item.point.text)
-        yield from self._memories("What was extracted from that session, nearest first", nearest, [])
+        yield from self._extracted(item.extracted or (), item.point)
 
-    def _memory(self, item: MemoryItem, kind: str | None) -> Iterator[Block]:
+    def _extracted(self, memories: Sequence[Memory], point: Point) -> Iterator[Block]:
+        marks = {story.FALSE_CLAIM if point.distractor else story.HOLDS: self.judged.holders(point.id)}
+        nearest = _nearest_first(memories, point.text)
+        yield from self._memories("What was extracted from that session, nearest first", nearest, marks)
+
+    def _memory(self, item: MemoryItem, faults: Sequence[Line]) -> Iterator[Block]:
         turns = _nearest_first(self.history.sessions[item.session].messages, item.memory.text)[:2]
         lines = [
+            *faults,
             ("memory", self._text(item.memory.text)),
             ("extracted in", self._when(item.session)),
             *(self._turn(turn, item.session, "nearest turn") for turn in turns),
             *self._verdict("supported", (item.id, "support", None)),
-            *([("kind", kind)] if kind else []),
         ]
         yield from _section(item.id, lines)
 
-    @cached_property
-    def _memory_kinds(self) -> dict[str, str]:
-        return {item.id: kind for item, kind in memory_kinds(self.judged)}
+    def _old(self, verb: str, old: Point, session: int) -> Iterator[Line]:
+        yield verb, f"{self._text(old.text)} ({self._validity(old, session)})"
+        yield from self._stored(self.judged.holders(old.id), session, "its row in the store")
+
+    def _stored(self, holders: Sequence[Memory], until: int, name: str = "the store") -> Iterator[Line]:
+        return ((name, text) for text in story.in_the_store(self.judged, holders, until, self._text))
 
     def _gold(self, point: Point, after: int) -> Iterator[Line]:
         session = self.recorded.timeline.said_in(point)
@@ -165,13 +186,8 @@ class Explainer:
             yield "valid", self._validity(point, after)
         for name in point.turns:
             yield self._turn(self.history.messages[name], session)
-        if not point.turns:
-            spoken = [
-                m for m in self.history.sessions[session].messages if (m.role == "user") != point.distractor
-            ]
-            yield from (
-                self._turn(turn, session, "nearest turn") for turn in _nearest_first(spoken, point.text)[:1]
-            )
+        if not point.turns and (nearest := self.traits.turn_of(point)):
+            yield self._turn(nearest, session, "nearest turn")
 
     def _validity(self, point: Point, after: int) -> str:
         timeline = self.recorded.timeline
@@ -187,7 +203,9 @@ class Explainer:
 
     def _turn(self, message: Message, session: int, name: str = "said") -> Line:
         speaker = message.role if self.redact else message.speaker or message.role
-        return name, f"{self._when(session)}, {speaker}: {self._text(message.content)}"
+        messages = self.history.sessions[session].messages
+        place = f"turn {messages.index(message) + 1} of {len(messages)}, " if message in messages else ""
+        return name, f"{self._when(session)}, {place}{speaker}: {self._text(message.content)}"
 
     def _when(self, session: int) -> str:
         time = self.history.sessions[session].time
@@ -209,25 +227,17 @@ class Explainer:
         )
         return f"{verdict.label} ({verdict.judge}{sure}){quote}"
 
-    def _memories(
-        self, title: str, memories: Sequence[Memory], keys: Sequence[VerdictKey]
-    ) -> Iterator[Block]:
-        verdicts = (self.judged.verdicts.get(key) for key in keys)
-        deciding = {source for verdict in verdicts if verdict and verdict.score for source in verdict.sources}
+    def _memories(self, title: str, memories: Sequence[Memory], marks: story.Marks) -> Iterator[Block]:
+        marked = ((memory, story.mark_on(memory, marks, self._owners)) for memory in memories)
         rows = [
-            (
-                f"{n + 1}{'*' * (n in deciding)}",
-                ("(outdated) " if memory.outdated else "") + self._text(memory.dated_text),
-            )
-            for n, memory in enumerate(memories)
-            if n < self.most_memories or n in deciding
+            (str(rank), ("(outdated) " if memory.outdated else "") + self._text(memory.dated_text), mark)
+            for rank, (memory, mark) in enumerate(marked, 1)
+            if rank <= self.most_memories or mark
         ]
         yield Heading(title)
-        yield Table((), rows, text_columns=2) if rows else Paragraph("Nothing.")
-        notes = ["* holds the evidence, or part of it."] * bool(deciding)
-        notes += [f"And {len(memories) - len(rows):,} more."] * (len(memories) > len(rows))
-        if notes:
-            yield Paragraph(" ".join(notes), "quiet")
+        yield Table((), rows, text_columns=3) if rows else Paragraph("Nothing.")
+        if len(memories) > len(rows):
+            yield Paragraph(f"And {len(memories) - len(rows):,} more.", "quiet")
 
     def _text(self, text: object) -> str:
         return "[redacted]" if self.redact else shortened(text, self.longest)

@@ -11,7 +11,7 @@ from halu.analysis.summary import Report
 from halu.benchmarks.registry import BENCHMARKS, benchmark_named
 from halu.records.metric import Metric
 from halu.reports.child_runs import children
-from halu.reports.diagnosis import diagnosis, kinds
+from halu.reports.diagnosis import diagnosis, kinds, question_types
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.wording import NOT_MEASURED, counted, interval, judge_name, number, shortened
 
@@ -19,11 +19,11 @@ STAGE_TITLES = {
     "extraction": "Extraction",
     "update": "Update",
     "retrieval": "Retrieval",
-    "qa": "Answering (QA)",
+    "qa": "Answering",
 }
 _PLACED = tuple(f"{prefix}." for prefix in (*STAGE_TITLES, "memory", "system", "latency"))
 _BY_MEMORY_TYPE = ("extraction.recall", "update.accuracy", "memory.accuracy")
-_BY_QUESTION_TYPE = ("retrieval.recall", "qa.correct", "qa.hallucination")
+_BY_QUESTION_TYPE = ("retrieval.recall", "qa.ceiling", "qa.correct")
 _BENCHMARK_HEADLINES = {"corrected.qa.correct"} | {
     f"{metric.name}[{slice}]" if slice else metric.name
     for each in BENCHMARKS
@@ -42,6 +42,7 @@ def overview(report: Report) -> Iterator[Block]:
     yield from diagnosis(report)
     yield from stages(report)
     yield from kinds(report)
+    yield from question_types(report)
     yield from repeats(report)
     yield from children(report)
     yield from breakdowns(report)
@@ -167,6 +168,8 @@ def _breakdown(report: Report, title: str, column: str, names: Sequence[str]) ->
     )
     if len(values) < 2:
         return
+    worst_first = [share.name for share in report.diagnosis.question_types if names[0] in _BY_QUESTION_TYPE]
+    values.sort(key=lambda value: worst_first.index(value) if value in worst_first else len(worst_first))
 
     def cell(metric: Metric | None) -> str:
         if not metric or metric.value is None or metric.low is None or metric.high is None:

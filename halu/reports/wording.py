@@ -1,7 +1,7 @@
 """Figures and users' text as every report spells them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from halu.records.metric import Metric, Unit
@@ -28,6 +28,15 @@ def shortened(text: object, width: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], link: str = "and") -> str:
+    return f" {link} ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def stage_name(stored: str) -> str:
+    """The last stage is stored as `qa` and as `reasoning`, and is shown under one name."""
+    return "answering" if stored in ("qa", "reasoning") else stored
 
 
 def number(value: float | None, unit: Unit) -> str:

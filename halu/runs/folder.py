@@ -30,7 +30,7 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 _VERDICT = TypeAdapter(ItemVerdict)
 _MANIFEST, _LOCK = "manifest.json", "lock"
 _USERS, _WORK, _CACHE, _REPLACED = "users", "work", "cache", "replaced"
-_CHILDREN = _REPEATS, _SWEEP, _CONTROL = "repeats", "sweep", "control"
+_CHILDREN = _REPEATS, _SWEEP, _CONTROL, _WHATIF = "repeats", "sweep", "control", "whatif"
 _ATTEMPT = re.compile(r"attempt-(\d+)")
 _CHANGING = threading.Lock()  # recording and judging change the manifest from different threads
 
@@ -211,7 +211,7 @@ class RunFolder:
             if attempt := user.counted():
                 yield (
                     attempt,
-                    RecordedUser(user.read_gold(), attempt.read_trace(), self.manifest.setup.stages),
+                    RecordedUser(user.read_gold(), attempt.read_trace(), self.manifest.setup),
                 )
 
     def tables(self, judge: JudgeInfo | None) -> Path:
@@ -232,6 +232,10 @@ class RunFolder:
     @property
     def control(self) -> "RunFolder":
         return RunFolder(self.path / _CONTROL)
+
+    def whatif(self, judge: JudgeInfo) -> "RunFolder":
+        """Which questions failed depends on the judge, so each has its own, and it is not among `children`."""
+        return RunFolder(self.path / _WHATIF / judge.verdicts)
 
     @property
     def children(self) -> list["RunFolder"]:

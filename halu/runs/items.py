@@ -32,6 +32,7 @@ class UpdateItem(Item):
     old: tuple[Point, ...]
     ended: tuple[Point, ...]  # those of `old` that are no longer true
     probe: Searched
+    extracted: tuple[Memory, ...] | None  # from its session. None: that was not seen
 
     @property
     def current(self) -> tuple[Memory, ...]:

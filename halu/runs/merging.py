@@ -92,7 +92,10 @@ class Merge:
             ended = list(filter(None, ends))
             finished = max(ended, default=judge.finished) if len(ended) == len(attempts) else None
             usage = sum((own.usage for own in same.values()), Usage())
-            judges[name] = judge.model_copy(update={"usage": usage, "finished": finished})
+            checklist = min(own.checklist for own in same.values())
+            judges[name] = judge.model_copy(
+                update={"usage": usage, "finished": finished, "checklist": checklist}
+            )
             progress[name] = len(ends), len(ended)
         return {name: judges[name] for name in sorted(judges, key=progress.__getitem__)}
 

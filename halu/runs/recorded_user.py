@@ -1,12 +1,11 @@
 """One user, loaded once: the gold, the trace, and the items that they make."""
 
 import re
-from collections.abc import Sequence
 from functools import cached_property
 
-from halu.config import Stage
 from halu.memory_points.history import History, Question
 from halu.memory_points.timeline import Timeline
+from halu.records.manifest import Setup
 from halu.records.trace import Trace
 from halu.records.verdicts import item_id
 from halu.runs.items import EvidenceItem, MemoryItem, PointItem, QuestionItem, UpdateItem
@@ -14,8 +13,8 @@ from halu.text.english.gist import needed_part
 
 
 class RecordedUser:
-    def __init__(self, history: History, trace: Trace, stages: Sequence[Stage]) -> None:
-        self.history, self.trace, self.stages = history, trace, stages
+    def __init__(self, history: History, trace: Trace, setup: Setup) -> None:
+        self.history, self.trace, self.setup, self.stages = history, trace, setup, setup.stages
         self.timeline = Timeline(history)
         self.extracted = trace.extracted()
         self.echoes = bool(trace.end and trace.end.echoes)
@@ -24,7 +23,7 @@ class RecordedUser:
         self.updates: list[UpdateItem] = []
         self.questions: list[QuestionItem] = []
         # With neither a result from `add` nor a listing, extraction cannot be seen at all.
-        sees_extraction = "extraction" in stages and bool(self.extracted or trace.listed)
+        sees_extraction = "extraction" in self.stages and bool(self.extracted or trace.listed)
         for number, session in enumerate(history.sessions):
             if sees_extraction and session.scored:
                 self._add_extraction(number)
@@ -48,9 +47,9 @@ class RecordedUser:
             if probe := self.trace.searched.get(("update", session, position)):
                 old = tuple(self.history.points[name] for name in point.supersedes + point.refines)
                 ended = tuple(self.timeline.ended_by(point))
-                self.updates.append(
-                    UpdateItem(*self._place("update", session, position), point, old, ended, probe)
-                )
+                place = self._place("update", session, position)
+                extracted = self.extracted.get(session) if "extraction" in self.stages else None
+                self.updates.append(UpdateItem(*place, point, old, ended, probe, extracted))
 
     def _add_questions(self, session: int) -> None:
         for position, question in enumerate(self.history.sessions[session].questions):

@@ -23,6 +23,7 @@ def system_info(host: Host) -> SystemInfo:
     declared = description.get("version", getattr(host.instance, "version", None))
     return SystemInfo(
         name=adapter.name,
+        path=adapter.path,
         options=options,
         source_hash=adapter.source_hash,
         definition_hash=definition_hash(adapter.build),

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from halu.analysis.table_cache import keep_tables, kept_tables
 from halu.analysis.tables import UserTables, tabulate
-from halu.config import Stage
 from halu.errors import IncompleteError
 from halu.judges.contract import Judge
 from halu.judging.runner import judge_info, judge_user
 from halu.progress import AdvanceShare, Progress, in_percent
 from halu.readers.contract import Reader
 from halu.recording.answering import answer_questions
-from halu.records.manifest import JudgeInfo
+from halu.records.manifest import JudgeInfo, Setup
 from halu.runs.folder import Attempt, RunFolder, UserFolder
 from halu.runs.recorded_user import RecordedUser
 from halu.workflow.processes import in_processes, process_count
@@ -38,7 +37,7 @@ class _Scorer:
     """It may be sent to another process."""
 
     run: Path
-    stages: Sequence[Stage]
+    setup: Setup
     reader: Reader | None
     judge: Judge
     info: JudgeInfo
@@ -54,7 +53,7 @@ class _Scorer:
             answer_questions(
                 history, trace, attempt, self.reader, self.run, lambda share: advance(share * _ANSWERING)
             )
-        return attempt, RecordedUser(history, trace, self.stages)
+        return attempt, RecordedUser(history, trace, self.setup)
 
     def judged(self, attempt: Attempt, recorded: RecordedUser, advance: AdvanceShare = _unseen) -> ScoredUser:
         left = 1 - _ANSWERING if self.reader else 1
@@ -69,9 +68,9 @@ class Scoring:
 
     def __init__(self, folder: RunFolder, judge: Judge, reader: Reader | None = None) -> None:
         self._folder, self._judge = folder, judge
-        stages = folder.manifest.setup.stages
+        setup = folder.manifest.setup
         self._scorer = _Scorer(
-            folder.path, stages, reader if "qa" in stages else None, judge, judge_info(folder, judge)
+            folder.path, setup, reader if "qa" in setup.stages else None, judge, judge_info(folder, judge)
         )
         self._scored: dict[str, ScoredUser] = {}
 

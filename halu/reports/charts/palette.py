@@ -26,6 +26,7 @@ STAGE_PAINTS = {
     "reasoning": Paint("#D55E00"),
 }
 CAUSE_PAINTS = STAGE_PAINTS | {
+    "isolation": Paint("#0072B2", "+++"),
     "system_error": Paint("#4a5361", "---"),
     "dataset": Paint("#7d8694", "|||"),
     "undetermined": Paint("#b4bbc6", "..."),

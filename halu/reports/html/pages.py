@@ -21,7 +21,7 @@ from halu.reports.charts.catalogue import Skipped
 from halu.reports.charts.charted_run import STAGE_METRICS, stage_metric
 from halu.reports.charts.palette import CAUSE_PAINTS
 from halu.reports.comparison import comparison_document
-from halu.reports.diagnosis import diagnosis, sentences
+from halu.reports.diagnosis import diagnosis, headline
 from halu.reports.document import Block, Heading, Paragraph, ShellCommand
 from halu.reports.html.failures import table_data
 from halu.reports.overview import overview, preamble
@@ -69,7 +69,7 @@ def comparison_html(comparison: Comparison, charts: Iterable[Chart | Skipped]) -
         title=" against ".join([", ".join(list(reports)[1:]), comparison.baseline]).removeprefix(" against "),
         runs=runs[1],
         summaries=[
-            (name, _changes(comparison, name), next(sentences(report), ""), _headlines(report, every))
+            (name, _changes(comparison, name), headline(report), _headlines(report, every))
             for name, report in reports.items()
         ],
         charts=list(charts),

@@ -1,0 +1,128 @@
+"""Each check's count, against what the judge's own errors would give, and the patterns in its failures."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from halu.analysis import statistics
+from halu.analysis.columns import BETWEEN_TRAITS
+from halu.analysis.run_data import RunData
+from halu.analysis.statistics import Sample
+from halu.diagnosis.checks import CHECKS, Check
+from halu.diagnosis.traits import Way
+from halu.judges.measured import measured
+from halu.records.base import Record
+
+_UNLIKELY = 0.01  # there are a dozen checks, and a sound memory must pass them all
+_LEAST_ERROR = 0.03  # no judge and no gold is perfect
+_UNKNOWN_ERROR = 0.05
+_REWORDED = 0.2  # from this share of a run's texts, the judge errs as it was measured to
+_PATTERN_SHARE = 0.3  # of a check's failures
+_MOST_PATTERNS = 3
+
+col = pl.col
+
+
+class Finding(Record):
+    stage: str
+    check: str
+    count: int
+    of: int
+    low: float  # the 95% interval of count / of
+    high: float
+    error: float  # its standard error
+    judge_error: float  # the share that a sound memory would be charged with
+    clear: bool  # the count is beyond that
+
+    @property
+    def excess(self) -> float:
+        return self.count / self.of - self.judge_error
+
+
+class Pattern(Record):
+    """A trait that many of a check's failures share."""
+
+    stage: str
+    check: str
+    trait: str
+    count: int
+    of: int
+    among_sound: float | None  # the share of the other items that have it, if they can
+    example: str  # an item
+
+
+def findings_of(data: RunData) -> list[Finding]:
+    """The strongest first."""
+    found = []
+    for (stage, check), items in _groups(data):
+        sample = Sample.of(items.select("user", "session", value=col("failed").cast(float), weight=1.0))
+        count, (_, low, high) = int(items["failed"].sum()), statistics.rate(sample)
+        error = _judge_error(data, Check(check))
+        found.append(
+            Finding(
+                stage=stage,
+                check=check,
+                count=count,
+                of=len(items),
+                low=low or 0,
+                high=high or 0,
+                error=statistics.standard_error(sample),
+                judge_error=error,
+                clear=statistics.chance_of_at_least(count, len(items), error) < _UNLIKELY,
+            )
+        )
+    return sorted(found, key=lambda finding: (not finding.clear, -finding.excess))
+
+
+def _groups(data: RunData) -> Iterator[tuple[tuple[str, str], pl.DataFrame]]:
+    """Where new facts and changes are missed alike, they are one body of evidence."""
+    checks = data.frames["checks"].filter(repeat=0)
+    alike = (col("check") == Check.CHANGE_MISSED) & (col("stage") == "extraction")
+    pooled = checks.with_columns(check=pl.when(alike).then(pl.lit(Check.FACT_MISSED)).otherwise("check"))
+    for (stage, check), items in pooled.partition_by("stage", "check", as_dict=True).items():
+        yield (str(stage), str(check)), items
+
+
+def _judge_error(data: RunData, check: Check) -> float:
+    if check == Check.FOREIGN:
+        return 0.0  # it rests on two users having the very same text
+    info, settings, sessions = CHECKS[check], data.settings, data.frames["sessions"]
+    reworded, texts = sessions.select("reworded", "texts").sum().row(0)
+    if info.task != "answer" and reworded < _REWORDED * texts:
+        return _LEAST_ERROR
+    errors = measured(settings["judge"] or "", settings["judge_version"] or 1).errors.get(info.task)
+    if not errors:
+        return _UNKNOWN_ERROR
+    return max(_LEAST_ERROR, errors.accepts if info.by_accepting else errors.rejects)
+
+
+def patterns_of(data: RunData, findings: list[Finding]) -> list[Pattern]:
+    """Of the clear findings, the most telling first."""
+    groups = dict(_groups(data))
+    return [
+        pattern
+        for finding in findings
+        if finding.clear
+        for pattern in _patterns(finding, groups[finding.stage, finding.check])[:_MOST_PATTERNS]
+    ]
+
+
+def _patterns(finding: Finding, items: pl.DataFrame) -> list[Pattern]:
+    counted = (
+        items.with_columns(trait=col("traits").str.split(BETWEEN_TRAITS))
+        .explode("trait")
+        .filter(col("trait") != "")
+        .group_by("trait", maintain_order=True)
+        .agg(col("failed").sum(), pl.len(), col("item").filter("failed").first())
+    )
+    found, sound = [], finding.of - finding.count
+    for trait, count, total, example in counted.rows():
+        share = None if trait in set(Way) or not sound else (total - count) / sound
+        telling = trait in set(Way) or (
+            share is not None
+            and statistics.chance_of_as_uneven(count, finding.count, total - count, sound) < _UNLIKELY
+        )
+        if telling and count >= _PATTERN_SHARE * finding.count:
+            place = {"stage": finding.stage, "check": finding.check, "trait": trait, "example": example}
+            found.append(Pattern(**place, count=count, of=finding.count, among_sound=share))
+    return sorted(found, key=lambda each: (each.among_sound or 0) - each.count / each.of)
