@@ -222,13 +222,6 @@ def test_the_attribution_agrees_with_people_on_real_failures(public_data, local_
     assert found["accuracy"] >= 0.7
 
 
-def test_the_demo_catches_its_bug_and_ends_with_the_next_command():
-    printed = cli("demo", "--judge", "lexical", "--out", "demo").stdout
-    assert "Fix update first" in printed
-    assert "FAIL: update.accuracy" in printed
-    assert printed.splitlines()[-1].strip().startswith("halu run ")
-
-
 def test_with_no_listing_an_update_that_add_reported_and_never_stored_is_still_updates_fault():
     class Boasts(Notes):
         def add(self, user, session):

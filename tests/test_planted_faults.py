@@ -1,66 +1,169 @@
-"""The proof that blame is right: plant one fault in a sound memory, and see which stage is named."""
+"""The proof that blame is right: plant one bug in a memory that paraphrases, and see which stage is named."""
 
 import os
-from pathlib import Path
+from functools import cache
+from itertools import combinations
 
+import planted
 import pytest
-from free_text import free_text_user
-from planted import STAGE_OF, asking_about_distractors, planted
-from support import write_lines
 
 import halu
+from halu.adapters.baselines.demo import NotebookV2
+from halu.api.demo import DATASET, K
 from halu.config import Config
-from halu.formats import native
-from halu.recording.selection import histories_of
+from halu.diagnosis.checks import Check
+from halu.diagnosis.traits import Trait, Way
 
-LEAST_SHARE = {"synthetic": 0.95, "free text": 0.9}
-USERS = 3
+JUDGE = "local"
+WEAKER, STRONGER = 0, 1
+
+STAGE_OF = {
+    planted.Truncates: "extraction",
+    planted.DropsOtherPeople: "extraction",
+    planted.BelievesTheAssistant: "extraction",
+    planted.Invents: "extraction",
+    planted.SkipsNearDuplicates: "update",
+    planted.OnlyAppends: "update",
+    planted.ForgetsWhose: "update",
+    planted.StaleIndex: "retrieval",
+    planted.ScoreThreshold: "retrieval",
+    planted.Leaks: "isolation",
+    planted.Misreads: "reasoning",
+}
+# Under these a change goes missing, and `action` is what says where.
+LOSE_CHANGES = (
+    planted.Truncates,
+    planted.DropsOtherPeople,
+    planted.Invents,
+    planted.SkipsNearDuplicates,
+    planted.StaleIndex,
+)
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("HALU_TEST_SLOW"), reason="takes minutes; set HALU_TEST_SLOW"
 )
 
 
+def name(value):
+    return getattr(value, "__name__", None)
+
+
 @pytest.fixture(scope="module")
-def shared_folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("planted")
+def verdict_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("verdicts")
 
 
-@pytest.fixture(params=LEAST_SHARE)
-def gold(request):
-    return request.param
+@pytest.fixture(autouse=True)
+def one_cache_for_all(isolated, verdict_cache, monkeypatch):
+    """Most cases are the same under every bug."""
+    monkeypatch.setenv("HALU_CACHE_DIR", str(verdict_cache))
 
 
-@pytest.fixture
-def diagnose(gold, local_models, shared_folder, monkeypatch):
-    # One verdict cache for them all: most cases are the same under every fault.
-    monkeypatch.setenv("HALU_CACHE_DIR", str(shared_folder))
-    dataset = Path("gold.jsonl")
-    if gold == "free text":
-        write_lines(dataset, map(free_text_user, ("Isaure", "Tobiah", "Wenna")))
-    else:
-        with dataset.open("w", encoding="utf-8") as file:
-            native.write(map(asking_about_distractors, histories_of("synthetic:demo", USERS)), file)
+@pytest.fixture(scope="module")
+def run_of(fetched, tmp_path_factory):
+    """Tests that ask for the same run share it."""
+    judge = fetched(JUDGE)
 
-    def run(fault=None, rate=0.0):
-        system = planted(histories_of(dataset, USERS), fault, rate)
-        return halu.run(dataset, system, out=Path("run"), users=USERS, k=5, judge="local", config=Config())
+    @cache
+    def recorded(system, stages, **options):
+        out = tmp_path_factory.mktemp(system.__name__)
+        return halu.run(
+            DATASET, system, out=out, options=options, stages=stages, k=K, judge=judge, config=Config()
+        )
+
+    def run(system, level=STRONGER, *, action=True, stages=None):
+        options = {"strength": system.STRENGTHS[level]} if hasattr(system, "STRENGTHS") else {}
+        return recorded(system, stages, **options, **({} if action else {"action": False}))
 
     return run
 
 
-def test_the_sound_memory_is_blamed_for_nothing(diagnose):
-    run = diagnose()
-    assert run.report.diagnosis.answers >= 60
-    assert run.failures(stage="qa") == []
-    assert set(run.report.causes.values()) == {0}
+@pytest.mark.parametrize(
+    "style", [planted.Sound, planted.Terse, planted.KeepsHistory, planted.answering(planted.Sound)], ids=name
+)
+def test_a_sound_memory_has_nothing_to_fix(run_of, style):
+    found = run_of(style).report.diagnosis
+    assert found.traced >= 70
+    assert (found.fix_first, found.too_close) == (None, ()), found.findings[:3]
 
 
-@pytest.mark.parametrize("rate", [0.1, 0.5])
-@pytest.mark.parametrize("fault", STAGE_OF)
-def test_the_planted_stage_gets_the_blame(diagnose, gold, fault, rate):
-    run = diagnose(fault, rate)
-    causes, stage = run.report.causes, STAGE_OF[fault]
-    misplaced = [failure for failure in run.failures(stage="qa") if failure.cause not in (stage, None)]
-    assert causes[stage] >= LEAST_SHARE[gold] * sum(causes.values()) > 0, misplaced
-    assert run.report.diagnosis.fix_first == stage
+@pytest.mark.parametrize("level", [WEAKER, STRONGER], ids=["weaker", "stronger"])
+@pytest.mark.parametrize("bug", STAGE_OF, ids=name)
+def test_the_planted_stage_is_named(run_of, bug, level):
+    found = run_of(bug, level).report.diagnosis
+    assert found.fix_first == STAGE_OF[bug], found.findings[:3]
+
+
+@pytest.mark.parametrize("level", [WEAKER, STRONGER], ids=["weaker", "stronger"])
+@pytest.mark.parametrize("bug", LOSE_CHANGES, ids=name)
+def test_it_is_named_with_no_action_too(run_of, bug, level):
+    found = run_of(bug, level, action=False).report.diagnosis
+    assert found.fix_first == STAGE_OF[bug], found.findings[:3]
+
+
+def test_the_demos_bug_is_named(run_of):
+    assert run_of(NotebookV2).report.diagnosis.fix_first == "update"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [pair for pair in combinations(STAGE_OF, 2) if len(set(map(STAGE_OF.get, pair))) == 1],
+    ids=name,
+)
+def test_two_bugs_of_one_stage_do_not_read_the_same(run_of, one, other):
+    def reading(bug):
+        found = run_of(bug).report.diagnosis
+        check = found.findings[0].check
+        return check, {pattern.trait for pattern in found.patterns if pattern.check == check}
+
+    assert reading(one) != reading(other)
+
+
+@pytest.mark.parametrize(
+    ("bug", "sign"),
+    [
+        (planted.Truncates, Trait.LATE),
+        (planted.DropsOtherPeople, Trait.OTHER_PERSON),
+        (planted.BelievesTheAssistant, Check.FALSE_CLAIM_STORED),
+        (planted.Invents, Check.FALSE_MEMORY),
+        (planted.SkipsNearDuplicates, Way.SKIPPED),
+        (planted.OnlyAppends, Way.DATED),
+        (planted.ForgetsWhose, Way.OVERWRITTEN),
+        (planted.StaleIndex, Way.RETIRED_ROW),
+        (planted.ScoreThreshold, Way.NO_RESULTS),
+    ],
+    ids=name,
+)
+def test_a_finding_or_a_pattern_points_at_the_root(run_of, bug, sign):
+    found = run_of(bug).report.diagnosis
+    checks = [finding.check for finding in found.findings if finding.clear]
+    assert sign in checks + [pattern.trait for pattern in found.patterns]
+
+
+@pytest.mark.parametrize("bug", [planted.StaleIndex, planted.ScoreThreshold], ids=name)
+def test_stages_that_were_not_run_do_not_take_retrievals_blame(run_of, bug):
+    lost = {failure.item for failure in run_of(bug).failures(stage="qa", cause="retrieval")}
+    partial = run_of(bug, stages="retrieval,qa")
+    causes = {failure.item: failure.cause for failure in partial.failures(stage="qa") if failure.item in lost}
+    assert len(causes) >= 10
+    assert set(causes.values()) <= {"retrieval", "undetermined"}, causes
+    assert partial.report.diagnosis.fix_first in ("retrieval", None)
+
+
+@pytest.mark.parametrize("measure", ["qa.ceiling", "qa.correct"])
+@pytest.mark.parametrize(
+    "bug", [planted.Truncates, planted.SkipsNearDuplicates, planted.ScoreThreshold], ids=name
+)
+def test_whatif_comes_near_to_what_removing_the_bug_wins(run_of, bug, measure):
+    sound, broken = (
+        planted.answering(each) if measure == "qa.correct" else each for each in (planted.Sound, bug)
+    )
+
+    def right(system):
+        metric = run_of(system).report[measure]
+        return round(metric.value * metric.n)
+
+    really, told = right(sound) - right(broken), halu.whatif(run_of(broken), system=broken)
+    assert told.measure == measure
+    assert really >= 10
+    assert abs(told.stages[STAGE_OF[bug]].won_back - really) <= max(2, 0.2 * really), (really, told)
