@@ -51,6 +51,7 @@ class BenchmarkMetric:
     name: str
     value: pl.Expr
     _: KW_ONLY
+    meaning: str = ""  # in one line, which reports show under its name
     where: pl.Expr | None = None
     weight: pl.Expr | None = None
     stage: Literal["qa", "retrieval"] | None = "qa"  # that a run must have

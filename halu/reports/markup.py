@@ -34,8 +34,17 @@ def markdown(blocks: Iterable[Block]) -> str:
             case ShellCommand():
                 parts.append(f"    {inert(block.line)}")
             case Table():
-                parts.append(_markdown_table(block))
+                parts.append(_markdown_table(_with_a_column_of_notes(block)))
+                if block.footnotes:
+                    parts.append("\n".join(f"- {_escaped(note)}" for note in block.footnotes))
     return "\n\n".join(parts) + "\n"
+
+
+def _with_a_column_of_notes(table: Table) -> Table:
+    if not any(row[0] in table.notes for row in table.rows):
+        return table
+    rows = [(row[0], table.notes.get(row[0], ""), *row[1:]) for row in table.rows]
+    return Table(table.header and (table.header[0], "", *table.header[1:]), rows, table.text_columns + 1)
 
 
 def _markdown_table(table: Table) -> str:

@@ -13,6 +13,7 @@ from halu.records.metric import Metric
 from halu.reports.child_runs import children
 from halu.reports.diagnosis import diagnosis, kinds, question_types
 from halu.reports.document import Block, Heading, Paragraph, Table
+from halu.reports.meanings import CALLS, SPENDING, TIMINGS, meaning_of, why_accuracy_is_lower, with_meanings
 from halu.reports.wording import NOT_MEASURED, counted, interval, judge_name, number, shortened
 
 STAGE_TITLES = {
@@ -36,6 +37,10 @@ _FEWEST_CALLS_FOR_P99 = 100
 
 
 def overview(report: Report) -> Iterator[Block]:
+    return (with_meanings(block) if isinstance(block, Table) else block for block in _sections(report))
+
+
+def _sections(report: Report) -> Iterator[Block]:
     yield from preamble(report)
     if not report.settings["users_finished"]:
         return
@@ -78,6 +83,8 @@ def stages(report: Report) -> Iterator[Block]:
         yield from _figures(
             report, [name for name in report.metrics if name.startswith(prefixes) and _is_general(name)]
         )
+        if stage == "update" and (why := why_accuracy_is_lower(report)):
+            yield Paragraph(why)
     if sentence := _abstention(report):
         yield Paragraph(sentence)
     if others := [name for name in report.metrics if _is_general(name) and not name.startswith(_PLACED)]:
@@ -194,7 +201,7 @@ def operations(report: Report) -> Iterator[Block]:
         if figures[0].value is not None:
             rows.append((hook, *(number(figure.value, "seconds") for figure in figures), f"{figures[0].n:,}"))
     if rows:
-        yield Table(("call", *PERCENTILES, "total", "calls"), rows)
+        yield Table(("call", *PERCENTILES, "total", "calls"), rows, notes=CALLS | TIMINGS)
     else:
         yield Paragraph("Not measured: the run has no timings.", "quiet")
     scaling = {
@@ -207,13 +214,15 @@ def operations(report: Report) -> Iterator[Block]:
         if pace.value is not None
     ]
     if rows:
-        yield Table(("call", "per 1k tokens", "growth per 1k memories", "95% interval"), rows)
+        notes = {"per 1k tokens": TIMINGS["per_1k_tokens"], "growth": TIMINGS["growth"]}
+        yield Table(("call", *notes, "95% interval"), rows, notes=notes)
     if few := [hook for hook in TIMED_HOOKS if 0 < report[f"latency.{hook}.p99"].n < _FEWEST_CALLS_FOR_P99]:
         yield Paragraph(
             f"Too few calls for a p99, which is just the slowest call: {', '.join(few)}.", "quiet"
         )
     if (errors := report["system.errors"]).value is not None:
-        yield Paragraph(f"system.errors: {errors.value:,.0f} in {counted(errors.n, 'call')}.")
+        calls = counted(errors.n, "call")
+        yield Paragraph(f"system.errors: {errors.value:,.0f} in {calls} ({meaning_of('system.errors')}).")
 
     costs = {hook: (report[f"cost.{hook}.tokens"], report[f"cost.{hook}.money"]) for hook in PAID_HOOKS}
     if any(figure.value or "price" in (figure.reason or "") for pair in costs.values() for figure in pair):
@@ -221,6 +230,7 @@ def operations(report: Report) -> Iterator[Block]:
         yield Table(
             ("spent on", "tokens", "money"),
             [(hook, *(number(figure.value, figure.unit) for figure in pair)) for hook, pair in costs.items()],
+            notes=CALLS | SPENDING,
         )
         for reason in dict.fromkeys(
             money.reason for _, money in costs.values() if "price" in (money.reason or "")

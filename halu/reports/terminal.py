@@ -2,9 +2,10 @@
 
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table as RichTable
@@ -38,6 +39,7 @@ def render(blocks: Iterable[Block], *, colour: bool = False) -> str:
         highlight=False,
     )
     previous: Block | None = None
+    said: set[str] = set()  # a footnote is given once
     for block in blocks:
         if (
             previous
@@ -53,17 +55,43 @@ def render(blocks: Iterable[Block], *, colour: bool = False) -> str:
             case ShellCommand():
                 console.print(Text(f"  {inert(block.line)}", "bold"), soft_wrap=True)
             case Table():
-                console.print(Padding(_table(block), (0, 0, 0, 2), expand=False))
+                for part in _rows_and_notes(block):
+                    console.print(part)
+                for footnote in (each for each in block.footnotes if each not in said):
+                    console.print(_note(footnote, indent=2))
+                said.update(block.footnotes)
         previous = block
     return "".join(line.rstrip() + "\n" for line in output.getvalue().splitlines())
 
 
-def _table(table: Table) -> RichTable:
-    drawn = RichTable(box=None, show_header=bool(table.header), header_style="dim", pad_edge=False)
-    for position in range(max(map(len, [table.header, *table.rows]))):
-        title = Text(inert(table.header[position])) if table.header else Text()
+def _rows_and_notes(table: Table) -> Iterator[Padding]:
+    """A note is as wide as the page, so the table is drawn in pieces around it."""
+    if not any(row[0] in table.notes for row in table.rows):
+        yield _piece(table, table.header, table.rows)
+        return
+    columns = zip(*filter(None, (table.header, *table.rows)), strict=True)
+    widths = [max(cell_len(inert(cell)) for cell in column) for column in columns]
+    for number, row in enumerate(table.rows):
+        yield _piece(table, () if number else table.header, [row], widths)
+        if note := table.notes.get(row[0]):
+            yield _note(note, indent=6)
+
+
+def _piece(
+    table: Table, header: Sequence[str], rows: Sequence[Sequence[str]], widths: Sequence[int] = ()
+) -> Padding:
+    drawn = RichTable(box=None, show_header=bool(header), header_style="dim", pad_edge=False)
+    for position in range(max(map(len, [header, *rows]))):
+        title = Text(inert(header[position])) if header else Text()
         is_text = position < table.text_columns
         drawn.add_column(title, justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text)
-    for row in table.rows:
-        drawn.add_row(*(Text(inert(cell)) for cell in row))
-    return drawn
+    for row in rows:
+        cells = [Text(inert(cell)) for cell in row]
+        for cell, column, width in zip(cells, drawn.columns, widths, strict=False):
+            cell.align("left" if column.justify == "left" else "right", width)
+        drawn.add_row(*cells)
+    return Padding(drawn, (0, 0, 0, 2), expand=False)
+
+
+def _note(text: str, indent: int) -> Padding:
+    return Padding(Text(inert(text), "dim"), (0, 0, 0, indent))

@@ -24,12 +24,23 @@ _PUBLICATION = Publication(
 
 def _metrics(prefix: str, column_prefix: str, where: pl.Expr) -> Iterator[BenchmarkMetric]:
     score, share = pl.col(f"{column_prefix}score"), pl.col(f"{column_prefix}evidence_share")
+    gold = ", after errata" if prefix else ""
     yield BenchmarkMetric(
-        f"{prefix}locomo.f1", score, where=where, average="mean", shown=("", "answerable=true")
+        f"{prefix}locomo.f1",
+        score,
+        meaning=f"the mean overlap in words of answer and reference{gold}",
+        where=where,
+        average="mean",
+        shown=("", "answerable=true"),
     )
     answerable = where & pl.col("answerable")
     yield BenchmarkMetric(
-        f"{prefix}locomo.evidence_recall", share, where=answerable, stage="retrieval", average="mean"
+        f"{prefix}locomo.evidence_recall",
+        share,
+        meaning=f"the mean share of cited turns that reached the context{gold}",
+        where=answerable,
+        stage="retrieval",
+        average="mean",
     )
 
 

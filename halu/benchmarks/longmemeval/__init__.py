@@ -26,20 +26,43 @@ _PUBLICATION = Publication(
 )
 # Of its 36 ranking figures, those that its authors report.
 _HEADLINED = re.compile(r"\w+\.(recall_all|ndcg_any)@(5|10)|turn\.(recall_all|ndcg_any)@50")
+_RANKING_MEANINGS = {
+    "recall_any": "questions with some gold {level} among the first {depth} returned",
+    "recall_all": "questions with every gold {level} among the first {depth} returned",
+    "ndcg_any": "how near the top the gold {level}s are in the first {depth} (NDCG)",
+}
 
 
 def _metrics() -> Iterator[BenchmarkMetric]:
     score = pl.col("score")
-    yield BenchmarkMetric("longmemeval.accuracy", score, slices=("type", "answerable"))
+    yield BenchmarkMetric(
+        "longmemeval.accuracy",
+        score,
+        meaning="correct answers, by the benchmark's rule for each type",
+        slices=("type", "answerable"),
+    )
     each_type_alike = 1 / score.count().over("type").clip(1)
     yield BenchmarkMetric(
-        "longmemeval.task_average", score, weight=each_type_alike, average="mean", slices=()
+        "longmemeval.task_average",
+        score,
+        meaning="the plain mean of the question types' accuracies",
+        weight=each_type_alike,
+        average="mean",
+        slices=(),
     )
-    yield BenchmarkMetric("longmemeval.abstention", score, where=~pl.col("answerable"), slices=())
+    yield BenchmarkMetric(
+        "longmemeval.abstention",
+        score,
+        meaning="accuracy on the questions that cannot be answered",
+        where=~pl.col("answerable"),
+        slices=(),
+    )
     for name in scorer.RANKINGS:
+        level, measure, depth = re.split("[.@]", name)
         yield BenchmarkMetric(
             f"longmemeval.{name}",
             pl.col(name),
+            meaning=_RANKING_MEANINGS[measure].format(level=level, depth=depth),
             where=pl.col("ranked"),
             stage="retrieval",
             average="mean" if "ndcg" in name else "share",

@@ -31,18 +31,38 @@ _GROUPS = ("ability", "category", "domain")
 def _metrics() -> Iterator[BenchmarkMetric]:
     score, unknown, seconds = pl.col("score"), pl.col("unknown"), pl.col("seconds")
     sliced = partial(BenchmarkMetric, slices=("type", "answerable", *_GROUPS))
-    yield sliced("longmemeval_v2.accuracy", score)
-    yield BenchmarkMetric("longmemeval_v2.abstention", score, where=~pl.col("answerable"), slices=())
-    yield sliced("longmemeval_v2.answered_wrong", (1 - score) * ~unknown, better="lower")
-    yield sliced("longmemeval_v2.unknown", unknown, better="lower")
+    yield sliced("longmemeval_v2.accuracy", score, meaning="correct answers, by each question's own scorer")
+    yield BenchmarkMetric(
+        "longmemeval_v2.abstention",
+        score,
+        meaning="accuracy on the questions with a false premise",
+        where=~pl.col("answerable"),
+        slices=(),
+    )
+    yield sliced(
+        "longmemeval_v2.answered_wrong",
+        (1 - score) * ~unknown,
+        meaning="wrong answers other than UNKNOWN",
+        better="lower",
+    )
+    yield sliced(
+        "longmemeval_v2.unknown", unknown, meaning="questions that were answered UNKNOWN", better="lower"
+    )
     timed = partial(BenchmarkMetric, paired=False, slices=())
     yield timed(
-        "longmemeval_v2.query_seconds", seconds, stage=None, average="mean", better="lower", unit="seconds"
+        "longmemeval_v2.query_seconds",
+        seconds,
+        meaning="the mean time of a question's search",
+        stage=None,
+        average="mean",
+        better="lower",
+        unit="seconds",
     )
     for tier in lafs.REFERENCE:
         yield timed(
             f"longmemeval_v2.lafs_gain.{tier}",
             score,
+            meaning="the points that this accuracy and latency add to the reference systems",
             where=pl.col("tier") == tier,
             # A failed query has no time of its own, and must not make the rest look faster.
             weight=seconds.fill_null(strategy="mean").fill_null(0),
