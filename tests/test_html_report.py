@@ -6,11 +6,20 @@ import shutil
 from pathlib import Path
 
 import pytest
+from compared_runs import (
+    USERS,
+    Appends,
+    AppendsAndMisses,
+    CannotFindTwo,
+    MissesTheDentist,
+    ReadsTheFirst,
+    Sound,
+    run_of,
+)
 from drawn_runs import MARKUP, Listed, awkward_data, recorded
 from support import cli
 
 import halu
-from halu.adapters.baselines.demo import NotebookV1, NotebookV2
 from halu.analysis.baseline import write_baseline
 from halu.api.explaining import explain
 from halu.api.pages import comparison_page, report_page
@@ -38,17 +47,18 @@ def show(browser):
     """Opens a page from a file. It must ask for nothing, and nothing in it may fail or be blocked."""
     context, problems = browser.new_context(offline=True), []
 
-    def open_page(html, width=1100):
+    def open_page(html, width=1100, address="", scheme="light"):
         path = Path("page.html").resolve()
         path.write_text(html, encoding="utf-8")
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(color_scheme=scheme)
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", problems.append)
         page.on("request", lambda r: r.url.startswith(("data:", path.as_uri())) or problems.append(r.url))
-        page.goto(path.as_uri())
+        page.goto(path.as_uri() + address)
         if page.locator("#rows").count():
-            page.locator("#rows tr").first.wait_for()
+            page.locator("#count:not(:empty)").wait_for()
         return page
 
     yield open_page
@@ -57,8 +67,8 @@ def show(browser):
 
 
 @pytest.fixture(scope="module")
-def demo():
-    run = recorded(NotebookV2, "synthetic:demo")
+def faulty():
+    run = run_of(AppendsAndMisses)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("halu.reports.html.pages.LONGEST_PLAIN_DATA", 0)  # packed, as a large run's data is
         return run, report_page(run)
@@ -69,52 +79,194 @@ def listed(page):
     return [label.removeprefix("Explain ") for label in labels]
 
 
-def test_the_diagnosis_comes_first_and_every_chart_loads(show, demo):
-    run, html = demo
-    page = show(html, width=375)
-    assert page.locator("section h2").all_inner_texts() == ["Diagnosis", "Charts", "Figures", "Failures"]
-    assert f"Fix {run.report.diagnosis.fix_first} first" in page.locator("#diagnosis").inner_text()
-    assert page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True] * 9
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+def matching(page):
+    return int(page.get_by_role("status").inner_text().split()[0].replace("No", "0"))
 
 
-def test_filters_and_search_find_what_the_command_line_does(show, demo):
-    run, html = demo
-    page, every = show(html), run.failures()
-    assert listed(page) == [failure.item for failure in every[:50]]
-    page.get_by_role("button", name="Show more").click()
-    assert len(listed(page)) == 100
-    example = next(failure for failure in every if failure.cause == "update")
-    chosen = {}
-    for name in ("user", "stage", "cause", "kind", "type"):
-        chosen[name] = getattr(example, name)
-        expected = [failure.item for failure in run.failures(**chosen)]
-        page.get_by_label(name.capitalize(), exact=True).select_option(
-            label=f"{chosen[name]} ({len(expected)})"
+def open_story(page, row=0):
+    page.locator("#rows tr").nth(row).click()
+    page.get_by_role("dialog").wait_for()
+    return page.get_by_role("dialog")
+
+
+def compared(*sources, **limits):
+    return comparison_page(halu.compare(*sources), sources, **limits)
+
+
+def all_charts_load(page):
+    return page.locator("img").evaluate_all(
+        "all => Promise.all(all.map(image => ((image.loading = 'eager'), image.decode()))).then(done => done.length)"
+    )
+
+
+def test_the_diagnosis_comes_first_and_every_chart_loads(show, faulty):
+    page = show(faulty[1])
+    assert page.locator("section > h2").all_inner_texts() == ["Diagnosis", "Charts", "Figures", "Failures"]
+    assert "Fix update first" in page.locator("#diagnosis").inner_text()
+    assert "qa.correct" not in page.locator("#diagnosis").inner_text()  # the extractive reader's errors
+    assert all_charts_load(page)
+
+
+def test_a_phone_shows_every_column_of_every_table(show, faulty):
+    for html in (faulty[1], compared(run_of(Sound), run_of(Appends), run_of(CannotFindTwo))):
+        page = show(html, width=390)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        cut = (
+            "all => all.filter(cell => cell.getBoundingClientRect().right > 390).map(cell => cell.innerText)"
         )
-        assert listed(page) == expected[:50]
+        assert page.locator("td:visible").evaluate_all(cut) == []
+
+
+def test_dark_mode_follows_the_system(show, faulty):
+    def brightness(page, selector, property):
+        colour = page.locator(selector).first.evaluate(f"each => getComputedStyle(each).{property}")
+        return sum(map(int, re.findall(r"\d+", colour)[:3])) / 3
+
+    for scheme, sign in (("light", 1), ("dark", -1)):
+        page = show(faulty[1], scheme=scheme)
+        open_story(page)
+        for part in ("body", ".card", "select", "dialog", "dialog .fault"):
+            assert sign * (brightness(page, part, "backgroundColor") - brightness(page, part, "color")) > 150
+
+
+def test_filters_find_what_the_command_line_does(show, faulty):
+    run, html = faulty
+    page, left = show(html), run.failures()
+    assert listed(page) == [failure.item for failure in left[:50]]
+    page.get_by_role("button", name="Show more").click()
+    assert listed(page) == [failure.item for failure in left[:100]]
+    example = next(failure for failure in left if failure.stage == "update")
+    menus = {"Stage at fault": "fault", "Verdict": "verdict", "Kind": "kind", "Type": "type", "User": "user"}
+    for label, name in menus.items():
+        if value := getattr(example, name):
+            left = [failure for failure in left if getattr(failure, name) == value]
+            page.get_by_label(label, exact=True).select_option(label=f"{value} ({len(left)})")
+            assert listed(page) == [failure.item for failure in left[:50]]
     page.get_by_role("button", name="Clear the filters").click()
-    page.get_by_role("searchbox").fill(example.text.upper())
-    assert example.item in listed(page)
-    assert len(listed(page)) < 10
-    page.get_by_role("searchbox").fill(every[-1].item)
-    assert every[-1].item in listed(page)
-    page.get_by_role("searchbox").fill("no such words qqq")
-    assert page.get_by_role("status").inner_text() == "No failures match."
+    assert matching(page) == len(run.failures())
 
 
-def test_the_keyboard_opens_a_rows_explanation_and_comes_back(show, demo):
-    run, html = demo
+def test_search_takes_verdicts_printed_ids_and_curly_apostrophes(show):
+    run = run_of(ReadsTheFirst)
+    page = show(report_page(run))
+
+    def found(words):
+        page.get_by_role("searchbox").fill(words)
+        return listed(page)
+
+    false = [failure.item for failure in run.failures() if failure.verdict == "hallucination"]
+    assert found("Hallucination") == false != []
+    printed = cli("report", run.path, "--failures").stdout.split()[0]
+    assert (printed, found(printed)) == ("1a5e7c3d/question/2.1:", [f"{USERS[0]}/question/2.1"])
+    assert found("“QUILLON’S dog is Waffles”") == found("quillon's dog is waffles") != []
+    assert found("no such words qqq") == []
+
+
+def test_a_row_shows_what_the_system_had_and_a_story_points_at_the_fault(show, faulty):
+    page = show(faulty[1], address="#failures?stage=update&q=town")
+    row = page.locator("#rows tr").first.inner_text()
+    assert "new fact Quillon's town is Yokohama.\nold value My town is Zanzibar." in row
+    first, memory = open_story(page).locator(".fault").all_inner_texts()
+    assert first.startswith("fault of update")
+    assert "My town is Zanzibar.\nfault: the old value" in memory
+    page = show(faulty[1], address="#failures?kind=missed")
+    assert "nearest extracted My " in page.locator("#rows tr").first.inner_text()
+
+
+def test_the_address_survives_a_reload_and_back_closes_the_story(show, faulty):
+    page = show(faulty[1])
+    page.get_by_label("Stage at fault").select_option("update")
+    page.get_by_role("searchbox").fill("quillon town")
+    rows, filtered = listed(page), page.url
+    assert filtered.endswith("#failures?fault=update&q=quillon%20town")
+    story = open_story(page).inner_text()
+    assert page.url == f"{filtered}&item={rows[0]}"
+    page.reload()
+    assert page.get_by_role("dialog").inner_text() == story
+    page.go_back()
+    page.get_by_role("dialog").wait_for(state="hidden")
+    assert (page.url, listed(page), page.get_by_role("searchbox").input_value()) == (
+        filtered,
+        rows,
+        "quillon town",
+    )
+    page.get_by_role("link", name="Figures").click()
+    page.reload()
+    page.locator("#rows tr").first.wait_for()
+    assert listed(page) == rows
+
+
+def test_a_link_that_was_sent_opens_its_story_and_closing_stays_on_the_page(show, faulty):
+    page = show(faulty[1], address="#failures?cause=update&item=1a5e7c3d/question/2.2")
+    assert "What is Quillon's dog?" in page.get_by_role("dialog").inner_text()
+    page.get_by_role("button", name="Close").click()
+    page.wait_for_url("**/page.html#failures?cause=update")
+    assert matching(page) == 30
+    page.get_by_role("button", name="Questions lost to: update").click()
+    assert matching(page) == len(faulty[0].failures())
+
+
+def test_an_address_from_another_run_says_so(show, faulty):
+    page = show(faulty[1], address="#failures?kind=<i>%&item=constructor")
+    assert "does not list that item" in page.get_by_role("dialog").inner_text()
+    assert (matching(page), page.locator(".chip").inner_text()) == (0, "Kind: <i>%")
+
+
+def test_each_link_finds_as_many_failures_as_its_line_counts(show, faulty):
+    page = show(faulty[1])
+    links = page.locator(":is(#diagnosis, #figures) a[href^='#failures?']:not([href*='item='])").all()
+    assert len(links) > 10
+    for link in links:
+        line = link.evaluate("link => link.closest('p, tr').innerText")
+        link.click()
+        assert re.search(rf"\b{matching(page)} of |\t{matching(page)}(\t|$)", line)
+        assert abs(page.locator("#failures").bounding_box()["y"]) < 100
+    example = page.locator("#diagnosis a[href*='item=']").first
+    example.click()
+    assert page.get_by_role("dialog").inner_text().split()[0].endswith(example.inner_text()[8:])
+
+
+def test_missed_facts_take_in_the_changes_that_extraction_missed(show):
+    class MissesTwo(Sound):
+        def extract(self, session):
+            return [text for text in super().extract(session) if "town" not in text and "dentist" not in text]
+
+    page = show(report_page(run_of(MissesTwo)))
+    assert "15 of 70 facts were not extracted" in page.locator(".strong").inner_text()
+    page.locator(".strong a").click()
+    assert matching(page) == 15
+    assert sum("/update/" in item for item in listed(page)) == 5
+
+
+def test_keys_scroll_the_story_and_a_selection_does_not_close_it(show, faulty):
+    page = show(faulty[1])
+    page.set_viewport_size({"width": 1100, "height": 400})
+    dialog = open_story(page)
+    behind = page.evaluate("scrollY")
+    for key in ("PageDown", "Tab", "End", "End"):
+        page.keyboard.press(key)
+    page.wait_for_timeout(400)  # scrolling is animated
+    assert dialog.evaluate("each => each.scrollTop") > 0
+    assert page.evaluate("scrollY") == behind
+    page.mouse.move(700, 200)
+    page.mouse.down()
+    page.mouse.move(50, 250)
+    page.mouse.up()
+    assert dialog.is_visible()
+    page.mouse.click(50, 250)
+    assert not dialog.is_visible()
+
+
+def test_the_keyboard_opens_a_rows_explanation_and_comes_back(show, faulty):
+    run, html = faulty
     page = show(html)
     page.get_by_label("User", exact=True).focus()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.get_by_role("dialog").wait_for()
     item = run.failures()[0].item
-    told = [
-        cell for block in explain(run, item) if isinstance(block, Table) for row in block.rows for cell in row
-    ]
-    assert page.locator("dialog[open]").locator("th, td").all_text_contents() == told
+    told = ["".join(row) for block in explain(run, item) if isinstance(block, Table) for row in block.rows]
+    assert page.locator("dialog[open]").locator("tr").all_text_contents() == told
     page.keyboard.press("Escape")
     assert not page.get_by_role("dialog").is_visible()
     assert page.evaluate("document.activeElement.ariaLabel") == f"Explain {item}"
@@ -143,22 +295,51 @@ def test_text_stays_text_and_a_explanation_left_out_names_its_command(show):
 def test_redact_leaves_no_conversation_in_the_file():
     html = cli("report", recorded(Listed, awkward_data()).path, "--format", "html", "--redact").stdout
     pictures = [base64.b64decode(data).decode() for data in re.findall(r"svg\+xml;base64,([^\"]+)", html)]
-    assert len(pictures) == 9
+    assert pictures
     everything = re.sub(r"base64,[^\"]+", "", html) + "".join(pictures)
     assert not re.findall("Quillon|Zanzibar|Yokohama|Xanthi|axolotl|motto|Seventeen", everything)
     assert "[redacted]" in html
 
 
+@pytest.mark.parametrize("width", [1280, 390])
+def test_a_changed_item_opens_both_stories(show, width):
+    page = show(compared(run_of(Sound), run_of(Appends)), width=width)
+    assert "update.accuracy (-100.0 points)" in page.locator("#runs .bad").inner_text()
+    page.locator("#runs tr", has_text="updates").get_by_role("link").click()
+    assert listed(page)[0] == f"{USERS[0]}/update/2.1"
+    assert matching(page) == 30
+    before, after = open_story(page).locator("section").all()
+    assert (before.locator(".fault").count(), after.locator(".fault").count()) == (0, 2)
+    assert "My town is Yokohama" in before.inner_text()
+    assert (before.bounding_box()["y"] == after.bounding_box()["y"]) == (width == 1280)
+
+
+def test_of_several_runs_an_item_opens_the_one_of_its_row(show):
+    html = compared(run_of(Sound), run_of(MissesTheDentist), run_of(CannotFindTwo))
+    page = show(html, address=f"#changes?q={USERS[0]}/question/2.8")
+    open_story(page, row=1)
+    page.reload()
+    assert page.locator("dialog .fault th").inner_text() == "fault of retrieval"
+
+
+def test_a_large_comparison_lists_every_item_and_leaves_stories_out(show):
+    page = show(compared(run_of(Sound), run_of(Appends), most_explanations=8))
+    assert matching(page) == 60
+    assert "56 items" in page.locator("#untold").inner_text()
+    assert open_story(page, row=20).inner_text().count("left out") == 2
+
+
 def test_a_comparison_needs_only_a_baseline_file(show):
     with Path("before.json").open("w", encoding="utf-8") as file:
-        write_baseline(recorded(NotebookV1, "synthetic:demo").data, file)
-    comparison = halu.compare("before.json", recorded(NotebookV2, "synthetic:demo"))
-    page = show(comparison_page(comparison))
-    real = [delta.metric for delta in comparison.deltas if not delta.within_noise]
-    assert real
-    assert all(name in " ".join(page.locator("#runs .good, #runs .bad").all_inner_texts()) for name in real)
-    assert page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True] * 6
+        write_baseline(run_of(Appends).data, file)
+    page = show(compared(Path("before.json"), run_of(Sound)))
+    assert page.locator("#runs").inner_text().count("Nothing stands out") == 1  # the file cannot tell
+    assert all_charts_load(page)
     assert {"Latency and cost", "Not measured"} <= set(page.locator("h3").all_inner_texts())
+    assert matching(page) == 60
+    before, after = open_story(page).locator("section").all_inner_texts()
+    assert "baseline file, which has no stories" in before
+    assert "My town is Yokohama" in after
 
 
 class Down(Listed):

@@ -1,13 +1,18 @@
 """Several runs against one baseline."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+import polars as pl
+
+from halu.analysis.changes import Changes, changes_between
 from halu.analysis.definitions import HEADLINES
 from halu.analysis.pairing import other_data, other_setup, overlap_note, pair
 from halu.analysis.run_data import RunData
 from halu.analysis.statistics import holm
 from halu.analysis.summary import Report
 from halu.records.base import Record
+from halu.records.manifest import EXTRACTIVE_READER
 
 SIGNIFICANT = 0.05
 
@@ -33,14 +38,32 @@ class Comparison(Record):
     metrics: tuple[str, ...]
     deltas: tuple[Delta, ...]
     warnings: tuple[str, ...] = ()
+    changes: tuple[Changes, ...] = ()  # of each run that could be paired
+    files: tuple[str, ...] = ()  # the runs that are baseline files, which have no text, stories or findings
 
     @property
     def baseline(self) -> str:
         return next(iter(self.reports))
 
 
+def diagnosable(file: RunData) -> RunData:
+    """A baseline file's data, with what a diagnosis reads and the file does not store."""
+    questions = file.frames["questions"]
+    frames = {
+        "checks": file.frames["checks"].with_columns(stage=pl.lit(None, pl.String)),
+        # Before `traced` was stored, every answer was.
+        "questions": questions.with_columns(traced=pl.coalesce("traced", pl.col("label").is_not_null())),
+    }
+    has_reader = file.settings["reader"] != EXTRACTIVE_READER and "qa" in file.settings["stages"]
+    by_ceiling = not has_reader and questions["ceiling"].count() > 0
+    return replace(file, frames=file.frames | frames, traced_by_ceiling=by_ceiling)
+
+
 def compare_runs(
-    runs: Mapping[str, RunData], reports: dict[str, Report], metrics: Sequence[str] = HEADLINES
+    runs: Mapping[str, RunData],
+    reports: dict[str, Report],
+    metrics: Sequence[str] = HEADLINES,
+    files: Sequence[str] = (),
 ) -> Comparison:
     (first, baseline), *others = runs.items()
     warnings = [
@@ -48,7 +71,7 @@ def compare_runs(
         for name, run in runs.items()
         if run.incomplete_because
     ]
-    found = []
+    found, changes = [], []
     for name, run in others:
         if reason := other_data(baseline, run):
             warnings.append(f"{name} is not paired with {first}: {reason}.")
@@ -59,6 +82,7 @@ def compare_runs(
         ]
         if note := overlap_note(baseline, run):
             warnings.append(f"{name}: {note}")
+        changes.append(changes_between(baseline, run, name))
         pairs = ((metric, pair(baseline, run, metric)) for metric in metrics)
         found += [(name, metric, each.after, each.difference) for metric, each in pairs if each.difference]
     deltas = (
@@ -76,4 +100,11 @@ def compare_runs(
             found, holm([each[-1].p for each in found]), strict=True
         )
     )
-    return Comparison(reports=reports, metrics=tuple(metrics), deltas=tuple(deltas), warnings=tuple(warnings))
+    return Comparison(
+        reports=reports,
+        metrics=tuple(metrics),
+        deltas=tuple(deltas),
+        warnings=tuple(warnings),
+        changes=tuple(changes),
+        files=tuple(files),
+    )

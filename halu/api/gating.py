@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from halu.analysis.baseline import read_baseline
-from halu.analysis.comparison import Comparison, compare_runs
+from halu.analysis.comparison import Comparison, compare_runs, diagnosable
 from halu.analysis.definitions import HEADLINES
 from halu.analysis.gate import (
     Check,
@@ -141,20 +141,30 @@ def compare(
     redact: bool = False,
 ) -> Comparison:
     """Runs side by side, each paired with the baseline, which may also be a baseline file."""
-    given = (baseline, *runs)
-    data, reports = {}, {}
+    given = to_compare((baseline, *runs), judge=judge, config=config, redact=redact)
+    data, reports, files = {}, {}, []
     for name, source in zip(labels(given), given, strict=True):
-        if Path(source).is_file():
-            data[name] = read_baseline(Path(source))
-            reports[name] = summarise(data[name], load_config(config).prices)
+        if isinstance(source, Run):
+            data[name], reports[name] = source.data, source.report
         else:
-            opened = load(source, judge=judge, config=config, redact=redact)
-            data[name], reports[name] = opened.data, opened.report
+            data[name] = diagnosable(read_baseline(source))
+            reports[name] = summarise(data[name], load_config(config).prices)
+            files.append(name)
     known = {name: figure for report in reports.values() for name, figure in report.metrics.items()}
     names = [
         resolve(name, {key: known[key] for key in known if not key.startswith("cost.")}) for name in metrics
     ]
-    return compare_runs(data, reports, names or HEADLINES)
+    return compare_runs(data, reports, names or HEADLINES, files)
+
+
+def to_compare(
+    given: Sequence[RunLike], *, judge: str | None = None, config: ConfigLike = None, redact: bool = False
+) -> list[Run | Path]:
+    """Each run loaded, and each baseline file as its path."""
+    return [
+        Path(source) if Path(source).is_file() else load(source, judge=judge, config=config, redact=redact)
+        for source in given
+    ]
 
 
 def labels(runs: Sequence[RunLike]) -> list[str]:

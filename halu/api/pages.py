@@ -1,17 +1,21 @@
 """A run, or a comparison, as one HTML file."""
 
 from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import polars as pl
 
 from halu.analysis.comparison import Comparison
 from halu.analysis.failure_counts import Failure, answers_first, failures_of
 from halu.api.explaining import explainers
 from halu.api.plotting import charts
-from halu.api.results import Run
+from halu.api.results import Run, RunLike
 from halu.reports.charts.catalogue import comparison_charts, draw
 from halu.reports.charts.charted_run import ChartedRun
 from halu.reports.document import ShellCommand
-from halu.reports.html.failures import explanation_data, worth_explaining
+from halu.reports.html.lists import changes_table
 from halu.reports.html.pages import comparison_html, report_html
+from halu.reports.html.stories import RunStories, worth_explaining
 from halu.reports.wording import judge_name
 from halu.runs.folder import RunFolder
 
@@ -20,20 +24,39 @@ MOST_EXPLANATIONS = 8000  # keeps the page of a medium-size run quick to open
 
 def report_page(run: Run, most_explanations: int = MOST_EXPLANATIONS) -> str:
     failures = answers_first(failures_of(run.data))
+    examples = [pattern.example for pattern in run.report.diagnosis.patterns]
+    chosen = worth_explaining(failures, ("stage", "kind"), most_explanations)
+    return report_html(run.report, charts([run]), failures, _stories("", run, [*chosen, *examples]))
+
+
+def comparison_page(
+    comparison: Comparison, sources: Sequence[RunLike], most_explanations: int = MOST_EXPLANATIONS
+) -> str:
+    """`sources` are what was compared, in order: each a loaded run, or the path of a baseline file."""
+    changes = changes_table(comparison)
+    chosen = worth_explaining(changes, ("run", "by", "change"), most_explanations // len(sources))
+    told = changes.filter(pl.col("item").is_in(chosen))
+    stories, charted = [], []
+    for (name, report), source in zip(comparison.reports.items(), sources, strict=True):
+        run = source if isinstance(source, Run) else None
+        own = told if name == comparison.baseline else told.filter(run=name)
+        stories.append(_stories(name, run, own["item"].to_list()) if run else RunStories(name))
+        charted.append(ChartedRun(name, report, run.data if run else None))
+    drawn = draw(charted, comparison_charts(comparison.metrics))
+    return comparison_html(comparison, drawn, changes, stories)
+
+
+def _stories(name: str, run: Run, items: Collection[str]) -> RunStories:
     by_user: defaultdict[str, dict[str, list[Failure]]] = defaultdict(dict)
-    for failure in map(Failure.model_validate, worth_explaining(failures, most_explanations).to_dicts()):
-        by_user[failure.user].setdefault(failure.item, []).append(failure)
-    explanations = {}
-    for explainer in explainers(run, [user for user in RunFolder(run.path).users if user.id in by_user]):
-        user = explainer.history.id
-        explained = ((item, explainer.explanation(item, rows)) for item, rows in by_user[user].items())
-        explanations[user] = explanation_data(user, explained)
+    for item in items:
+        by_user[item.rsplit("/", 2)[0]][item] = []
+    failures = failures_of(run.data).filter(pl.col("item").is_in(list(items)))
+    for failure in map(Failure.model_validate, failures.to_dicts()):
+        by_user[failure.user][failure.item].append(failure)
     judge = judge_name(run.report.settings)
     flags = [*(["--judge", judge] if judge else []), *["--redact"] * run.redact]
-    explain = ShellCommand(["halu", "explain", *flags, str(run.path)])
-    return report_html(run.report, charts([run]), failures, explanations, explain)
-
-
-def comparison_page(comparison: Comparison) -> str:
-    charted = [ChartedRun(name, report) for name, report in comparison.reports.items()]
-    return comparison_html(comparison, draw(charted, comparison_charts(comparison.metrics)))
+    stories = RunStories(name, ShellCommand(["halu", "explain", *flags, str(run.path)]))
+    for explainer in explainers(run, [user for user in RunFolder(run.path).users if user.id in by_user]):
+        user = explainer.history.id
+        stories.add(user, ((item, explainer.explanation(item, rows)) for item, rows in by_user[user].items()))
+    return stories

@@ -75,10 +75,24 @@ def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **fl
     type=BenchmarkChoice(lambda each: [each.name] if each.paper_table else []),
     help="Only a table with the columns of that paper.",
 )
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    default=5,
+    metavar="N",
+    help="As text or Markdown, list at most N items of each kind of change; 0 for all. [default: 5]",
+)
 @format_option("text", "json", "markdown", "csv", "latex", "html")
 @reading_options
 def compare(
-    baseline: Path, runs: tuple[Path, ...], table: str | None, format: str, out: Path | None, **flags: Any
+    baseline: Path,
+    runs: tuple[Path, ...],
+    metrics: tuple[str, ...],
+    table: str | None,
+    limit: int,
+    format: str,
+    out: Path | None,
+    **flags: Any,
 ) -> None:
     """Put runs side by side, each paired with the first."""
     from halu.api import gating
@@ -91,7 +105,8 @@ def compare(
         raise InputError("Give at least two runs to compare.")
     if (format == "latex" and not table) or (table and format in ("json", "html")):
         raise InputError("--table comes as markdown, csv or latex, and latex needs --table.")
-    comparison = gating.compare(baseline, *runs, **flags)
+    sources = gating.to_compare((baseline, *runs), **flags)
+    comparison = gating.compare(*sources, metrics=metrics, config=flags["config"])
     for warning in comparison.warnings if table or format == "csv" else ():
         say(f"Warning: {warning}")
     if format == "json":
@@ -99,7 +114,7 @@ def compare(
     elif format == "html":
         from halu.api.pages import comparison_page
 
-        write(comparison_page(comparison), out)
+        write(comparison_page(comparison, sources), out)
     elif format == "csv":
         rows = documents.paper_rows(comparison, table) if table else documents.comparison_rows(comparison)
         write(markup.as_csv(*rows), out)
@@ -107,7 +122,7 @@ def compare(
         drawn = documents.paper_table(comparison, table)
         write(markup.latex(drawn) if format == "latex" else markup.markdown([drawn]), out)
     else:
-        show(documents.comparison_document(comparison), out, format)
+        show(documents.comparison_document(comparison, limit or None), out, format)
 
 
 COMMANDS = (gate, compare)

@@ -7,9 +7,11 @@ from halu.analysis.summary import Report
 from halu.benchmarks.registry import benchmark_named
 from halu.diagnosis.causes import CAUSES
 from halu.records.metric import Metric
+from halu.reports.changes import changed_items, changes_summary
 from halu.reports.document import Block, Heading, Paragraph, Table
+from halu.reports.meanings import why_accuracy_is_lower, with_meanings
 from halu.reports.overview import judge_agreement
-from halu.reports.wording import NOT_MEASURED, amount, number
+from halu.reports.wording import NOT_MEASURED, amount, number, stage_name
 
 _OPERATIONS = (
     "latency.add.p50",
@@ -25,7 +27,17 @@ _OPERATIONS = (
 )
 
 
-def comparison_document(comparison: Comparison) -> Iterator[Block]:
+def comparison_document(comparison: Comparison, limit: int | None) -> Iterator[Block]:
+    """`limit` is for each list of changed items."""
+    yield from runs(comparison)
+    yield from quality(comparison)
+    for changes in comparison.changes:
+        yield from changes_summary(comparison, changes)
+        yield from changed_items(comparison, changes, limit)
+    yield from operations(comparison)
+
+
+def runs(comparison: Comparison) -> Iterator[Block]:
     reports = comparison.reports
     yield Heading("Runs")
     rows = [
@@ -34,9 +46,23 @@ def comparison_document(comparison: Comparison) -> Iterator[Block]:
     ]
     yield Table(("run", "system", "reader", "judge", "users"), rows, text_columns=4)
     yield from (Paragraph(f"Warning: {warning}", "warning") for warning in comparison.warnings)
+
+
+def quality(comparison: Comparison) -> Iterator[Block]:
     yield from _side_by_side("Quality", comparison, comparison.metrics)
+    if {"update.accuracy", "update.correct"} <= set(comparison.metrics):
+        for name, report in comparison.reports.items():
+            if why := why_accuracy_is_lower(report):
+                yield Paragraph(f"In {name}, {why}")
     yield from differences(comparison)
-    yield from causes(comparison)
+    if (
+        len(comparison.changes) != 1 or len(comparison.reports) > 2
+    ):  # else their one table of shifts says it all
+        yield from causes(comparison)
+
+
+def operations(comparison: Comparison) -> Iterator[Block]:
+    reports = comparison.reports
     yield from _side_by_side("Latency and cost", comparison, _OPERATIONS)
     yield from blind_spots(comparison)
     for agreement in dict.fromkeys(filter(None, (judge_agreement(r.settings) for r in reports.values()))):
@@ -50,7 +76,9 @@ def _side_by_side(title: str, comparison: Comparison, metrics: tuple[str, ...]) 
 
     rows = [(name, *(cell(report, name) for report in comparison.reports.values())) for name in metrics]
     yield Heading(title)
-    yield Table(("metric", *comparison.reports), [row for row in rows if set(row[1:]) != {"-"}])
+    yield with_meanings(
+        Table(("metric", *comparison.reports), [row for row in rows if set(row[1:]) != {"-"}])
+    )
 
 
 def differences(comparison: Comparison) -> Iterator[Block]:
@@ -85,29 +113,18 @@ def differences(comparison: Comparison) -> Iterator[Block]:
 
 
 def causes(comparison: Comparison) -> Iterator[Block]:
-    first = comparison.reports[comparison.baseline]
-
-    def cell(report: Report, cause: str) -> str:
-        if not report.causes:
-            return "-"
-        same_questions = (
-            first.causes and report is not first and report.diagnosis.answers == first.diagnosis.answers
-        )
-        shift = f" ({report.causes[cause] - first.causes[cause]:+,})" if same_questions else ""
-        return f"{report.causes[cause]:,}{shift}"
-
+    """Each run's own counts. They are not subtracted: a count also moves when only a cause has changed."""
     reports = comparison.reports.values()
     rows = [
-        (cause, *(cell(r, cause) for r in reports))
+        (stage_name(cause), *(f"{r.causes[cause]:,}" if r.causes else "-" for r in reports))
         for cause in CAUSES
         if any(r.causes.get(cause) for r in reports)
     ]
     if rows:
-        yield Heading("Wrong answers by cause")
-        yield Table(
-            ("cause", *comparison.reports),
-            [*rows, ("answers judged", *(f"{r.diagnosis.answers:,}" for r in reports))],
-        )
+        rows.append(("of questions", *(f"{r.diagnosis.traced:,}" for r in reports)))
+        rows.append(("going by", *(r.diagnosis.traced_by for r in reports)))
+        yield Heading("Questions lost, by cause")
+        yield Table(("cause", *comparison.reports), rows)
 
 
 def blind_spots(comparison: Comparison) -> Iterator[Block]:

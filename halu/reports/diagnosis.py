@@ -8,6 +8,7 @@ from halu.analysis.headline import MOST_TIMES_THE_DATA
 from halu.analysis.summary import Report
 from halu.diagnosis.checks import CHECKS, Check
 from halu.reports.document import Block, Heading, Paragraph, Table
+from halu.reports.links import to_failures
 from halu.reports.wording import counted, figure, listed, shortened, stage_name
 
 CAUSE_MEANINGS = {
@@ -29,7 +30,7 @@ def diagnosis(report: Report, title: str = "Diagnosis") -> Iterator[Block]:
     if not (found.findings or found.traced):
         return
     yield Heading(title)
-    yield Paragraph(headline(report), "strong")
+    yield Paragraph(_linked_headline(report), "strong")
     yield from map(Paragraph, _evidence(found))
     if found.patterns:
         yield Table(
@@ -40,7 +41,12 @@ def diagnosis(report: Report, title: str = "Diagnosis") -> Iterator[Block]:
     yield from map(Paragraph, _about_questions(report))
     if found.lost:
         rows = [
-            (stage_name(cause), CAUSE_MEANINGS[cause], f"{n:,}", f"{n / found.lost:.0%}")
+            (
+                to_failures(stage_name(cause), cause=cause),
+                CAUSE_MEANINGS[cause],
+                f"{n:,}",
+                f"{n / found.lost:.0%}",
+            )
             for cause, n in report.causes.items()
             if n
         ]
@@ -66,6 +72,26 @@ def headline(report: Report) -> str:
     return "Nothing stands out: no stage fails more often than the judge's own errors could explain."
 
 
+def _linked_headline(report: Report) -> str:
+    found, text = report.diagnosis, headline(report)
+    if found.too_close:
+        return to_failures(text, fault=found.too_close)
+    behind = _clear(found, found.fix_first or "undetermined")
+    return _to_finding(text, behind[0]) if behind else text
+
+
+def _to_finding(text: str, finding: Finding | Pattern, **filters: str) -> str:
+    if finding.check != Check.FACT_MISSED:
+        return to_failures(text, check=finding.check, **filters)
+    # It takes in the missed changes, where those are extraction's fault too.
+    return to_failures(text, fault=finding.stage, check=(finding.check, Check.CHANGE_MISSED), **filters)
+
+
+def _to_lost(text: str, report: Report, type: str) -> str:
+    """A question is lost if it has a cause."""
+    return to_failures(text, type=type, cause=[cause for cause, n in report.causes.items() if n])
+
+
 def _clear(found: Diagnosis, stage: str) -> list[Finding]:
     return [finding for finding in found.findings if finding.clear and finding.stage == stage]
 
@@ -84,13 +110,14 @@ def _evidence(found: Diagnosis) -> Iterator[str]:
     clear = sorted((each for each in placed if each.clear), key=lambda each: each.stage != found.fix_first)
     for finding in clear:
         if not (found.fix_first and finding is clear[0]):
-            yield f"{stage_name(finding.stage).capitalize()}: {_in_words(finding)}."
+            yield _to_finding(f"{stage_name(finding.stage).capitalize()}: {_in_words(finding)}.", finding)
         if finding.check == Check.CHANGE_MISSED:
             yield _only_changes(found)
     if not clear and placed and placed[0].excess > 0:
-        yield (
+        yield _to_finding(
             f"Nearest to it is {stage_name(placed[0].stage)}: {_in_words(placed[0])}. "
-            f"The judge alone would give about {placed[0].judge_error:.0%}, and more data would tell the two apart."
+            f"The judge alone would give about {placed[0].judge_error:.0%}, and more data would tell the two apart.",
+            placed[0],
         )
 
 
@@ -106,8 +133,8 @@ def _only_changes(found: Diagnosis) -> str:
 
 def _pattern_row(pattern: Pattern) -> tuple[str, ...]:
     return (
-        f"{pattern.check}: {shortened(pattern.trait, 60)}",
-        short_id(pattern.example),
+        _to_finding(f"{pattern.check}: {shortened(pattern.trait, 60)}", pattern, trait=pattern.trait),
+        to_failures(short_id(pattern.example), item=pattern.example),
         f"{pattern.count:,} of {pattern.of:,}",
         "" if pattern.among_sound is None else f"{pattern.among_sound:.0%}",
     )
@@ -131,9 +158,11 @@ def _about_questions(report: Report) -> Iterator[str]:
     else:
         yield f"All {counted(found.traced, 'answer')} that were judged are right."
     if (worst := found.worst_question_type) and len(found.question_types) > 1:
-        yield (
+        yield _to_lost(
             f"The worst question type is {worst.name}, with {worst.count:,} of {worst.of:,} lost "
-            f"(interval {_span(worst.low, worst.high)})."
+            f"(interval {_span(worst.low, worst.high)}).",
+            report,
+            worst.name,
         )
     if causes["reasoning"] and not any(finding.check == Check.MISREAD for finding in found.findings):
         reader = report.settings["reader"]
@@ -161,7 +190,9 @@ def question_types(report: Report) -> Iterator[Block]:
         yield Heading("Questions lost, by type")
         rows = [
             (
-                shortened(each.name, 40),
+                _to_lost(shortened(each.name, 40), report, each.name)
+                if each.count
+                else shortened(each.name, 40),
                 f"{each.count:,} of {each.of:,}",
                 f"{each.count / each.of:.0%}",
                 _span(each.low, each.high),
@@ -182,8 +213,10 @@ def kinds(report: Report) -> Iterator[Block]:
         rows.append(
             (
                 title,
-                kind.kind,
-                shortened(example.text, 30) if example.text else short_id(example.item),
+                to_failures(kind.kind, stage=kind.stage, kind=kind.kind),
+                to_failures(
+                    shortened(example.text, 30) if example.text else short_id(example.item), item=example.item
+                ),
                 f"{kind.count:,}",
             )
         )

@@ -3,9 +3,10 @@
 import base64
 import gzip
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import chain
 from typing import Any
 
 import jinja2
@@ -16,68 +17,87 @@ from pydantic_core import to_json
 from halu.analysis.comparison import Comparison
 from halu.analysis.summary import Report
 from halu.reports import wording
+from halu.reports.changes import changes_summary
 from halu.reports.charts.canvas import Chart
 from halu.reports.charts.catalogue import Skipped
 from halu.reports.charts.charted_run import STAGE_METRICS, stage_metric
 from halu.reports.charts.palette import CAUSE_PAINTS
-from halu.reports.comparison import comparison_document
+from halu.reports.comparison import operations, quality, runs
 from halu.reports.diagnosis import diagnosis, headline
-from halu.reports.document import Block, Heading, Paragraph, ShellCommand
-from halu.reports.html.failures import table_data
+from halu.reports.document import Block, Heading, Paragraph
+from halu.reports.html.lists import changes_data, failures_data
+from halu.reports.html.stories import RunStories
+from halu.reports.meanings import meaning_of, why_accuracy_is_lower
 from halu.reports.overview import overview, preamble
+from halu.reports.wording import stage_name
 from halu.version import __version__
 
 LONGEST_PLAIN_DATA = 200_000
-_STAGE_TITLES = {"reasoning": "answering"}
+_STYLES = ("page.css", "list.css", "charts.css")
+_LIST_SCRIPTS = ("data.js", "address.js", "stories.js", "list.js")
+_STAGES_BY_NAME = {stage_name(cause): cause for cause in CAUSE_PAINTS}
 
 
 def report_html(
-    report: Report,
-    charts: Iterable[Chart | Skipped],
-    failures: pl.DataFrame,
-    explanations: Mapping[str, dict[str, Any]],
-    explain: ShellCommand,
+    report: Report, charts: Iterable[Chart | Skipped], failures: pl.DataFrame, stories: RunStories
 ) -> str:
-    """`explanations` are by user. `explain` is the command that tells any other, once the item is put after it."""
+    assert stories.explain
     opening, found = list(preamble(report)), list(diagnosis(report))
-    told = {f"{user}/{place}" for user, data in explanations.items() for place in data["explanations"]}
-    untold = failures.filter(~pl.col("item").is_in(list(told)))
+    untold = failures.filter(~pl.col("item").is_in(stories.items))
     return _render(
         "report.html",
-        script=_asset("failures.js"),
+        "failures.js",
+        failures_data(failures, stories.first_memory) if len(failures) else None,
+        [stories],
         title=next(block.text for block in opening if isinstance(block, Heading)),
         opening=[block for block in opening if not isinstance(block, Heading)],
         diagnosis=[block for block in found if not isinstance(block, Heading)],
         headlines=_headlines(report),
         charts=list(charts),
         figures=_cards(block for block in overview(report) if block not in opening and block not in found),
-        failure_count=len(failures),
         untold=len(untold),
         untold_kinds=untold["kind"].unique(maintain_order=True).to_list(),
-        explain=explain.line,
-        table=table_data(failures) | {"explain": explain.line, "users": list(explanations)},
-        explanations=explanations.values(),
+        explain=stories.explain.line,
     )
 
 
-def comparison_html(comparison: Comparison, charts: Iterable[Chart | Skipped]) -> str:
+def comparison_html(
+    comparison: Comparison,
+    charts: Iterable[Chart | Skipped],
+    changes: pl.DataFrame,
+    stories: Sequence[RunStories],
+) -> str:
     reports = comparison.reports
-    every = list(reports.values())
-    runs, *figures = _cards(comparison_document(comparison))
+    told = [item for each in stories for item in each.items]
     return _render(
         "comparison.html",
+        "changes.js",
+        changes_data(changes) if len(changes) else None,
+        stories,
         title=" against ".join([", ".join(list(reports)[1:]), comparison.baseline]).removeprefix(" against "),
-        runs=runs[1],
+        runs=[block for block in runs(comparison) if not isinstance(block, Heading)],
+        changes=[
+            [heading, *_beyond_noise(comparison, each.run), *rest]
+            for each in comparison.changes
+            for heading, *rest in [changes_summary(comparison, each)]
+        ],
         summaries=[
-            (name, _changes(comparison, name), headline(report), _headlines(report, every))
+            (
+                name,
+                "A baseline file holds too little to name a stage."
+                if name in comparison.files
+                else headline(report),
+                _headlines(report, list(reports.values())),
+            )
             for name, report in reports.items()
         ],
         charts=list(charts),
-        figures=figures,
+        figures=_cards(chain(quality(comparison), operations(comparison))),
+        untold=len(changes.filter(~pl.col("item").is_in(told))) if told else 0,
     )
 
 
-def _changes(comparison: Comparison, run: str) -> list[Paragraph]:
+def _beyond_noise(comparison: Comparison, run: str) -> list[Paragraph]:
     """What someone choosing between the runs wants first: the differences that are more than noise."""
     deltas = [delta for delta in comparison.deltas if delta.run == run]
     found: dict[bool, list[str]] = {}
@@ -97,12 +117,12 @@ def _changes(comparison: Comparison, run: str) -> list[Paragraph]:
     ]
 
 
-def _headlines(report: Report, beside: Sequence[Report] = ()) -> list[dict[str, Any]]:
+def _headlines(report: Report, beside: Sequence[Report] = ()) -> dict[str, Any]:
     names = {stage: stage_metric(stage, beside or [report]) for stage in STAGE_METRICS}
-    return [
-        {"stage": stage, "title": _STAGE_TITLES.get(stage, stage), "name": name, "metric": report[name]}
-        for stage, name in names.items()
-    ]
+    return {
+        "tiles": [{"stage": stage, "name": name, "metric": report[name]} for stage, name in names.items()],
+        "note": why_accuracy_is_lower(report),
+    }
 
 
 def _cards(blocks: Iterable[Block]) -> list[tuple[str, list[Block]]]:
@@ -116,9 +136,17 @@ def _cards(blocks: Iterable[Block]) -> list[tuple[str, list[Block]]]:
     return cards
 
 
-def _render(template: str, script: str = "", **values: Any) -> str:
+def _render(
+    template: str, own_script: str, table: dict[str, Any] | None, stories: Sequence[RunStories], **values: Any
+) -> str:
+    """`table` is the data of the page's list. With nothing to list, the page has no script."""
+    script = "".join(map(_asset, (*_LIST_SCRIPTS, own_script))) if table else ""
+    told = [
+        {"name": each.name, "explain": each.explain and each.explain.line, "users": list(each.by_user)}
+        for each in stories
+    ]
     colours = "".join(f'[data-stage="{name}"]{{--stage:{p.colour}}}\n' for name, p in CAUSE_PAINTS.items())
-    style = _asset("page.css") + colours
+    style = "".join(map(_asset, _STYLES)) + colours
     # Only this very style and script may run, so text that did escape could still do nothing.
     policy = (
         f"default-src 'none'; img-src data:; style-src {_digest(style)}; base-uri 'none'; form-action 'none'"
@@ -127,7 +155,13 @@ def _render(template: str, script: str = "", **values: Any) -> str:
         policy += f"; script-src {_digest(script)}"
     page = _templates().get_template(template)
     return page.render(
-        style=Markup(style), script=Markup(script), policy=policy, version=__version__, **values
+        style=Markup(style),
+        script=Markup(script),
+        policy=policy,
+        table=table and table | {"runs": told},
+        stories=stories,
+        version=__version__,
+        **values,
     )
 
 
@@ -146,11 +180,11 @@ def _templates() -> jinja2.Environment:
         "number": wording.number,
         "interval": wording.interval,
         "counted": wording.counted,
+        "meaning": meaning_of,
+        "stage_name": stage_name,
+        "stored_stage": _STAGES_BY_NAME.get,
         "kind": lambda block: type(block).__name__,
         "data": _script_data,
-        "picture": lambda chart: (
-            f"data:image/svg+xml;base64,{base64.b64encode(chart.render('svg')).decode()}"
-        ),
     }
     return templates
 
