@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count, takewhile
 from pathlib import Path
 
 from halu.api.explaining import explainers
@@ -12,11 +13,12 @@ from halu.reports.charts.canvas import Chart
 from halu.reports.charts.catalogue import CHARTS, Skipped, draw
 from halu.reports.charts.charted_run import ChartedRun
 from halu.reports.charts.holdings import Holdings, holdings_of
+from halu.reports.charts.sheets import SIZES
 from halu.runs.folder import RunFolder
 
 
 def charts(
-    runs: Sequence[Run], user: str | None = None, names: Sequence[str] = ()
+    runs: Sequence[Run], user: str | None = None, names: Sequence[str] = (), size: str = "page"
 ) -> Iterator[Chart | Skipped]:
     """`user` is whose facts the validity chart shows: an id or the start of one. `names` picks among the charts."""
     for name in names:
@@ -28,14 +30,26 @@ def charts(
     charted = [ChartedRun(name, run.report, run.data) for name, run in zip(labels(runs), runs, strict=True)]
     if "validity" in plans:  # the one chart that needs more than the run's tables
         charted = [replace(s, holdings=_holdings(run, chosen)) for s, run in zip(charted, runs, strict=True)]
-    return draw(charted, plans)
+    return draw(charted, plans, SIZES[size])
 
 
-def save(chart: Chart, folder: Path, format: str) -> Path:
-    path = folder / f"{chart.name}.{format}"
+def save(chart: Chart, folder: Path, format: str) -> list[Path]:
+    """A file for each sheet."""
     folder.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(chart.render(format))
-    return path
+    paths = [_path(folder, chart.name, format, sheet) for sheet in range(len(chart.sheets))]
+    for sheet, path in enumerate(paths):
+        path.write_bytes(chart.render(format, sheet))
+    return paths
+
+
+def left_over(chart: Chart | Skipped, folder: Path, format: str) -> list[Path]:
+    """Files of an earlier command that would pass for sheets of this chart."""
+    drawn = 0 if isinstance(chart, Skipped) else len(chart.sheets)
+    return list(takewhile(Path.exists, (_path(folder, chart.name, format, sheet) for sheet in count(drawn))))
+
+
+def _path(folder: Path, name: str, format: str, sheet: int) -> Path:
+    return folder / (f"{name}-{sheet + 1}.{format}" if sheet else f"{name}.{format}")
 
 
 def _user(runs: Sequence[Run], wanted: str | None) -> str | None:

@@ -21,6 +21,12 @@ from halu.errors import IncompleteError, InputError
     help="May be repeated. [default: png]",
 )
 @click.option(
+    "--size",
+    type=click.Choice(["page", "slide", "column"], case_sensitive=False),
+    default="page",
+    help="For a document, a 16:9 slide, or a paper's 3.3-inch column. [default: page]",
+)
+@click.option(
     "--chart",
     "names",
     multiple=True,
@@ -35,6 +41,7 @@ def plot(
     runs: tuple[Path, ...],
     out: Path,
     formats: tuple[str, ...],
+    size: str,
     names: tuple[str, ...],
     user: str | None,
     **flags: Any,
@@ -44,18 +51,21 @@ def plot(
     from halu.api.results import load
     from halu.cli.output import write
     from halu.reports.charts.catalogue import Skipped
+    from halu.reports.wording import counted
 
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, and --out needs a folder.")
-    drawn, undrawable = 0, set[str]()
-    for chart in plotting.charts([load(run, **flags) for run in runs], user, names):
+    drawn, undrawable, formats = 0, set[str](), tuple(dict.fromkeys(formats))
+    for chart in plotting.charts([load(run, **flags) for run in runs], user, names, size):
+        old = [path.name for format in formats for path in plotting.left_over(chart, out, format)]
+        left = f" From an earlier command, that folder still has {', '.join(old)}." if old else ""
         if isinstance(chart, Skipped):
-            old = [path.name for format in formats if (path := out / f"{chart.name}.{format}").exists()]
-            left = f" {', '.join(old)} in that folder is from an earlier command." if old else ""
             say(f"Skipped {chart.name}: {chart.reason}.{left}")
             continue
-        for format in dict.fromkeys(formats):
-            write(f"{plotting.save(chart, out, format)}\n")
+        for format in formats:
+            write("".join(f"{path}\n" for path in plotting.save(chart, out, format)))
+        if (sheets := len(chart.sheets)) > 1 or old:
+            say(f"{chart.name} takes {counted(sheets, 'file')} at this size.{left}")
         drawn += 1
         undrawable |= chart.undrawable
     if undrawable and set(formats) != {"svg"}:

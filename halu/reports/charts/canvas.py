@@ -1,85 +1,95 @@
-"""A figure that is filled from the top down, in points.
+"""A chart that is filled from the top down.
 
-Every text is measured before it is placed, and the figure grows to fit, so no label is clipped or overlaps.
+Every text is measured before it is placed, and the chart grows to fit, so no label is clipped or overlaps.
 """
 
-import io
-import threading
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import inf
 from typing import Any
 
-from matplotlib import style
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from matplotlib.textpath import text_to_path
-from matplotlib.transforms import Affine2D, ScaledTranslation
+from matplotlib.text import Text
 
-from halu.reports.charts.palette import INK, QUIET, RULE, Paint
+from halu.reports.charts.lettering import FONT, LEADING, SIZE, SMALL, family_with, font_for, width_of, wrapped
+from halu.reports.charts.palette import INK, QUIET, Paint
+from halu.reports.charts.rendering import Picture, file_of, picture_of
+from halu.reports.charts.sheets import PHONE, Band, Size, height_of, shared_out
 from halu.reports.document import Table
-from halu.reports.wording import inert
+from halu.reports.links import Link
 
-WIDTH, MARGIN = 680.0, 20.0
-LEFT, RIGHT = MARGIN, WIDTH - MARGIN
-SIZE, SMALL = 9.5, 8.5
-LEADING = 1.3
-_POINTS_PER_INCH, _DOTS_PER_INCH = 72, 170
-_FONT = "DejaVu Sans"  # comes with matplotlib
-_SETTINGS: dict[Any, Any] = {
-    "font.sans-serif": [_FONT, "Helvetica", "Arial"],
-    "text.parse_math": False,
-    "text.hinting": "no_hinting",  # hinted text is wider than it was measured to be
-    "hatch.linewidth": 0.7,
-    "svg.fonttype": "none",  # text stays text, and the viewer's fonts fill any gaps in ours
-    "svg.hashsalt": "halu",
-}
-_UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_LOCK = threading.RLock()
+_TITLE, _SHEET_NUMBER = 14.0, 34.0
+_MOST_LINES = 20
+_FOOT = 0.25  # the share of a sheet that the notes may take
 
 
-@contextmanager
-def own_settings() -> Iterator[None]:
-    """matplotlib reads these only from its globals. The caller's own neither reach a chart nor are changed."""
-    with _LOCK, style.context(["default", _SETTINGS]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        yield
+Filters = Mapping[str, str | Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Chart:
     name: str
     title: str
-    figure: Figure
-    tables: Sequence[Table]  # what is drawn, for those who cannot see it
-    undrawable: frozenset[str]  # characters that no installed font has
+    size: Size
+    sheets: Sequence[Sequence[Band]]  # one, unless the size limits the height
+    characters: frozenset[str]
+    tables: Sequence[Table]
+    links: Sequence[Link]
+    resized: Callable[[Size], "Chart"]
 
-    def render(self, format: str) -> bytes:
-        output = io.BytesIO()
-        with own_settings():
-            self.figure.savefig(output, format=format, dpi=_DOTS_PER_INCH, metadata=_UNDATED.get(format))
-        return output.getvalue()
+    @property
+    def undrawable(self) -> set[str]:
+        """Characters that no installed font has."""
+        return {each for each in self.characters if family_with(each) is None}
+
+    def render(self, format: str, sheet: int = 0) -> bytes:
+        fonts = set(map(family_with, self.characters))
+        return file_of(self.sheets[sheet], self.size, format, own_font_only=fonts == {FONT})
+
+    def pictures(self) -> list[Picture]:
+        """For a wide screen, and for a phone."""
+        return [picture_of(chart.sheets[0], chart.size) for chart in (self, self.resized(PHONE))]
 
 
-@dataclass
 class Canvas:
-    """`y` is how far down it is filled."""
+    """What is drawn before the first `section` heads every sheet. `y` is how far down the band in hand is filled."""
 
-    figure: Figure = field(default_factory=Figure)
-    y: float = MARGIN
-    tables: list[Table] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    def __init__(self, size: Size) -> None:
+        self.size, self.y = size, 0.0
+        self.left, self.right = size.margin, size.width - size.margin
+        self.tables: list[Table] = []  # what is drawn, for those who cannot see it
+        self.notes: list[str] = []
+        self.links: dict[str, Filters] = {}  # to the failures behind it
+        self.characters: set[str] = set()
+        self._top = self._band = Band()
+        self._sections: list[list[Band]] = []
 
-    def __post_init__(self) -> None:
-        from_top = ScaledTranslation(0, 1, self.figure.transFigure)  # type: ignore[arg-type]
-        inches = Affine2D().scale(1 / _POINTS_PER_INCH, -1 / _POINTS_PER_INCH)
-        self.transform = inches + self.figure.dpi_scale_trans + from_top
-        self._axes: list[tuple[Axes, float, float, float, float]] = []
-        self._characters: set[str] = set()
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def room(self) -> float:
+        """Of a sheet, between its top and the notes so far."""
+        top = self.y if self._band is self._top else self._top.height
+        return self.size.height - 2 * self.size.margin - top - self._foot_height()
+
+    def section(self, heading: str = "") -> None:
+        """What is drawn before its first `row` is repeated on each sheet that the section runs on to."""
+        self._sections.append([self._new_band()])
+        if heading:
+            self.y += 7 if self.size.fixed_height else 12
+            self.paragraph(heading, size=SIZE if self.size.narrow else 10.5, colour=INK, bold=True)
+
+    def row(self) -> None:
+        self._sections[-1].append(self._new_band())
+
+    def _new_band(self) -> Band:
+        self._band.height, self.y = self.y, 0
+        self._band = Band()
+        return self._band
 
     def write(
         self,
@@ -96,108 +106,86 @@ class Canvas:
         lines = [text] if isinstance(text, str) else text
         for number, line in enumerate(lines):
             baseline = middle + (number - (len(lines) - 1) / 2) * size * LEADING + 0.35 * size
-            font = _font(line, size, bold)
-            self.figure.text(x, baseline, line, font=font, color=colour, ha=align, transform=self.transform)
-            self._characters.update(line)
+            font = font_for(line, size * self.size.zoom, bold)
+            if line:
+                self._band.marks.append(partial(Text, x, baseline, line, font=font, color=colour, ha=align))
+            self.characters.update(line)
 
-    def paragraph(self, text: str, *, size: float = SIZE, colour: str = QUIET, bold: bool = False) -> None:
-        lines = wrapped(text, RIGHT - LEFT, size=size, bold=bold, most=12)
+    def label(self, x: float, middle: float, text: str | Sequence[str], align: str = "left") -> None:
+        self.write(x, middle, text, size=SMALL, colour=QUIET, align=align)
+
+    def paragraph(
+        self, text: str, *, size: float = SIZE, colour: str = QUIET, bold: bool = False, spare: float = 0
+    ) -> None:
+        """`spare` is left free on the right."""
+        lines = wrapped(text, self.width - spare, size=size, bold=bold, most=_MOST_LINES)
         height = len(lines) * size * LEADING
-        self.write(LEFT, self.y + height / 2, lines, size=size, colour=colour, bold=bold)
+        self.write(self.left, self.y + height / 2, lines, size=size, colour=colour, bold=bold)
         self.y += height + 3
 
-    def heading(self, text: str) -> None:
-        self.y += 12
-        self.paragraph(text, size=10.5, colour=INK, bold=True)
+    def title(self, title: str, subtitle: str) -> None:
+        spare, narrow = _SHEET_NUMBER * (self.size.height < inf), self.size.narrow
+        self.paragraph(title, size=11.5 if narrow else _TITLE, colour=INK, bold=True, spare=spare)
+        self.paragraph(subtitle, size=SMALL if self.size.height < inf or narrow else SIZE)
 
     def box(self, x: float, top: float, width: float, height: float, paint: Paint) -> None:
-        self.figure.add_artist(Rectangle((x, top), width, height, transform=self.transform, **paint.style))
+        if width and height:
+            self._band.marks.append(partial(Rectangle, (x, top), width, height, **paint.style))
+
+    def line(
+        self,
+        xs: Sequence[float],
+        ys: Sequence[float],
+        colour: str,
+        marker: str = "",
+        dot: float = 5,
+        **rest: Any,
+    ) -> None:
+        """`marker`, of the size `dot`, and the `rest` are as matplotlib has them."""
+        zoom = self.size.zoom
+        style: dict[str, Any] = {"color": colour, "marker": marker, "ms": dot * zoom, "lw": zoom, "mew": zoom}
+        self._band.marks.append(partial(Line2D, xs, ys, **style, **rest))
 
     def legend(self, paints: Mapping[str, Paint]) -> None:
-        x, self.y = LEFT, self.y + 6
+        x, self.y = self.left, self.y + 4
         for name, paint in paints.items():
             width = 21 + width_of(name, SMALL)
-            if x + width > RIGHT:
-                x, self.y = LEFT, self.y + 15
+            if x + width > self.right:
+                x, self.y = self.left, self.y + 14
             self.box(x, self.y, 16, 10, paint)
             self.write(x + 21, self.y + 5, name, size=SMALL)
             x += width + 14
-        self.y += 16
+        self.y += 14
 
-    def axes(self, left: float, right: float, height: float) -> Axes:
-        """Bare axes from `y` down. It is for the caller to move `y` on, past their tick labels."""
-        axes = self.figure.add_axes((0, 0, 1, 1), facecolor="none", axisbelow=True)
-        axes.spines[:].set_visible(False)
-        axes.tick_params(length=0, labelsize=SMALL, labelcolor=QUIET, grid_color=RULE, grid_linewidth=0.6)
-        axes.set(xticks=[], yticks=[])
-        self._axes.append((axes, left, self.y, right - left, height))
-        return axes
-
-    def finish(self, name: str, title: str) -> Chart:
-        self.y += 8
-        for note in dict.fromkeys(self.notes):
+    def sheets(self) -> list[list[Band]]:
+        """Ends the drawing. The notes stand at the foot of every sheet, or if they are too long, at the end."""
+        room, margin = self.room, Band(height=self.size.margin)
+        fits = bool(self._foot_height())
+        if self.notes and not fits:
+            self.section("Notes")
+            for note in dict.fromkeys(self.notes):
+                self.row()
+                self.paragraph(note, size=SMALL)
+        foot = self._new_band()
+        self.y += 8 * fits
+        for note in self._footnotes() if fits else []:
             self.paragraph(note, size=SMALL)
-        total = self.y + MARGIN - 6
-        self.figure.set_size_inches(WIDTH / _POINTS_PER_INCH, total / _POINTS_PER_INCH)
-        for axes, left, top, width, height in self._axes:
-            axes.set_position((left / WIDTH, 1 - (top + height) / total, width / WIDTH, height / total))
-        undrawable = frozenset(each for each in self._characters if _family_with(each) is None)
-        return Chart(name, title, self.figure, self.tables, undrawable)
+        foot.height = self.y
+        bodies, sheets = shared_out(self._sections, room), []
+        for number, body in enumerate(bodies, 1):
+            corner = self._new_band()
+            if len(bodies) > 1:
+                self.label(self.right, 9, f"{number}/{len(bodies)}", "right")
+            gap = Band(height=max(0, room - height_of(body)) if self.size.fixed_height else 0)
+            sheets.append([margin, corner, self._top, *body, gap, foot, margin])
+        return sheets
 
+    def _footnotes(self) -> list[str]:
+        notes = list(dict.fromkeys(self.notes))
+        return [" ".join(notes)] if notes and self.size.fixed_height else notes
 
-@lru_cache(maxsize=4096)
-def width_of(text: str, size: float = SIZE, bold: bool = False) -> float:
-    text = text if text.isprintable() else inert(text)  # as it will be drawn
-    return float(text_to_path.get_text_width_height_descent(text, _font(text, size, bold), ismath=False)[0])
-
-
-def wrapped(text: str, width: float, *, size: float = SIZE, bold: bool = False, most: int = 2) -> list[str]:
-    """At most `most` lines. What is too long loses its middle, since names often differ only at the end."""
-
-    def fitting(text: str, room: float, *, from_end: bool = False) -> int:
-        low, high = 1, min(len(text), int(room))
-        if len(text) == high and width_of(text, size, bold) <= room:
-            return high
-        while low < high:
-            count = (low + high + 1) // 2
-            fits = width_of(text[-count:] if from_end else text[:count], size, bold) <= room
-            low, high = (count, high) if fits else (low, count - 1)
-        return low
-
-    rest, lines = inert(text), list[str]()
-    while rest and (count := fitting(rest, width)) < len(rest):
-        if len(lines) == most - 1:
-            half = (width - size) / 2
-            head, tail = rest[: fitting(rest, half)], rest[-fitting(rest, half, from_end=True) :]
-            rest = f"{head.rpartition(' ')[0] or head}…{tail.partition(' ')[2] or tail}"
-            break
-        gap = max(rest.rfind(" ", 0, count + 1), *(rest.rfind(mark, 0, count) for mark in "-_/")) + 1
-        count = gap if gap > count / 2 else count
-        lines.append(rest[:count].rstrip())
-        rest = rest[count:].lstrip()
-    return [*lines, rest] if rest else lines or [""]
-
-
-def _font(text: str, size: float, bold: bool) -> FontProperties:
-    fallbacks = sorted({family for character in set(text) if (family := _family_with(character))} - {_FONT})
-    return FontProperties(family=["sans-serif", *fallbacks], size=size, weight="bold" if bold else "normal")
-
-
-@cache
-def _family_with(character: str) -> str | None:
-    """An installed font that can draw it."""
-    if get_font(findfont(FontProperties(family=[_FONT]))).get_char_index(ord(character)):
-        return _FONT
-    # Colour and placeholder fonts claim characters that matplotlib cannot draw from them.
-    usable = (
-        font
-        for font in fontManager.ttflist
-        if font.style == "normal" and not any(word in font.name for word in ("Color", "Last", "cm"))
-    )
-    for font in sorted(usable, key=lambda font: ("Sans" not in font.name, font.weight != 400, font.name)):
-        try:
-            if get_font(font.fname).get_char_index(ord(character)):
-                return font.name
-        except (OSError, RuntimeError):  # removed or damaged since matplotlib listed it
-            continue
-    return None
+    def _foot_height(self) -> float:
+        """Nothing, if the notes are too long to stand there."""
+        lines = [len(wrapped(note, self.width, size=SMALL, most=_MOST_LINES)) for note in self._footnotes()]
+        height = 8 + sum(count * SMALL * LEADING + 3 for count in lines)
+        return height if lines and height <= _FOOT * self.size.height else 0

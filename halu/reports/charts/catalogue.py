@@ -4,22 +4,25 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from halu.reports.charts import latency, length, outcomes, stages, validity
-from halu.reports.charts.canvas import Canvas, Chart, own_settings, wrapped
+import polars as pl
+
+from halu.reports.charts import flow, latency, length, outcomes, stages, validity
+from halu.reports.charts.canvas import Canvas, Chart, Filters
 from halu.reports.charts.charted_run import ChartedRun, NothingMeasured
-from halu.reports.charts.palette import INK
+from halu.reports.charts.lettering import own_settings, wrapped
+from halu.reports.charts.sheets import SIZES, Size
+from halu.reports.links import Link, to_failures
 from halu.reports.wording import counted, shortened
 
-Plans = Mapping[
-    str, tuple[str, Callable[[Canvas, Sequence[ChartedRun]], None]]
-]  # by file name, with the title
+Fill = Callable[[Canvas, Sequence[ChartedRun]], None]
+Plans = Mapping[str, tuple[str, Fill]]  # by file name, with the title
 
-_ROOM_FOR_A_NAME = 100  # less than any chart gives
+_ROOM_FOR_A_NAME = 100  # about the least that a chart gives
 
 CHARTS: Plans = {
     "errors-by-stage": ("Errors by stage", stages.errors_by_stage),
-    "question-flow": ("From asked to correct", stages.question_flow),
-    "qa-by-type": ("Answers by question type", outcomes.qa_by_type),
+    "question-flow": ("From asked to correct", flow.question_flow),
+    "qa-by-type": ("Question types, the worst first", outcomes.qa_by_type),
     "hallucination-kinds": ("Kinds of hallucination", outcomes.hallucination_kinds),
     "update-outcomes": ("What became of updates", outcomes.update_outcomes),
     "history-length": ("Quality against history length", length.history_length),
@@ -42,26 +45,41 @@ def comparison_charts(metrics: Sequence[str]) -> Plans:
     return {"quality": ("Quality", partial(stages.quality, metrics=metrics))} | {n: CHARTS[n] for n in rest}
 
 
-def draw(runs: Sequence[ChartedRun], plans: Plans = CHARTS) -> Iterator[Chart | Skipped]:
-    runs, key = _told_apart(runs)
-    for name, (title, fill) in plans.items():
+def draw(
+    runs: Sequence[ChartedRun], plans: Plans = CHARTS, size: Size = SIZES["page"]
+) -> Iterator[Chart | Skipped]:
+    runs, notes = _told_apart(runs)
+    notes += [f"{run.name} is incomplete: {why}." for run in runs if (why := run.report.incomplete_because)]
+
+    def chart(name: str, size: Size) -> Chart:
+        (title, fill), canvas = plans[name], Canvas(size)
+        with own_settings():
+            canvas.notes += notes
+            canvas.title(title, _provenance(runs))
+            fill(canvas, runs)
+            sheets = canvas.sheets()
+        characters, links = frozenset(canvas.characters), _leading_somewhere(runs, canvas.links)
+        return Chart(name, title, size, sheets, characters, canvas.tables, links, partial(chart, name))
+
+    for name, (title, _) in plans.items():
         try:
-            with own_settings():
-                canvas = Canvas()
-                canvas.paragraph(title, size=14, colour=INK, bold=True)
-                canvas.paragraph(_provenance(runs))
-                fill(canvas, runs)
-                canvas.notes += key
-                canvas.notes += [
-                    f"{run.name} is incomplete: {reason}."
-                    for run in runs
-                    if (reason := run.report.incomplete_because)
-                ]
-                chart = canvas.finish(name, title)
+            yield chart(name, size)
         except NothingMeasured as reason:
             yield Skipped(name, title, str(reason))
-        else:
-            yield chart
+
+
+def _leading_somewhere(runs: Sequence[ChartedRun], links: Mapping[str, Filters]) -> list[Link]:
+    """Only one run's page lists failures."""
+    if len(runs) > 1 or not runs[0].data:
+        return []
+
+    def finds_any(filters: Filters) -> bool:
+        tests = [
+            pl.col(key).is_in([each] if isinstance(each, str) else each) for key, each in filters.items()
+        ]
+        return bool(len(runs[0].frames["failures"].filter(tests)))
+
+    return [to_failures(name, **filters) for name, filters in links.items() if finds_any(filters)]
 
 
 def _told_apart(runs: Sequence[ChartedRun]) -> tuple[Sequence[ChartedRun], list[str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -19,8 +20,9 @@ STAGE_METRICS = {
     "extraction": ("extraction.recall",),
     "update": ("update.accuracy", "update.correct"),
     "retrieval": ("retrieval.recall",),
-    "reasoning": ("qa.correct",),
+    "reasoning": ("qa.correct", "qa.ceiling"),
 }
+UNMEASURED = Metric(unit="rate", better="lower")
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,16 @@ class ChartedRun:
     data: RunData | None = None
     holdings: Holdings | str = "only the report is at hand"  # or why there are none
 
-    @property
+    @cached_property
     def frames(self) -> Frames:
         """Of the first repeat, as the diagnosis is."""
         frames = self.data.frames if self.data else {}
         return {name: frame.filter(repeat=0) for name, frame in frames.items()}
+
+    @property
+    def by_ceiling(self) -> bool:
+        """It has no reader whose answers say anything of the memory."""
+        return self.report.diagnosis.traced_by == "ceiling"
 
     def why_not(self, metric: str) -> str | None:
         figure = self.report[metric]
@@ -60,27 +67,27 @@ def measured(
 
 def stage_metric(stage: str, reports: Sequence[Report]) -> str:
     """One for all the runs, or their bars would not be of the same thing."""
-    return max(STAGE_METRICS[stage], key=lambda name: sum(r[name].value is not None for r in reports))
+    names = STAGE_METRICS[stage]
+    if stage == "reasoning" and any(report.diagnosis.traced_by == "ceiling" for report in reports):
+        names = names[::-1]  # the extractive reader's score is mostly of its own errors
+    return max(names, key=lambda name: sum(r[name].value is not None for r in reports))
 
 
 def share(items: pl.DataFrame, chosen: pl.Expr) -> Metric:
     """Of these items, with the cluster-aware interval that a metric would have."""
     if items.is_empty():
-        return Metric(unit="rate", better="lower")
+        return UNMEASURED
     marked = items.select("user", "session", value=chosen.fill_null(False).cast(pl.Float64), weight=1.0)
     return Metric(**statistics.rate(Sample.of(marked))._asdict(), n=len(items), unit="rate", better="lower")
 
 
-def counted_share(run: ChartedRun, table: str, known: str, chosen: pl.Expr, count: int, of: int) -> Metric:
-    """Of the items whose column `known` is filled. A report alone has no clusters, and so gives no interval."""
+def counted_share(
+    run: ChartedRun, table: str, among: pl.Expr, chosen: pl.Expr, count: int, of: int
+) -> Metric:
+    """A report alone has only the `count`. It has no clusters, and so gives no interval."""
     if run.data:
-        return share(run.frames[table].drop_nulls(known), chosen)
+        return share(run.frames[table].filter(among), chosen)
     return Metric(value=count / of, n=of, unit="rate", better="lower")
-
-
-def cause_share(run: ChartedRun, cause: str) -> Metric:
-    count, of = run.report.causes.get(cause, 0), run.report.diagnosis.answers
-    return counted_share(run, "questions", "label", pl.col("cause") == cause, count, of)
 
 
 def complement(metric: Metric) -> Metric:

@@ -1,24 +1,25 @@
 """How long calls take, and what quality that time buys."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle
-from math import ceil, floor, log10
-
-from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
+from typing import NamedTuple
 
 from halu.analysis.definitions import PERCENTILES
-from halu.reports.charts.bars import Bar, BarGroup, draw_bars, round_ticks, tick_label
-from halu.reports.charts.canvas import LEADING, LEFT, RIGHT, SMALL, Canvas, wrapped
+from halu.diagnosis.kind import FailureKind
+from halu.reports.charts.bars import Bar, BarGroup, draw_bars
+from halu.reports.charts.canvas import Canvas
 from halu.reports.charts.charted_run import ChartedRun, measured, note_method, stage_metric
-from halu.reports.charts.palette import INK, QUIET, STAGE_PAINTS
+from halu.reports.charts.lettering import LEADING, SMALL, wrapped
+from halu.reports.charts.palette import INK, PAPER, QUIET, RULE, STAGE_PAINTS, Paint
+from halu.reports.charts.scales import Scale
 from halu.reports.document import Table
-from halu.reports.wording import figure
+from halu.reports.wording import figure, interval, number
 
 _HOOKS = {"add": "extraction", "search": "retrieval"}  # with the stage whose colour each takes
 _FEWEST_CALLS_FOR_P99 = 100
 _MARKERS = "os^DvP*X<>ph"
-_HEIGHT, _GUTTER, _NAME = 170.0, 36.0, 190.0
+_HEIGHT, _AROUND, _GUTTER = 170.0, 62.0, 34.0  # of a plot, of the text above and below it, and on its left
+_LINE = SMALL * LEADING
 _SPREAD_FOR_LOG = 30
 _NO_TIMINGS = "the run has no timings"
 
@@ -40,8 +41,9 @@ def latency(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
         sections.append(BarGroup(hook, bars, ("calls", "time")))
         if any(0 < bar.metric.n < _FEWEST_CALLS_FOR_P99 for bar in bars):
             canvas.notes.append(f"With under {_FEWEST_CALLS_FOR_P99} calls, p99 is just the slowest call.")
-    draw_bars(canvas, sections, name_runs=len(runs) > 1)
     _note_jobs(canvas, shown)
+    draw_bars(canvas, sections, name_runs=len(runs) > 1)
+    canvas.links["failed calls"] = {"kind": FailureKind.SYSTEM_ERROR}
 
 
 def _note_jobs(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
@@ -51,81 +53,90 @@ def _note_jobs(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
         )
 
 
-def accuracy_and_latency(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
-    update = stage_metric("update", [run.report for run in runs])
-    panels = [("reasoning", "qa.correct", "latency.search.p50"), ("update", update, "latency.add.p50")]
+class _Panel(NamedTuple):
+    stage: str
+    quality: str
+    time: str
 
-    def has(run: ChartedRun, quality: str, time: str) -> bool:
-        return not (run.why_not(quality) or run.why_not(time))
+    def has(self, run: ChartedRun) -> bool:
+        return not (run.why_not(self.quality) or run.why_not(self.time))
+
+
+def accuracy_and_latency(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
+    panels = [
+        _Panel(stage, stage_metric(stage, [run.report for run in runs]), f"latency.{hook}.p50")
+        for stage, hook in (("reasoning", "search"), ("update", "add"))
+    ]
 
     def why_not(run: ChartedRun) -> str | None:
-        if any(has(run, *panel[1:]) for panel in panels):
-            return None
-        return run.why_not("qa.correct") or _NO_TIMINGS
+        return None if any(p.has(run) for p in panels) else run.why_not(panels[0].quality) or _NO_TIMINGS
 
     shown = measured(canvas, runs, why_not)
-    panels = [panel for panel in panels if any(has(run, *panel[1:]) for run in shown)]
-    marked = list(zip(shown, cycle(_MARKERS)))
-    pitch = (RIGHT - LEFT) / len(panels)
-    canvas.y += 30
-    for place, (stage, quality, time) in enumerate(panels):
-        left, right = LEFT + place * pitch + _GUTTER, LEFT + (place + 1) * pitch - 22
-        canvas.write(left, canvas.y - 15, quality, bold=True)
-        canvas.write((left + right) / 2, canvas.y + _HEIGHT + 25, time, colour=QUIET, align="center")
-        points = [(run, marker) for run, marker in marked if has(run, quality, time)]
-        _scatter(canvas.axes(left, right, _HEIGHT), points, quality, time, STAGE_PAINTS[stage].colour)
-    canvas.y += _HEIGHT + 42
-    _key(canvas, marked, [panel[1:] for panel in panels])
     canvas.notes.append("Up and to the left is better. Whiskers and brackets are 95% intervals.")
     note_method(canvas, shown)
     _note_jobs(canvas, shown)
+    panels, marked = [p for p in panels if any(map(p.has, shown))], list(zip(shown, cycle(_MARKERS)))
+    for abreast in [[panel] for panel in panels] if canvas.size.narrow else [panels]:
+        canvas.section()
+        key = len(marked) * (3 * _LINE + 5)
+        height = max(_HEIGHT / 2.5, min(_HEIGHT, canvas.width / 2.5, canvas.room - _AROUND - key))
+        pitch = (canvas.width + 20) / len(abreast)
+        places = {panel: canvas.left + place * pitch for place, panel in enumerate(abreast)}
+        for panel, left in places.items():
+            _scatter(canvas, panel, marked, (left + _GUTTER, left + pitch - 25), height)
+        canvas.y = height + _AROUND
+        for run, marker in marked:
+            canvas.row()
+            _key(canvas, run, marker, places, pitch - 20)
+    rows = [
+        [name, run.name, number(metric.value, metric.unit), interval(metric)]
+        for panel in panels
+        for name in panel[1:]
+        for run in shown
+        for metric in [run.report[name]]
+    ]
+    canvas.tables.append(Table(("metric", "run", "value", "95% interval"), rows, 2))
+    canvas.links |= {"questions": {"stage": "qa"}, "updates": {"stage": "update"}}
 
 
 def _scatter(
-    axes: Axes, points: Sequence[tuple[ChartedRun, str]], quality: str, time: str, colour: str
+    canvas: Canvas,
+    panel: _Panel,
+    marked: Sequence[tuple[ChartedRun, str]],
+    span: tuple[float, float],
+    height: float,
 ) -> None:
-    times = []
-    for run, marker in points:
-        x, y = run.report[time], run.report[quality]
-        across = [max(end, 1e-6) for end in (x.low or x.value or 0, x.value or 0, x.high or x.value or 0)]
-        up = [y.value or 0] * 2 if y.low is None or y.high is None else [y.low, y.high]
-        axes.plot(across, [y.value or 0] * 3, [across[1]] * 2, up, color=QUIET, linewidth=0.9, clip_on=False)
-        axes.plot(across[1], y.value or 0, marker, color=colour, mec=INK, ms=8, clip_on=False, zorder=3)
-        times += across
-    if max(times[1::3]) > _SPREAD_FOR_LOG * min(times[1::3]):
-        axes.set_xscale("log")
-        axes.minorticks_off()
-        low, high = floor(log10(min(times))), ceil(log10(max(times)))
-        step = ceil((high - low) / 4)
-        ticks = [10.0**power for power in range(low, high + step, step)]
+    points = [(run.report[panel.time], run.report[panel.quality], m) for run, m in marked if panel.has(run)]
+    # The low end, the value and the high end of each.
+    times = [[max(end or x.value or 0, 1e-6) for end in (x.low, x.value, x.high)] for x, _, _ in points]
+    middles, ends = [own[1] for own in times], [end for own in times for end in own]
+    if max(middles) > _SPREAD_FOR_LOG * min(middles):
+        across = Scale.of_powers(*span, ends, "seconds")
     else:
-        ticks = round_ticks(max(times), "seconds", most=4)
-    axes.set_xticks(ticks, [tick_label(tick, "seconds") for tick in ticks])
-    axes.set_yticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
-    axes.set(xlim=(ticks[0], ticks[-1]), ylim=(0, 1))
-    axes.tick_params(pad=7)
-    axes.grid(clip_on=False)
+        across = Scale.from_zero(*span, max(ends), "seconds")
+    up = Scale(26 + height, 26, [0, 0.25, 0.5, 0.75, 1])
+    canvas.write(span[0], 13, panel.quality, bold=True)
+    for tick in up.ticks:
+        canvas.box(span[0], up(tick) - 0.3, span[1] - span[0], 0.6, Paint(RULE))
+        canvas.label(span[0] - 6, up(tick), f"{tick:.0%}", "right")
+    for tick, (x, text) in zip(across.ticks, across.labels, strict=True):
+        canvas.box(across(tick) - 0.3, up.end, 0.6, height, Paint(RULE))
+        canvas.label(x, up.start + 11, text, "center")
+    canvas.label(sum(span) / 2, up.start + 23, panel.time, "center")
+    for (_, quality, marker), (low, time, high) in zip(points, times, strict=True):
+        x, y = across(time), up(quality.value or 0)
+        canvas.line([across(low), across(high)], [y, y], QUIET)
+        if quality.low is not None and quality.high is not None:
+            canvas.line([x, x], [up(quality.low), up(quality.high)], QUIET)
+        canvas.line([x], [y], STAGE_PAINTS[panel.stage].colour, marker, 8, mec=INK, zorder=3)
 
 
-def _key(canvas: Canvas, marked: Sequence[tuple[ChartedRun, str]], panels: Sequence[Sequence[str]]) -> None:
+def _key(canvas: Canvas, run: ChartedRun, marker: str, places: Mapping[_Panel, float], width: float) -> None:
     """Names stand here and not beside their points, which may lie on top of each other."""
-    pitch, rows = (RIGHT - LEFT - _NAME) / 2, []
-    for place, (quality, _) in enumerate(panels):
+    for panel, left in places.items():
+        canvas.line([left + _GUTTER - 11], [_LINE / 2], PAPER, marker, 8, mec=INK)
         canvas.write(
-            LEFT + _NAME + place * pitch, canvas.y + 5, f"{quality}, and latency", size=SMALL, colour=QUIET
+            left + _GUTTER, _LINE / 2, wrapped(run.name, width - _GUTTER, size=SMALL, most=1), size=SMALL
         )
-    canvas.y += 14
-    for run, marker in marked:
-        middle = canvas.y + SMALL * LEADING + 2
-        canvas.figure.add_artist(
-            Line2D(
-                [LEFT + 5], [middle], marker=marker, mfc="white", mec=INK, ms=8, transform=canvas.transform
-            )
-        )
-        canvas.write(LEFT + 18, middle, wrapped(run.name, _NAME - 30, size=SMALL), size=SMALL)
-        cells = [[figure(run.report[name]) for name in panel] for panel in panels]
-        for place, lines in enumerate(cells):
-            canvas.write(LEFT + _NAME + place * pitch, middle, lines, size=SMALL)
-        canvas.y += 2 * SMALL * LEADING + 6
-        rows.append([run.name, *(line for lines in cells for line in lines)])
-    canvas.tables.append(Table(("run", *(name for panel in panels for name in panel)), rows))
+        canvas.label(left + _GUTTER, 2 * _LINE, [figure(run.report[name]) for name in panel[1:]])
+    canvas.y = 3 * _LINE + 5

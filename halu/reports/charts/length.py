@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from halu.analysis.definitions import DEFINITIONS
 from halu.analysis.metrics import estimate
 from halu.records.metric import Metric
-from halu.reports.charts.canvas import LEFT, RIGHT, SMALL, Canvas
+from halu.reports.charts.canvas import Canvas
 from halu.reports.charts.charted_run import (
     STAGE_METRICS,
     ChartedRun,
@@ -17,13 +17,15 @@ from halu.reports.charts.charted_run import (
     note_method,
     stage_metric,
 )
-from halu.reports.charts.palette import QUIET, STAGE_PAINTS
+from halu.reports.charts.lettering import SMALL, width_of
+from halu.reports.charts.palette import RULE, STAGE_PAINTS, Paint
+from halu.reports.charts.scales import Scale
 from halu.reports.document import Table
-from halu.reports.wording import NOT_MEASURED, figure
+from halu.reports.wording import NOT_MEASURED, interval, number, stage_name
 from halu.text.tokens import CHARACTERS_PER_TOKEN
 
-_BANDS, _HEIGHT, _GUTTER, _GAP = 5, 105.0, 40.0, 14.0
-_TINY = 7.5
+_BANDS, _GUTTER, _GAP = 5, 34.0, 10.0
+_LOWEST, _ABOVE, _BELOW = 50.0, 24.0, 42.0  # of a plot, and of the text around it
 
 
 def history_length(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
@@ -31,7 +33,7 @@ def history_length(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
 
     def why_not(run: ChartedRun) -> str | None:
         if all(map(run.why_not, names.values())):
-            return run.why_not("qa.correct")
+            return run.why_not(names["reasoning"])
         if not run.data:
             return "only the report is at hand"
         return None if run.frames["sessions"]["said_chars"].sum() else "the run has no conversations"
@@ -46,29 +48,32 @@ def history_length(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
     }
     if not any(len(curve) > 1 for by_stage in curves.values() for curve in by_stage.values()):
         raise NothingMeasured("every item comes after about the same length of history")
-    pitch = (RIGHT - LEFT - _GUTTER + _GAP) / len(names)
-    for title, by_stage in curves.items():
-        if len(runs) > 1:
-            canvas.heading(title)
-        canvas.y += 26
-        for place, (stage, curve) in enumerate(by_stage.items()):
-            left = LEFT + _GUTTER + place * pitch
-            canvas.write(left, canvas.y - 14, names[stage])
-            _panel(canvas, (left, left + pitch - _GAP), curve, ends, stage, first=place == 0)
-        canvas.y += _HEIGHT
-        canvas.write(LEFT, canvas.y + 10, "tokens", size=_TINY, colour=QUIET)
-        canvas.write(LEFT, canvas.y + 21, "items", size=_TINY, colour=QUIET)
-        canvas.y += 28
-        rows = [
-            [f"up to {end:,.0f} tokens", *(figure(c[band]) if band in c else "-" for c in by_stage.values())]
-            for band, end in enumerate(ends)
-        ]
-        canvas.tables.append(Table((title, *names.values()), rows))
     canvas.notes.append(
         f"Items are grouped by the tokens (characters / {CHARACTERS_PER_TOKEN}) said up to their session, and "
         "each group is labelled with its upper end. Whiskers are 95% intervals. Later items may also be harder."
     )
     note_method(canvas, shown)
+    counts = [m.n for by_stage in curves.values() for curve in by_stage.values() for m in curve.values()]
+    least = len(ends) * (max(width_of(_brief(each), SMALL) for each in (100, *ends, *counts)) + 2)
+    abreast = next((n for n in (4, 2) if n * (least + _GAP) <= canvas.width - _GUTTER + _GAP), 1)
+    for title, by_stage in curves.items():
+        canvas.section(title * (len(runs) > 1))
+        height = max(_LOWEST, min(canvas.width / 4.5, canvas.room - canvas.y - _ABOVE - _BELOW))
+        for place, (stage, curve) in enumerate(by_stage.items()):
+            if place % abreast == 0:
+                canvas.row()
+                up = _gutter(canvas, height)
+            pitch = (canvas.width - _GUTTER + _GAP) / abreast
+            left = canvas.left + _GUTTER + place % abreast * pitch
+            canvas.write(left, _ABOVE - 13, names[stage])
+            _panel(canvas, Scale(left, left + pitch - _GAP, [-0.5, len(ends) - 0.5]), up, curve, ends, stage)
+        rows = [
+            [names[stage], f"{ends[band]:,.0f}", f"{m.n:,}", number(m.value, m.unit), interval(m)]
+            for stage, curve in by_stage.items()
+            for band, m in curve.items()
+        ]
+        canvas.tables.append(Table((title, "up to tokens", "items", "value", "95% interval"), rows))
+    canvas.links |= {stage_name(stage): {"fault": stage} for stage in names}
 
 
 def _tokens_so_far(run: ChartedRun) -> pl.DataFrame:
@@ -86,34 +91,32 @@ def _curve(run: ChartedRun, name: str, said: pl.DataFrame, ends: Sequence[float]
     return {n: metric for n, metric in figures.items() if metric.value is not None}
 
 
+def _gutter(canvas: Canvas, height: float) -> Scale:
+    up = Scale(_ABOVE + height, _ABOVE, [0, 0.5, 1])
+    for tick in up.ticks:
+        canvas.label(canvas.left + _GUTTER - 5, up(tick), f"{tick:.0%}", "right")
+    canvas.label(canvas.left + _GUTTER - 5, up.start + 23, ["%", "tokens", "items"], "right")
+    canvas.y = up.start + _BELOW
+    return up
+
+
 def _panel(
-    canvas: Canvas,
-    span: tuple[float, float],
-    curve: dict[int, Metric],
-    ends: Sequence[float],
-    stage: str,
-    *,
-    first: bool,
+    canvas: Canvas, across: Scale, up: Scale, curve: dict[int, Metric], ends: Sequence[float], stage: str
 ) -> None:
-    axes, colour = canvas.axes(*span, _HEIGHT), STAGE_PAINTS[stage].colour
-    axes.set(xlim=(-0.5, len(ends) - 0.5), ylim=(0, 1))
-    axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"] if first else [""] * 3)
-    axes.grid(axis="y", clip_on=False)
+    colour = STAGE_PAINTS[stage].colour
+    for tick in up.ticks:
+        canvas.box(across.start, up(tick) - 0.3, across.end - across.start, 0.6, Paint(RULE))
     if not curve:
-        canvas.write(
-            sum(span) / 2, canvas.y + _HEIGHT / 4, NOT_MEASURED, size=SMALL, colour=QUIET, align="center"
-        )
+        canvas.label((across.start + across.end) / 2, up(0.75), NOT_MEASURED, "center")
         return
-    axes.plot(
-        list(curve), [m.value or 0 for m in curve.values()], "o-", color=colour, markersize=5, clip_on=False
-    )
+    canvas.line(list(map(across, curve)), [up(m.value or 0) for m in curve.values()], colour, "o")
     for band, end in enumerate(ends):
-        x = span[0] + (band + 0.5) * (span[1] - span[0]) / len(ends)
-        metric = curve.get(band)
-        labels = [_brief(end), _brief(metric.n if metric else 0)]
-        canvas.write(x, canvas.y + _HEIGHT + 15.5, labels, size=_TINY, colour=QUIET, align="center")
+        x, metric = across(band), curve.get(band)
+        canvas.label(x, up.start + 23, ["", _brief(end), _brief(metric.n if metric else 0)], "center")
+        if metric:
+            canvas.write(x, up.start + 12, f"{(metric.value or 0) * 100:.0f}", size=SMALL, align="center")
         if metric and metric.low is not None and metric.high is not None:
-            axes.plot([band] * 2, [metric.low, metric.high], "_-", color=colour, linewidth=1, clip_on=False)
+            canvas.line([x, x], [up(metric.low), up(metric.high)], colour, "_")
 
 
 def _brief(count: float) -> str:

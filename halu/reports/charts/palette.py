@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-INK, QUIET, RULE, PALE = "#1c2430", "#586273", "#d9dde3", "#f1f3f6"
+PAPER, INK, QUIET, RULE, PALE = "#ffffff", "#1c2430", "#586273", "#d9dde3", "#f1f3f6"
 
 
 class Paint(NamedTuple):
@@ -15,10 +15,11 @@ class Paint(NamedTuple):
 
     @property
     def style(self) -> dict[str, Any]:
-        return {"facecolor": self.colour, "hatch": self.hatch or None, "edgecolor": "white", "linewidth": 0}
+        return {"facecolor": self.colour, "hatch": self.hatch or None, "edgecolor": PAPER, "linewidth": 0}
 
 
-GOOD, NEUTRAL = Paint("#009E73"), Paint("#9aa3b0")
+GOOD, PALE_GOOD = Paint("#009E73"), Paint("#8fd3bf")
+DARK, GREY, NEUTRAL, LIGHT = Paint("#4a5361"), Paint("#7d8694"), Paint("#9aa3b0"), Paint("#d3d8df")
 STAGE_PAINTS = {
     "extraction": Paint("#E69F00", "\\\\\\\\"),
     "update": Paint("#CC79A7", "////"),
@@ -27,7 +28,29 @@ STAGE_PAINTS = {
 }
 CAUSE_PAINTS = STAGE_PAINTS | {
     "isolation": Paint("#0072B2", "+++"),
-    "system_error": Paint("#4a5361", "---"),
-    "dataset": Paint("#7d8694", "|||"),
+    "system_error": Paint(DARK.colour, "---"),
+    "dataset": Paint(GREY.colour, "|||"),
     "undetermined": Paint("#b4bbc6", "..."),
+}
+# Shades of the update stage's colour.
+FAINT_UPDATE, DEEP_UPDATE = Paint("#ebc9dc"), Paint("#8a3d68", "..")
+
+# What a colour becomes on a dark page. Bars are dimmed, so that a pale whisker shows on them.
+IN_THE_DARK = {
+    PAPER: "#1b212b",
+    INK: "#e8ebf0",
+    QUIET: "#a7b0be",
+    RULE: "#39424f",
+    PALE: "#272e3a",
+    DARK.colour: "#8791a0",
+    GREY.colour: "#737d8c",
+    NEUTRAL.colour: "#687281",
+    LIGHT.colour: "#414a58",
+    PALE_GOOD.colour: "#33695b",
+    FAINT_UPDATE.colour: "#634157",
+    DEEP_UPDATE.colour: "#e6b3d0",
+    STAGE_PAINTS["extraction"].colour: "#c98a00",
+    STAGE_PAINTS["update"].colour: "#bd6b99",
+    STAGE_PAINTS["retrieval"].colour: "#3f9bd0",
+    CAUSE_PAINTS["undetermined"].colour: "#5d6675",
 }

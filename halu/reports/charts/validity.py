@@ -5,10 +5,22 @@ from itertools import groupby
 from math import ceil
 from typing import TypeVar
 
-from halu.reports.charts.canvas import LEADING, LEFT, RIGHT, SMALL, Canvas, width_of, wrapped
+from halu.reports.charts.canvas import Canvas
 from halu.reports.charts.charted_run import ChartedRun, measured
 from halu.reports.charts.holdings import HeldFact, Holdings, State
-from halu.reports.charts.palette import GOOD, INK, PALE, QUIET, RULE, STAGE_PAINTS, Paint
+from halu.reports.charts.lettering import LEADING, SMALL, width_of, wrapped
+from halu.reports.charts.palette import (
+    DEEP_UPDATE,
+    FAINT_UPDATE,
+    GOOD,
+    INK,
+    LIGHT,
+    NEUTRAL,
+    PALE,
+    RULE,
+    STAGE_PAINTS,
+    Paint,
+)
 from halu.reports.document import Table
 from halu.reports.wording import shortened
 
@@ -18,15 +30,16 @@ Value = TypeVar("Value")
 _STATES: dict[State, tuple[str, Paint]] = {
     "held": ("held", GOOD),
     "stale": ("still held, no longer true", STAGE_PAINTS["update"]),
-    "retired": ("flagged outdated", Paint("#9aa3b0", "||")),
+    "retired": ("flagged outdated", Paint(NEUTRAL.colour, "||")),
     "missed": ("not extracted in full", STAGE_PAINTS["extraction"]),
-    "change missed": ("change not found", Paint("#ebc9dc")),
-    "lost": ("still true, but gone or flagged", Paint("#8a3d68", "..")),
-    "unseen": ("not seen", Paint("#d3d8df", "xxxx")),
+    "change missed": ("change not found", FAINT_UPDATE),
+    "lost": ("still true, but gone or flagged", DEEP_UPDATE),
+    "unseen": ("not seen", Paint(LIGHT.colour, "xxxx")),
 }
-_TRUE, _UNDATED = Paint(INK), Paint("#9aa3b0")
+_TRUE, _UNDATED = Paint(INK), NEUTRAL
 _MOST_FACTS, _MOST_OF_A_CHAIN = 16, 6
-_TEXT, _WIDEST_RUN, _STRIP, _TINY = 235.0, 90.0, 10.0, 7.5
+_TEXT = 0.37  # of a wide chart. In a narrow one, a fact stands above its strips
+_WIDEST_RUN, _STRIP, _DATE = 100.0, 10.0, 58.0
 
 
 def validity(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
@@ -47,25 +60,31 @@ def validity(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
     }
     canvas.paragraph(
         f"The facts of {shortened(first.user, 60)}. "
-        "The thin bar is when a fact was true. Above it is what the system held."
+        "The thin bar is when a fact was true. Above it is what the system held.",
+        size=SMALL,
     )
     canvas.legend(
         {"true": _TRUE} | {name: paint for state, (name, paint) in _STATES.items() if state in states}
     )
 
     names = list(held) if len(held) > 1 else []
-    gutter = min(_WIDEST_RUN, max(width_of(name, _TINY) for name in names) + 1) if names else 0
-    left = LEFT + _TEXT + gutter + 14
-    step = (RIGHT - left) / len(first.times)
+    gutter = min(_WIDEST_RUN, max(width_of(name, SMALL) for name in names) + 1) if names else 0
+    left = canvas.left + (0 if canvas.size.narrow else _TEXT * canvas.width + 9) + (gutter + 5) * bool(names)
+    step = (canvas.right - left) / len(first.times)
+    canvas.section()
     _ruler(canvas, first, left, step)
     rows = []
     for number, count in chosen:
-        canvas.box(LEFT, canvas.y, RIGHT - LEFT, 0.7, Paint(RULE))
-        canvas.y += 5
         for place in range(count):
+            canvas.row()
+            if not place:
+                canvas.box(canvas.left, 0, canvas.width, 0.7, Paint(RULE))
+                canvas.y += 5
             facts = {name: run.chains[number][place] for name, run in held.items()}
             _fact(canvas, facts, left, step, gutter)
             rows += [[f.text, *[name] * bool(names), *_in_words(f)] for name, f in facts.items()]
+    for stage in ("extraction", "update"):
+        canvas.links[f"this user's faults of {stage}"] = {"user": first.user, "fault": stage}
     canvas.tables.append(Table(("fact", *["run"] * bool(names), "true in sessions", "held"), rows, 4))
     if any(None in fact.true for n, count in chosen for fact in first.chains[n][:count]):
         canvas.notes.append("A grey thin bar: the data does not say when the fact became true.")
@@ -98,29 +117,27 @@ def _chosen(canvas: Canvas, holdings: Holdings, room: int) -> list[tuple[int, in
 
 
 def _ruler(canvas: Canvas, holdings: Holdings, left: float, step: float) -> None:
-    canvas.y += 14
-    canvas.write(left - 8, canvas.y - 5.5, "session", size=_TINY, colour=QUIET, align="right")
-    for number in range(0, len(holdings.times), ceil(52 / step)):
+    for number in range(0, len(holdings.times), ceil(_DATE / step)):
         x, time = left + number * step, holdings.times[number]
-        if x + 46 <= RIGHT + 10:
-            canvas.box(x, canvas.y - 10, 0.7, 24, Paint(RULE))
-            lines = [f"{number + 1}", f"{time:%Y-%m-%d}" if time else ""]
-            canvas.write(x + 3, canvas.y - 0.5, lines, size=_TINY, colour=QUIET)
-    canvas.y += 14
+        if x + _DATE - 3 <= canvas.right + canvas.size.margin:
+            canvas.box(x, 4, 0.7, 25, Paint(RULE))
+            canvas.label(
+                x + 3, 15, [f"{'session ' * (not number)}{number + 1}", f"{time:%Y-%m-%d}" if time else ""]
+            )
+    canvas.y = 29
 
 
 def _fact(canvas: Canvas, facts: dict[str, HeldFact], left: float, step: float, gutter: float) -> None:
-    gold = next(iter(facts.values()))
-    lines = wrapped(gold.text, _TEXT, size=SMALL, most=3)
-    own = len(facts) * (_STRIP + 1) + 4
-    height = max(own, len(lines) * SMALL * LEADING)
-    canvas.write(LEFT, canvas.y + height / 2, lines, size=SMALL)
-    top = canvas.y + (height - own) / 2
+    gold, narrow = next(iter(facts.values())), canvas.size.narrow
+    lines = wrapped(gold.text, canvas.width * (1 if narrow else _TEXT), size=SMALL, most=3)
+    text, strips = len(lines) * SMALL * LEADING, len(facts) * (_STRIP + 1) + 4
+    height = text + 1 + strips if narrow else max(text, strips)
+    canvas.write(canvas.left, canvas.y + (text if narrow else height) / 2, lines, size=SMALL)
+    top = canvas.y + (height - strips) / (1 if narrow else 2)
     for name, fact in facts.items():
         if gutter:
-            label = wrapped(name, gutter, size=_TINY, most=1)
-            canvas.write(left - 5, top + _STRIP / 2, label, size=_TINY, colour=QUIET, align="right")
-        canvas.box(left, top, RIGHT - left, _STRIP, Paint(PALE + "90"))
+            canvas.label(left - 5, top + _STRIP / 2, wrapped(name, gutter, size=SMALL, most=1), "right")
+        canvas.box(left, top, canvas.right - left, _STRIP, Paint(PALE))
         for state, start, end in _spans(fact.held):
             if state:
                 canvas.box(left + start * step, top, (end - start) * step, _STRIP, _STATES[state][1])
@@ -128,7 +145,7 @@ def _fact(canvas: Canvas, facts: dict[str, HeldFact], left: float, step: float, 
     for true, start, end in _spans(gold.true):
         if true is not False:
             canvas.box(left + start * step, top + 0.5, (end - start) * step, 3, _TRUE if true else _UNDATED)
-    canvas.y += height + 7
+    canvas.y += height + (4 if narrow else 7)
 
 
 def _spans(values: Sequence[Value]) -> Iterator[tuple[Value, int, int]]:
