@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import pytest
 from compared_runs import (
@@ -80,6 +81,11 @@ def test_the_terminal_lists_a_few_and_limit_0_and_json_list_all():
     assert max(map(len, whole.splitlines())) <= 80
     (listed,) = json.loads(printed(*runs, "--format", "json"))["changes"]
     assert len(listed["items"]) == 60
+
+
+def test_long_names_of_many_runs_leave_room_for_the_figures():
+    copies = [shutil.copytree(run_of(Sound).path, f"a-rather-long-name-for-run-{n}") for n in range(4)]
+    assert re.search(r"\n  extraction.recall( +100.0%){4}\n", printed(*copies))
 
 
 def test_a_baseline_file_gives_the_same_items_and_says_what_it_lacks():

@@ -69,12 +69,22 @@ def _rows_and_notes(table: Table) -> Iterator[Padding]:
     if not any(row[0] in table.notes for row in table.rows):
         yield _piece(table, table.header, table.rows)
         return
-    columns = zip(*filter(None, (table.header, *table.rows)), strict=True)
-    widths = [max(cell_len(inert(cell)) for cell in column) for column in columns]
+    widths = _widths(table)
     for number, row in enumerate(table.rows):
         yield _piece(table, () if number else table.header, [row], widths)
         if note := table.notes.get(row[0]):
             yield _note(note, indent=6)
+
+
+def _widths(table: Table) -> list[int]:
+    """A title that is wider than its column's cells, as a run's name can be, gets an even share of the room."""
+    cells = [max(cell_len(inert(cell)) for cell in column) for column in zip(*table.rows, strict=True)]
+    titles = [cell_len(inert(title)) for title in table.header] or cells
+    for most in range(max(titles), 0, -1):
+        widths = [max(cell, min(title, most)) for cell, title in zip(cells, titles, strict=True)]
+        if sum(widths) + 2 * len(widths) <= WIDTH:
+            return widths
+    return cells
 
 
 def _piece(
@@ -82,14 +92,16 @@ def _piece(
 ) -> Padding:
     drawn = RichTable(box=None, show_header=bool(header), header_style="dim", pad_edge=False)
     for position in range(max(map(len, [header, *rows]))):
-        title = Text(inert(header[position])) if header else Text()
         is_text = position < table.text_columns
-        drawn.add_column(title, justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text)
+        drawn.add_column(
+            Text(inert(header[position])) if header else Text(),
+            justify="left" if is_text else "right",
+            overflow="fold",
+            no_wrap=not (is_text or widths),
+            width=widths[position] if widths else None,
+        )
     for row in rows:
-        cells = [Text(inert(cell)) for cell in row]
-        for cell, column, width in zip(cells, drawn.columns, widths, strict=False):
-            cell.align("left" if column.justify == "left" else "right", width)
-        drawn.add_row(*cells)
+        drawn.add_row(*(Text(inert(cell)) for cell in row))
     return Padding(drawn, (0, 0, 0, 2), expand=False)
 
 

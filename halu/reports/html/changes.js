@@ -26,7 +26,7 @@ startList({
     [element("span", { worse: "bad", better: "good" }[cell("change", row)], nameOf("change", cell("change", row)))],
     sideCell("before", baseline.name, row),
     sideCell("after", cell("run", row), row),
-    [cell("text", row), element("small", "", [cell("type", row), cell("by", row)].filter(Boolean).join(", "))],
+    [cell("text", row), remarks(cell("type", row), `by ${cell("by", row)}`)],
   ],
   opens: (row) => ({ item: itemOf(row), in: others.length > 1 && cell("run", row) }),
   story: bothStories,

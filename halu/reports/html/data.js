@@ -32,4 +32,5 @@ function stageCell(column, row) {
   return made;
 }
 
+const remarks = (...texts) => element("small", "", texts.filter(Boolean).join(", "));
 const labelled = (label, text) => text && element("span", "line", element("b", "", `${label} `), text);

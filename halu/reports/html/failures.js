@@ -16,7 +16,7 @@ startList({
   },
   cells: (row) => [
     [stageCell("fault", row), !cell("fault", row) && element("small", "", cell("why", row))],
-    [cell("kind", row), element("small", "", [cell("verdict", row), cell("type", row)].filter(Boolean).join(", "))],
+    [cell("kind", row), remarks(cell("type", row), cell("verdict", row) && `verdict: ${cell("verdict", row)}`)],
     [
       labelled(cell("text_is", row), cell("text", row)),
       labelled("expected", cell("expected", row)),

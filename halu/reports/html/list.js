@@ -14,6 +14,8 @@ function folded(text) {
 const shortId = (row) => itemOf(row).replace(/^(\w{8})(-\w{4}){3}-\w{12}\//, "$1/");
 
 let searchable = null;
+const distinct = {};
+const valuesOf = (key) => (distinct[key] ??= [...new Set(columns[key])]);
 
 function searched(query) {
   // What is pasted comes with quotes, a colon after an id, or the dots of a text that was cut short.
@@ -21,17 +23,13 @@ function searched(query) {
   return words.reduce((rows, word) => {
     searchable ??= strings.map(folded);
     const has = searchable.map((text) => text.includes(word));
-    const named = Object.entries(names).flatMap(([column, shown]) =>
-      Object.keys(shown).filter((stored) => shown[stored].includes(word)).map((stored) => [column, stored]),
-    );
-    const cells = Object.values(columns);
+    for (const column of Object.keys(names)) {
+      for (const value of valuesOf(column)) has[value] ||= nameOf(column, strings[value]).includes(word);
+    }
+    const holding = Object.keys(columns).filter((key) => valuesOf(key).some((value) => has[value]));
+    const cells = holding.map((key) => columns[key]);
     const inId = (row) => word.includes("/") && folded(`${itemOf(row)} ${shortId(row)}`).includes(word);
-    return rows.filter(
-      (row) =>
-        cells.some((column) => has[column[row]]) ||
-        named.some(([column, stored]) => cell(column, row) === stored) ||
-        inId(row),
-    );
+    return rows.filter((row) => cells.some((column) => has[column[row]]) || inId(row));
   }, everyRow);
 }
 
@@ -39,17 +37,17 @@ function narrowed(rows, pairs, keys) {
   return keys.reduce((left, key) => {
     const wanted = pairs.getAll(key);
     const fits = (text) => (LISTS.includes(key) ? text.split("; ") : [text]).some((each) => wanted.includes(each));
-    const kept = new Set([...new Set(columns[key])].filter((value) => fits(strings[value])));
+    const kept = new Set(valuesOf(key).filter((value) => fits(strings[value])));
     return left.filter((row) => kept.has(columns[key][row]));
   }, rows);
 }
 
 // Beside each choice stands how many rows it would leave, given the other filters.
 function offerChoices(select, rows, chosen) {
-  const [column, counts] = [columns[select.name], new Map()];
-  for (const row of rows) counts.set(column[row], (counts.get(column[row]) ?? 0) + 1);
-  const options = [...new Set(column)].filter(Boolean).map((value) => {
-    return new Option(`${nameOf(select.name, strings[value])} (${spelt(counts.get(value) ?? 0)})`, strings[value]);
+  const [column, counts] = [columns[select.name], new Uint32Array(strings.length)];
+  for (const row of rows) counts[column[row]]++;
+  const options = valuesOf(select.name).filter(Boolean).map((value) => {
+    return new Option(`${nameOf(select.name, strings[value])} (${spelt(counts[value])})`, strings[value]);
   });
   options.sort((one, other) => one.text.localeCompare(other.text, "en", { numeric: true }));
   select.replaceChildren(new Option("all", ""), ...options);
