@@ -6,7 +6,7 @@ hashes under which runs of format 1 know the files. An adapter that is not liste
 
 _REVISIONS = {
     "baselines.bm25": "47a5033920fb0f28a0d462fd2a36e00bb3900e88aaab2a72f59948982e3a394f",
-    "baselines.demo": "10e56aedfdb64c4865dd241586dd4f3be617daaaa346056210c9330909874c11",
+    "baselines.demo": "2",
     "baselines.facts": "3c90cf7c081445154e95e5d0a0285bdb492a6a7aaff696a4e8609655de0ad1cf",
     "baselines.none": "2854a6c5cc0e817b76e697fb29e3a7e541888cc83c0701f3019188dbb4ac763d",
     "baselines.oracle": "c208cb1629985137ae798098d21e0df2404f6e5d96efc5f3cd7e4bd739217aca",

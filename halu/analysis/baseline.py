@@ -48,6 +48,7 @@ class BaselineFile(Record):
     settings: dict[str, Any]
     obstacles: dict[str, str]
     gold: dict[str, str]
+    traced_by_ceiling: bool = False
     spending: list[dict[str, Any]]
     tables: dict[str, PackedTable]
 
@@ -59,6 +60,7 @@ def write_baseline(data: RunData, file: TextIO) -> None:
         settings={key: value for key, value in data.settings.items() if key not in _PRIVATE_SETTINGS},
         obstacles=data.obstacles,
         gold=data.gold,
+        traced_by_ceiling=data.traced_by_ceiling,
         spending=data.frames["spending"]
         .group_by("hook", "name", "repeat", maintain_order=True)
         .sum()
@@ -94,7 +96,17 @@ def read_baseline(path: Path) -> RunData:
         problem = first_problem(error) if isinstance(error, ValidationError) else error
         raise InputError(f"{path} is damaged: {problem}. Export the baseline again.") from error
     earlier = {} if "searches" in baseline.tables else {"checklist": "an earlier release made the baseline"}
-    return RunData(settings, frames, baseline.obstacles | earlier, baseline.gold)
+    # Before `traced` was stored, every answer was.
+    frames["questions"] = frames["questions"].with_columns(
+        traced=pl.coalesce("traced", pl.col("label").is_not_null())
+    )
+    return RunData(
+        settings,
+        frames,
+        baseline.obstacles | earlier,
+        baseline.gold,
+        traced_by_ceiling=baseline.traced_by_ceiling,
+    )
 
 
 def _pack(frame: pl.DataFrame) -> PackedTable:

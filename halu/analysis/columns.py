@@ -38,7 +38,7 @@ COLUMNS: dict[str, dict[str, type]] = {
     | {"hook": str, "seconds": float, "by_system": bool, "metered": bool, "characters": int}
     | {"store_size": int},
     "spending": {"hook": str, "name": str, "input": int, "output": int, "unsplit": int, "units": float},
-    "checks": _ITEM | {"check": str, "failed": bool, "traits": str},
+    "checks": _ITEM | {"check": str, "failed": bool, "traits": str, "stage": str},
     # For finding one user's memory in another's results: what each has, and what each got that may not be theirs.
     "owned": {"user": str, "mark": str, "written": bool},
     "strangers": _ITEM | {"mark": str, "unwritten": bool, "unsaid": bool, "text": str, "got": str},

@@ -1,9 +1,6 @@
 """Several runs against one baseline."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-
-import polars as pl
 
 from halu.analysis.changes import Changes, changes_between
 from halu.analysis.definitions import HEADLINES
@@ -12,7 +9,6 @@ from halu.analysis.run_data import RunData
 from halu.analysis.statistics import holm
 from halu.analysis.summary import Report
 from halu.records.base import Record
-from halu.records.manifest import EXTRACTIVE_READER
 
 SIGNIFICANT = 0.05
 
@@ -44,19 +40,6 @@ class Comparison(Record):
     @property
     def baseline(self) -> str:
         return next(iter(self.reports))
-
-
-def diagnosable(file: RunData) -> RunData:
-    """A baseline file's data, with what a diagnosis reads and the file does not store."""
-    questions = file.frames["questions"]
-    frames = {
-        "checks": file.frames["checks"].with_columns(stage=pl.lit(None, pl.String)),
-        # Before `traced` was stored, every answer was.
-        "questions": questions.with_columns(traced=pl.coalesce("traced", pl.col("label").is_not_null())),
-    }
-    has_reader = file.settings["reader"] != EXTRACTIVE_READER and "qa" in file.settings["stages"]
-    by_ceiling = not has_reader and questions["ceiling"].count() > 0
-    return replace(file, frames=file.frames | frames, traced_by_ceiling=by_ceiling)
 
 
 def compare_runs(

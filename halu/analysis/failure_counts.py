@@ -87,7 +87,8 @@ def answers_first(failures: pl.DataFrame) -> pl.DataFrame:
 def count_causes(data: RunData) -> dict[str, int]:
     """Empty where no question was judged: that is not the same as none lost."""
     questions = data.frames["questions"].filter("traced", repeat=0)
-    return dict.fromkeys(CAUSES, 0) | _counts(questions, "cause") if len(questions) else {}
+    always = (cause for cause in CAUSES if cause != "isolation")  # which the first release did not have
+    return dict.fromkeys(always, 0) | _counts(questions, "cause") if len(questions) else {}
 
 
 def diagnose(data: RunData) -> Diagnosis:

@@ -33,8 +33,11 @@ class QuestionRows:
             yield "questions", row
             outcomes = list(outcomes_of(self._tracer, self._traits, item, result))
             yield from check_rows(self._user, item, outcomes)
-            if loss or result.of_answer or row["unearned"]:
-                yield "failures", self._failure(item, result, loss) | {"check": first_failed(outcomes)}
+            if loss or result.of_answer or row["unearned"] or first_failed(outcomes):
+                yield (
+                    "failures",
+                    self._failure(item, result, loss, row["unearned"]) | {"check": first_failed(outcomes)},
+                )
             if fields := self._benchmark.fields(item, result.label):
                 yield "benchmark", item_row(self._user, item, item.system_error) | dict(fields)
 
@@ -57,14 +60,16 @@ class QuestionRows:
             "unearned": result.label == "correct" and bool(scores) and all(score == 0 for score in scores),
         }
 
-    def _failure(self, item: QuestionItem, result: QuestionResult, loss: Loss | None) -> Row:
+    def _failure(self, item: QuestionItem, result: QuestionResult, loss: Loss | None, unearned: bool) -> Row:
         question = item.question
         if result.of_answer:
             kind = self._tracer.kind(item, result.of_answer.path)
-        elif loss and (loss.path.repeats_stale or loss.path.repeats_false):
+        elif (context := result.of_context) and (context.path.repeats_stale or context.path.repeats_false):
             kind = FailureKind.RIVAL_SERVED
+        elif loss or not unearned:
+            kind = FailureKind.EVIDENCE_MISSING
         else:
-            kind = FailureKind.EVIDENCE_MISSING if loss else FailureKind.RIGHT_WITHOUT_EVIDENCE
+            kind = FailureKind.RIGHT_WITHOUT_EVIDENCE
         shown = {
             "type": question.type,
             "text": question.text,

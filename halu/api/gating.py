@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from halu.analysis.baseline import read_baseline
-from halu.analysis.comparison import Comparison, compare_runs, diagnosable
+from halu.analysis.comparison import Comparison, compare_runs
 from halu.analysis.definitions import HEADLINES
 from halu.analysis.gate import (
     Check,
@@ -147,7 +147,7 @@ def compare(
         if isinstance(source, Run):
             data[name], reports[name] = source.data, source.report
         else:
-            data[name] = diagnosable(read_baseline(source))
+            data[name] = read_baseline(source)
             reports[name] = summarise(data[name], load_config(config).prices)
             files.append(name)
     known = {name: figure for report in reports.values() for name, figure in report.metrics.items()}

@@ -21,6 +21,7 @@ from halu.judging.runner import judge_info
 from halu.llm.estimate import Estimate
 from halu.progress import Progress, silent
 from halu.readers.contract import Reader, ReaderLike, ReaderRequest
+from halu.readers.llm import LlmReader
 from halu.readers.registry import open_reader
 from halu.records.manifest import CHECKLIST, IMPORTED, SYSTEM_READER
 from halu.records.verdicts import Verdict
@@ -66,8 +67,9 @@ def estimate_whatif(
 ) -> Estimate:
     """What `whatif` would send to an LLM reader and judge, if nothing of it had been done yet."""
     repairing, total = _Repairing(load(run, config=config), judge), Estimate()
-    asks_llm = repairing.folder.manifest.setup.reader.startswith("llm:")
-    reader = repairing.reader(None, reader_prompt) if asks_llm else None
+    kind, _, model = repairing.folder.manifest.setup.reader.partition(":")
+    prompt = Path(reader_prompt) if reader_prompt else None
+    reader = LlmReader(model, prompt, to_send=False) if kind == "llm" and not repairing.by_ceiling else None
     for _, judged, retries in repairing.retries():
         maker, name = CaseMaker(judged.recorded), judged.recorded.history.name
         if repairing.by_ceiling:

@@ -18,6 +18,7 @@ class EvidenceStatus:
     captured: bool | None = None  # it was extracted, or for an update, found by its probe
     distorted: bool = False  # what was captured has only part of it, or a wrong detail
     unextracted: bool = False  # an update that is not among its session's memories
+    misextracted: bool = False  # or is there with a value that was never said
     stored: bool | None = None  # when the question was asked
     delivered: bool | None = None
 
@@ -31,6 +32,7 @@ class EvidencePath:
     repeats_stale: bool = False  # the answer gives a superseded value that was served as current
     stale_is_retired: bool = False  # search served that value, though the store had retired it
     repeats_false: bool = False  # the answer gives a false memory that was in its context
+    updates_left_out: bool = False  # by `--stages`
     has_actions: bool = False  # so a change that the system skipped would have been seen
 
 
@@ -44,6 +46,13 @@ class Attribution:
 
 
 def attribute(path: EvidencePath) -> Attribution:
+    found = _first_break(path)
+    if found.cause == "update" and path.updates_left_out:
+        return Attribution("undetermined", f"{found.why}, but the update stage was not run", CAUSE_STAGES[:3])
+    return found
+
+
+def _first_break(path: EvidencePath) -> Attribution:
     if path.system_error:
         return Attribution("system_error", path.system_error)
     if path.faulty_gold:
@@ -82,6 +91,8 @@ def where_lost(status: EvidenceStatus, path: EvidencePath) -> Attribution:
     if status.captured is False and not status.stored:
         if status.said is False:
             return Attribution("dataset", "no turn of the user's supports the evidence")
+        if status.misextracted:
+            return Attribution("extraction", "the change was extracted with a wrong value")
         if status.unextracted and path.has_actions:
             return Attribution("extraction", "the change was never extracted")
         if status.is_update:

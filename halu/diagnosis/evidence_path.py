@@ -55,6 +55,7 @@ class EvidenceTracer:
             repeats_stale=bool(served),
             stale_is_retired=all(self.is_retired(memory, evidence, item) for evidence, memory in served),
             repeats_false=false,
+            updates_left_out="update" not in self.recorded.stages and not self.recorded.trace.imported,
             has_actions=self.recorded.trace.has_actions,
         )
 
@@ -135,6 +136,7 @@ class EvidenceTracer:
             said=self._said(evidence),
             captured=captured,
             distorted=distorted,
+            misextracted=bool(update and self.judged.was_distorted(update)),
             unextracted=bool(update and self.judged.label((update.id, "update", "extracted")))
             and not captured,
             stored=in_store == "full" if in_store else self._stored_unseen(item, evidence, captured),

@@ -44,8 +44,10 @@ class MemoryChecks:
         written = found or self._was_written(item)
         extraction = judged.label((item.id, "update", "extracted"))
         if not written and extraction != "correct":
-            distorted = "hallucination" in (probed.verdict.label, extraction)
-            yield Outcome(Check.CHANGE_MISSED, True, (*traits, *[Way.IN_PART] * distorted))
+            if judged.was_distorted(item):
+                yield Outcome(Check.FACT_MISSED, True, (*traits, Way.IN_PART))
+            else:
+                yield Outcome(Check.CHANGE_MISSED, True, traits)
             return
         yield Outcome(Check.CHANGE_MISSED, False, traits)
         if written is not None:

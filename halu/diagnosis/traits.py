@@ -109,7 +109,7 @@ class Traits:
             )
             if 3 * (item.session - evidence.session) > self._judged.last_session + 1:
                 found.add(Trait.LONG_AGO)
-        return tuple(sorted(found))
+        return tuple(sorted(found - {Trait.NEAR_DUPLICATE}))  # that bears on writing, and not on finding
 
     def how_missing(
         self, context: Sequence[Memory], k: int | None, budget: int | None = None

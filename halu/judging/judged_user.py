@@ -84,6 +84,15 @@ class JudgedUser:
         intake = self.intakes.get(gold)
         return intake.verdict.key if intake and isinstance(intake.item, PointItem) else None
 
+    def was_distorted(self, update: UpdateItem) -> bool:
+        """Whether a change was extracted with a value that the user never gave."""
+        wrong = self.cited((update.id, "update", "extracted"), update.extracted or (), "hallucination")
+        return any(
+            self.label((item.id, "support", None)) in ("none", "partial")
+            for item in (self.recorded.memories if wrong else ())
+            if item.session == update.session and item.memory == wrong[0]
+        )
+
     def was_skipped(self, gold: str) -> bool:
         holders = self.holders(gold)
         return bool(holders) and all(memory.action == "skipped" for memory in holders)

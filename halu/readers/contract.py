@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
 
-from halu.llm.estimate import Estimate
 from halu.records.base import Record
 from halu.records.memory import Memory
 from halu.records.usage import Usage
@@ -43,10 +42,6 @@ class Reader:
     def read(self, requests: Sequence[ReaderRequest]) -> Iterable[tuple[int, ReaderReply]]:
         """Each request's position and reply, in any order. Raises `IncompleteError` if none can be had."""
         raise NotImplementedError
-
-    def estimate(self, requests: Sequence[ReaderRequest]) -> Estimate:
-        """What `read` would send to an LLM."""
-        return Estimate()
 
     def describe(self) -> dict[str, Any]:
         """All that answers depend on, for the manifest."""

@@ -4,7 +4,6 @@ import re
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -34,25 +33,23 @@ _ABSTENTION = re.compile(r"\W*I (don['’]t|do not) know\W*", re.IGNORECASE)
 class LlmReader(Reader):
     """`prompt` replaces our instructions. With `{context}` and `{question}`, it is the whole request."""
 
-    def __init__(self, model: str, prompt: Path | None = None) -> None:
+    def __init__(self, model: str, prompt: Path | None = None, *, to_send: bool = True) -> None:
         if not model.strip():
             raise InputError("The reader 'llm' needs a model's name, as in llm:gpt-4o-mini.")
         self._prompt = read_prompt(prompt or OUR_PROMPT)
         self._placeholders = set(_PLACEHOLDER.findall(self._prompt))
         if self._placeholders and (missing := {"context", "question"} - self._placeholders):
             raise InputError(f"{prompt}: a prompt with placeholders needs {{{min(missing)}}} too.")
-        self._client = LlmClient(model.strip())
-        self.name = f"llm:{self._client.model}"
+        self._model = model.strip()
+        self.name = f"llm:{self._model}"
+        if to_send:  # an estimate needs no key
+            self._client = LlmClient(self._model)
 
     def describe(self) -> dict[str, Any]:
-        return {"model": self._client.model, "prompt": short_hash(self._prompt), "layout": _LAYOUT_VERSION}
+        return {"model": self._model, "prompt": short_hash(self._prompt), "layout": _LAYOUT_VERSION}
 
     def estimate(self, requests: Sequence[ReaderRequest]) -> Estimate:
-        plain = (
-            replace(each, images=(), context=[m.model_copy(update={"images": ()}) for m in each.context])
-            for each in requests
-        )
-        texts = ["".join(message["content"] for message in self._messages(each)) for each in plain]
+        texts = ["".join(self._texts(each)) for each in requests]
         return Estimate(
             requests=len(texts),
             prompt_characters=sum(map(len, texts)),
@@ -71,6 +68,15 @@ class LlmReader(Reader):
                 yield position, ReaderReply(text=text, seconds=outcome.seconds, usage=outcome.usage)
 
     def _messages(self, request: ReaderRequest) -> list[ChatMessage]:
+        *rules, asked = self._texts(request)
+        content = with_images(asked, _captioned_images(request))
+        return [
+            *({"role": "system", "content": text} for text in rules),
+            {"role": "user", "content": content},
+        ]
+
+    def _texts(self, request: ReaderRequest) -> list[str]:
+        """The system message, if there is one, and the user's."""
         memories = [_shown(memory) for memory in request.context]
         now = _when(request.time)
         if self._placeholders:
@@ -80,12 +86,9 @@ class LlmReader(Reader):
                 "user": request.user_name or "the user",
                 "now": now or "unknown",
             }
-            filled = _PLACEHOLDER.sub(lambda at: values[at[1]], self._prompt)
-            return [{"role": "user", "content": with_images(filled, _captioned_images(request))}]
+            return [_PLACEHOLDER.sub(lambda at: values[at[1]], self._prompt)]
         document = {"user": request.user_name, "memories": memories, "now": now, "question": request.question}
-        known = {name: value for name, value in document.items() if value is not None}
-        content = with_images(quoted(known), _captioned_images(request))
-        return [{"role": "system", "content": self._prompt}, {"role": "user", "content": content}]
+        return [self._prompt, quoted({name: value for name, value in document.items() if value is not None})]
 
 
 def _captioned_images(request: ReaderRequest) -> list[tuple[str, str]]:

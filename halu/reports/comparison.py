@@ -116,7 +116,7 @@ def causes(comparison: Comparison) -> Iterator[Block]:
     """Each run's own counts. They are not subtracted: a count also moves when only a cause has changed."""
     reports = comparison.reports.values()
     rows = [
-        (stage_name(cause), *(f"{r.causes[cause]:,}" if r.causes else "-" for r in reports))
+        (stage_name(cause), *(f"{r.causes.get(cause, 0):,}" if r.causes else "-" for r in reports))
         for cause in CAUSES
         if any(r.causes.get(cause) for r in reports)
     ]
