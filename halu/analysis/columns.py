@@ -38,7 +38,7 @@ COLUMNS: dict[str, dict[str, type]] = {
     | {"hook": str, "seconds": float, "by_system": bool, "metered": bool, "characters": int}
     | {"store_size": int},
     "spending": {"hook": str, "name": str, "input": int, "output": int, "unsplit": int, "units": float},
-    "checks": _ITEM | {"check": str, "failed": bool, "traits": str, "stage": str},
+    "checks": _ITEM | {"check": str, "failed": bool, "read": bool, "traits": str, "stage": str},
     # For finding one user's memory in another's results: what each has, and what each got that may not be theirs.
     "owned": {"user": str, "mark": str, "written": bool},
     "strangers": _ITEM | {"mark": str, "unwritten": bool, "unsaid": bool, "text": str, "got": str},
@@ -73,7 +73,12 @@ def failure_row(user: str, item: Item, stage: Stage, kind: FailureKind, **texts:
 
 def check_rows(user: str, item: Item, outcomes: Iterable[Outcome]) -> Rows:
     for each in outcomes:
-        fields = {"check": each.check, "failed": each.failed, "traits": BETWEEN_TRAITS.join(each.traits)}
+        fields = {
+            "check": each.check,
+            "failed": each.failed,
+            "read": each.read,
+            "traits": BETWEEN_TRAITS.join(each.traits),
+        }
         yield "checks", item_row(user, item) | fields
 
 

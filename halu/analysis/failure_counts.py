@@ -79,9 +79,10 @@ def failures_of(data: RunData) -> pl.DataFrame:
 
 
 def answers_first(failures: pl.DataFrame) -> pl.DataFrame:
-    return failures.sort(
-        pl.col("stage").replace_strict({stage: -n for n, stage in enumerate(_STAGES)}), maintain_order=True
-    )
+    """But the extractive reader's own errors last."""
+    readers_own = pl.col("fault").is_null() & pl.col("why").is_not_null()
+    place = pl.col("stage").replace_strict({stage: -n for n, stage in enumerate(_STAGES)})
+    return failures.sort(readers_own, place, maintain_order=True)
 
 
 def count_causes(data: RunData) -> dict[str, int]:

@@ -15,10 +15,13 @@ from halu.records.base import Record
 
 _UNLIKELY = 0.01  # there are a dozen checks, and a sound memory must pass them all
 _LEAST_ERROR = 0.03  # no judge and no gold is perfect
-_UNKNOWN_ERROR = 0.05
+_LEAST_ON_PARAPHRASE = 0.05  # also for a judge that was never measured
+_WIDEST_MARGIN = 0.1
 _REWORDED = 0.2  # from this share of a run's texts, the judge errs as it was measured to
 _PATTERN_SHARE = 0.3  # of a check's failures
 _MOST_PATTERNS = 3
+# A row that is lost at once and one that is lost later are evidence of the same fault.
+_OF_VANISHED_ROWS = (Check.CHANGE_NOT_WRITTEN, Check.FACT_LOST)
 
 col = pl.col
 
@@ -53,11 +56,13 @@ class Pattern(Record):
 
 def findings_of(data: RunData) -> list[Finding]:
     """The strongest first."""
-    found = []
+    found, vanished = [], data.frames["checks"].filter(col("check").is_in(_OF_VANISHED_ROWS), repeat=0)
     for (stage, check), items in _groups(data):
         sample = Sample.of(items.select("user", "session", value=col("failed").cast(float), weight=1.0))
         count, (_, low, high) = int(items["failed"].sum()), statistics.rate(sample)
-        error = _judge_error(data, Check(check))
+        error, weighed = _judge_error(data, Check(check)), [items]
+        if count and check in _OF_VANISHED_ROWS:
+            weighed.append(vanished)
         found.append(
             Finding(
                 stage=stage,
@@ -67,11 +72,23 @@ def findings_of(data: RunData) -> list[Finding]:
                 low=low or 0,
                 high=high or 0,
                 error=statistics.standard_error(sample),
-                judge_error=error,
-                clear=statistics.chance_of_at_least(count, len(items), error) < _UNLIKELY,
+                judge_error=error * _read(items) / len(items),
+                clear=any(_stands_clear(each, error) for each in weighed),
             )
         )
     return sorted(found, key=lambda finding: (not finding.clear, -finding.excess))
+
+
+def _stands_clear(items: pl.DataFrame, error: float) -> bool:
+    """Beyond chance, and by a margin: with many items, chance would take another style of notes for a fault."""
+    count, read = int(items["failed"].sum()), _read(items)
+    unlikely = statistics.chance_of_at_least(count, read, error) < _UNLIKELY
+    return unlikely and count > (error + min(error, _WIDEST_MARGIN)) * read
+
+
+def _read(items: pl.DataFrame) -> int:
+    """How many the judge could have got wrong."""
+    return int(items["read"].fill_null(True).sum())
 
 
 def _groups(data: RunData) -> Iterator[tuple[tuple[str, str], pl.DataFrame]]:
@@ -92,8 +109,8 @@ def _judge_error(data: RunData, check: Check) -> float:
         return _LEAST_ERROR
     errors = measured(settings["judge"] or "", settings["judge_version"] or 1).errors.get(info.task)
     if not errors:
-        return _UNKNOWN_ERROR
-    return max(_LEAST_ERROR, errors.accepts if info.by_accepting else errors.rejects)
+        return _LEAST_ON_PARAPHRASE
+    return max(_LEAST_ON_PARAPHRASE, errors.accepts if info.by_accepting else errors.rejects)
 
 
 def patterns_of(data: RunData, findings: list[Finding]) -> list[Pattern]:

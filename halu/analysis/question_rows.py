@@ -36,7 +36,8 @@ class QuestionRows:
             if loss or result.of_answer or row["unearned"] or first_failed(outcomes):
                 yield (
                     "failures",
-                    self._failure(item, result, loss, bool(row["unearned"])) | {"check": first_failed(outcomes)},
+                    self._failure(item, result, loss, bool(row["unearned"]))
+                    | {"check": first_failed(outcomes)},
                 )
             if fields := self._benchmark.fields(item, result.label):
                 yield "benchmark", item_row(self._user, item, item.system_error) | dict(fields)

@@ -107,3 +107,4 @@ class Outcome:
     check: Check
     failed: bool
     traits: tuple[str, ...] = ()
+    read: bool = True  # False where the very row was still there, so that the judge could not have erred
