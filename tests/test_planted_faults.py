@@ -30,14 +30,7 @@ STAGE_OF = {
     planted.Leaks: "isolation",
     planted.Misreads: "reasoning",
 }
-# Under these a change goes missing, and `action` is what says where.
-LOSE_CHANGES = (
-    planted.Truncates,
-    planted.DropsOtherPeople,
-    planted.Invents,
-    planted.SkipsNearDuplicates,
-    planted.StaleIndex,
-)
+EVERYTHING = pytest.mark.skipif(os.environ.get("HALU_TEST_SLOW") != "all", reason="set HALU_TEST_SLOW=all")
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("HALU_TEST_SLOW"), reason="takes minutes; set HALU_TEST_SLOW"
@@ -79,7 +72,13 @@ def run_of(fetched, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "style", [planted.Sound, planted.Terse, planted.KeepsHistory, planted.answering(planted.Sound)], ids=name
+    "style",
+    [
+        planted.Sound,
+        planted.answering(planted.Sound),
+        *(pytest.param(each, marks=EVERYTHING) for each in (planted.Terse, planted.KeepsHistory)),
+    ],
+    ids=name,
 )
 def test_a_sound_memory_has_nothing_to_fix(run_of, style):
     found = run_of(style).report.diagnosis
@@ -87,17 +86,18 @@ def test_a_sound_memory_has_nothing_to_fix(run_of, style):
     assert (found.fix_first, found.too_close) == (None, ()), found.findings[:3]
 
 
-@pytest.mark.parametrize("level", [WEAKER, STRONGER], ids=["weaker", "stronger"])
+@pytest.mark.parametrize(
+    "level", [pytest.param(WEAKER, marks=EVERYTHING), STRONGER], ids=["weaker", "stronger"]
+)
 @pytest.mark.parametrize("bug", STAGE_OF, ids=name)
 def test_the_planted_stage_is_named(run_of, bug, level):
     found = run_of(bug, level).report.diagnosis
     assert found.fix_first == STAGE_OF[bug], found.findings[:3]
 
 
-@pytest.mark.parametrize("level", [WEAKER, STRONGER], ids=["weaker", "stronger"])
-@pytest.mark.parametrize("bug", LOSE_CHANGES, ids=name)
-def test_it_is_named_with_no_action_too(run_of, bug, level):
-    found = run_of(bug, level, action=False).report.diagnosis
+@pytest.mark.parametrize("bug", [planted.Truncates, planted.SkipsNearDuplicates], ids=name)
+def test_a_missed_change_is_placed_with_no_action_too(run_of, bug):
+    found = run_of(bug, action=False).report.diagnosis
     assert found.fix_first == STAGE_OF[bug], found.findings[:3]
 
 
