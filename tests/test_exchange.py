@@ -105,6 +105,9 @@ def test_an_exported_run_imports_with_the_same_figures():
     Path("scores.json").write_text(cli("export", "run", "--format", "halumem-scores").stdout)
     cli("import", "results.jsonl", "--verdicts", "scores.json", "--out", "back")
     names = [name for name in values(original) if name.startswith(("extraction.", "qa.", "update.correct"))]
+    names = [
+        name for name in names if not name.startswith("qa.ceiling")
+    ]  # those files have no verdicts on contexts
     back = values(halu.report("back"))
     assert {name: back[name] for name in names} == {name: original[name].value for name in names}
     overall = json.loads(Path("scores.json").read_text())["overall_score"]

@@ -52,14 +52,25 @@ def test_their_run_reports_explains_and_gates():
     cli("gate", "run")
 
 
-def test_judging_their_run_again_adds_nothing_and_judging_it_afresh_gives_the_same_verdicts():
-    files = sorted(Path("run").rglob("verdicts-*"))
-    before = [sorted(path.read_text(encoding="utf-8").splitlines()) for path in files]
+def test_their_run_is_complete_and_judging_it_again_only_adds_what_newer_metrics_need():
+    def verdicts():
+        return {
+            (path, line)
+            for path in Path("run").rglob("verdicts-*")
+            for line in path.read_bytes().splitlines()
+        }
+
+    before, report = verdicts(), halu.report("run")
+    assert report.complete and report["qa.ceiling"].value is None
+    cli("judge", "run")
+    after = verdicts()
+    assert after > before and halu.report("run")["qa.ceiling"].value is not None
+    assert figures("run") == pytest.approx(stored("report.json")["values"])
     assert "Nothing to judge" in cli("judge", "run").stderr
-    for path in files:
+    for path in Path("run").rglob("verdicts-*"):
         path.unlink()
     cli("judge", "run")
-    assert [sorted(path.read_text(encoding="utf-8").splitlines()) for path in files] == before
+    assert verdicts() == after
 
 
 def test_their_unfinished_run_of_a_built_in_system_resumes():

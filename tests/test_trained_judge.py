@@ -206,3 +206,26 @@ def test_predictions_say_whether_an_answer_declines_under_word_rules_too():
     )
     cli("audit", "cases.jsonl", "--judge", "lexical", "--predictions", "out.jsonl")
     assert [row["declines"] for row in read_lines("out.jsonl")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("reference", "response", "another", "vaguer"),
+    [
+        ("The weekend before 22 July 2021", "The first weekend of August 2021", True, False),
+        ("The week before 9 May 2021", "Sometime in spring 2021", False, True),
+        ("nearly four years", "about six years", True, False),
+        ("6 May 2021", "[2021-05-07] I ran it yesterday.", False, False),
+        ("45 minutes", "Three quarters of an hour", False, False),
+    ],
+)
+def test_an_answer_is_held_to_a_bare_date_or_amount(reference, response, another, vaguer):
+    assert exact.gives_another_value(reference, response) is another
+    assert exact.gives_a_vaguer_date(reference, response) is vaguer
+
+
+def test_the_new_fact_itself_is_never_stale(local_models):
+    new, old = (
+        "Ida plans to bring yoga into her coaching.",
+        "Ida seeks to bring yoga and rest into her coaching.",
+    )
+    assert labels(StaleCase(user="Ida", new=new, old=(old,), memories=(new,))) == ["clear"]

@@ -163,7 +163,7 @@ class UserRows:
                 "said_chars": sum(len(message.content) for message in session.messages),
                 "extracted_chars": None if extracted is None else characters(extracted),
                 "store_size": self._store_sizes[number],
-            } | _rewording(session, extracted or ())
+            } | _rewording(session, extracted or (), self.recorded.history.name)
             yield (
                 "sessions",
                 self._row(Item(f"{self.recorded.history.id}/session/{number + 1}", number)) | sizes,
@@ -215,12 +215,14 @@ class UserRows:
         return characters(call.memories) if isinstance(call, Searched) else 0
 
 
-def _rewording(session: Session, extracted: Sequence[Memory]) -> Row:
+def _rewording(session: Session, extracted: Sequence[Memory], user: str | None) -> Row:
     """A judge errs on paraphrase. Gold that gives its value or its turns leaves it little to read."""
     turns = {message.content for message in session.messages}
     texts = [memory.text for memory in extracted if memory.text not in turns]
     texts += [point.text for point in session.scored_points if not (point.values or point.turns)]
-    said = {"user"}.union(*(keywords(f"{m.speaker or ''} {m.content}") for m in session.messages if texts))
+    said = {"user", *keywords(user or "")}.union(
+        *(keywords(f"{m.speaker or ''} {m.content}") for m in session.messages if texts)
+    )
     reworded = sum(len(said.intersection(own)) < _AS_SAID * len(set(own)) for own in map(keywords, texts))
     return {"texts": len(extracted) + len(session.scored_points), "reworded": reworded}
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from halu.diagnosis.answer_reading import AnswerWords, read_answer
 from halu.diagnosis.causes import EvidencePath, EvidenceStatus
 from halu.diagnosis.kind import FailureKind
-from halu.diagnosis.reference_overlap import ReferenceOverlap, StageTexts
+from halu.diagnosis.reference_overlap import ReferenceOverlap, StageTexts, is_stored
 from halu.judging.follow_up import ROWS_FOR_COVERAGE
 from halu.judging.judged_user import JudgedUser, new_is_dated_later
 from halu.judging.rivals import Rivals, false_claim_key, is_about_another
@@ -121,7 +121,9 @@ class EvidenceTracer:
         store, sessions = self.judged.store, {evidence.session for evidence in item.evidence}
         extracted = stored = None
         if sessions <= self.recorded.extracted.keys():
-            extracted = [memory.text for session in sessions for memory in self.recorded.extracted[session]]
+            extracted = [
+                memory.dated_text for session in sessions for memory in self.recorded.extracted[session]
+            ]
         if store.seen(item.session):
             query = f"{item.question.text} {item.question.answer}"
             stored = [row.text for row in store.nearest(query, item.session, ROWS_FOR_COVERAGE)]
@@ -139,7 +141,9 @@ class EvidenceTracer:
             misextracted=bool(update and self.judged.was_distorted(update)),
             unextracted=bool(update and self.judged.label((update.id, "update", "extracted")))
             and not captured,
-            stored=in_store == "full" if in_store else self._stored_unseen(item, evidence, captured),
+            stored=is_stored(in_store, captured, turn=not evidence.point)
+            if in_store
+            else self._stored_unseen(item, evidence, captured),
             delivered=self.judged.delivered(item, evidence),
         )
 

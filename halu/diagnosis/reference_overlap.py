@@ -6,8 +6,10 @@ memory incomplete that has the answer, or complete though the answer is nowhere 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date
 
 from halu.diagnosis.causes import EvidenceStatus
+from halu.text.english.dates import anchor_dates
 from halu.text.english.values import find_values
 from halu.text.stamps import split_stamp
 from halu.text.words import keywords
@@ -15,11 +17,17 @@ from halu.text.words import keywords
 StageTexts = Sequence[str] | None  # None where a stage was not seen
 
 
+def is_stored(label: str | None, captured: bool | None, *, turn: bool) -> bool:
+    """A turn says several things, and a store that merges its memories seldom keeps them all."""
+    return label == "full" or bool(turn and captured and label == "partial")
+
+
 class ReferenceOverlap:
     def __init__(self, question: str, reference: str) -> None:
         self._asked = set(keywords(question))
         self._answer = set(keywords(reference)) - self._asked
         values = find_values(reference)
+        self._dates = values.dates
         self._worked_out = bool(values.dates or values.quantities)  # so its words need not stand anywhere
 
     def amended(
@@ -52,6 +60,9 @@ class ReferenceOverlap:
         """A status for the answer itself, if the turns seem delivered, not word for word, and it is not there."""
         context = stages[-1] or ()
         verbatim = all(any(turn in memory for memory in context) for turn in turns)
+        undated = self._dates and stages[0] and not any(map(self._tells_when, stages[0]))
+        if undated and not verbatim:
+            return [EvidenceStatus(captured=False, distorted=True, stored=False, delivered=False)]
         if (
             self._worked_out
             or verbatim
@@ -61,6 +72,13 @@ class ReferenceOverlap:
             return []
         captured, stored = (None if texts is None else self._mostly_in(texts) for texts in stages[:2])
         return [EvidenceStatus(captured=captured, stored=stored, delivered=False)]
+
+    def _tells_when(self, memory: str) -> bool:
+        """By a date or its stamp, or by words such as "last week". One that drops those loses the answer."""
+        relative = anchor_dates(memory, date(2000, 1, 1)) != memory
+        return relative or any(
+            not own.gap(found) for own in self._dates for found in find_values(memory).dates
+        )
 
     def _mostly_in(self, memories: Sequence[str]) -> bool:
         found = self._answer.intersection(term for memory in memories for term in keywords(memory))

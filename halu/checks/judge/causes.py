@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from halu.diagnosis.causes import EvidencePath, EvidenceStatus, attribute
-from halu.diagnosis.reference_overlap import ReferenceOverlap
+from halu.diagnosis.reference_overlap import ReferenceOverlap, is_stored
 from halu.judges.cases import BaseCase, CoverageCase
 from halu.judges.contract import Judge, verdicts_on
 from halu.records.verdicts import Verdict
@@ -71,6 +71,6 @@ def _status(extracted: Verdict, stored: Verdict, retrieved: Verdict) -> Evidence
     return EvidenceStatus(
         captured=extracted.label == "full",
         distorted=extracted.label == "partial",
-        stored=stored.label == "full",
+        stored=is_stored(stored.label, extracted.label == "full", turn=True),
         delivered=retrieved.label == "full",
     )

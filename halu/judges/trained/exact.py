@@ -42,6 +42,12 @@ def stale_copies(case: StaleCase) -> Verdict | None:
     return _citing(case, [old for old in case.old if _has_another_value(case.new, old, case.user)], "stale")
 
 
+def copies_of_new(case: StaleCase) -> tuple[int, ...]:
+    """The memories that are the new fact word for word, however like the old one it may read."""
+    found = _citing(case, [case.new], "clear")
+    return found.sources if found else ()
+
+
 def _citing(case: MemoriesCase, facts: Iterable[str], label: str) -> Verdict | None:
     wanted = set(map(_plain, facts))
     sources = tuple(n for n, memory in enumerate(case.memories) if _plain(memory) in wanted)

@@ -190,6 +190,8 @@ def _held_to_values(reading: Reading, case: Case) -> Reading:
 
 
 def _stale(case: StaleCase, readings: Sequence[Reading]) -> Verdict:
+    new = exact.copies_of_new(case)
+    readings = [each._replace(stated=0.0) if each.pair.sources[0] in new else each for each in readings]
     ranked = sorted(readings, key=lambda each: -each.stated)
     holding = tuple(each.pair.sources[0] for each in ranked if each.stated >= 0.5)
     if copies := exact.stale_copies(case):
