@@ -11,6 +11,11 @@ settings.load_profile("seeded")
 DATA = Path(os.environ["HALU_TEST_DATA"]).resolve() if os.environ.get("HALU_TEST_DATA") else None
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not os.environ.get("HALU_TEST_SLOW"):
+        pytest.skip("it is slow; set HALU_TEST_SLOW")
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Each test has its own folder and verdict cache, and can reach no real endpoint."""

@@ -189,7 +189,7 @@ def test_without_hooks_to_look_through_the_cause_is_undetermined():
 
 def test_the_report_opens_with_the_diagnosis_and_an_item_is_explained(scripted):
     printed = " ".join(cli("report", "run").stdout.split())
-    assert printed.index("Fix answering first: 4 of ") < printed.index("extraction.recall")
+    assert printed.index("Fix extraction first: 3 of 10 memories") < printed.index("extraction.recall")
     listed = json.loads(cli("report", "run", "--cause", "update", "--format", "json").stdout)["failures"]
     assert [failure["item"] for failure in listed] == ["ana/question/2.1"]
     explanation = " ".join(cli("explain", "run", "question/2.1").stdout.split())

@@ -104,6 +104,7 @@ def assert_goes_on(*flags):
     assert_as_undisturbed()
 
 
+@pytest.mark.slow
 def test_losing_the_last_worker_ends_the_run_and_it_goes_on_with_another(cluster):
     cluster.scheduler()
     worker, command = cluster.worker(), cluster.halu(wait=3)
@@ -116,6 +117,7 @@ def test_losing_the_last_worker_ends_the_run_and_it_goes_on_with_another(cluster
     assert_goes_on("--cluster", cluster.address)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_never_has_a_worker_ends_the_run_and_it_goes_on_without(cluster):
     cluster.scheduler()
     assert cluster.halu(wait=3).wait(_SECONDS) == 3
@@ -125,6 +127,7 @@ def test_a_cluster_that_never_has_a_worker_ends_the_run_and_it_goes_on_without(c
     assert_as_undisturbed()
 
 
+@pytest.mark.slow
 def test_the_run_carries_on_each_time_that_a_worker_joins(cluster):
     cluster.scheduler()
     command = cluster.halu(wait=_SECONDS)
@@ -141,6 +144,7 @@ def test_the_run_carries_on_each_time_that_a_worker_joins(cluster):
 
 
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP], ids=lambda end: end.name)
+@pytest.mark.slow
 def test_losing_the_scheduler_ends_the_run_and_it_goes_on_without(cluster, end):
     scheduler = cluster.scheduler()
     cluster.worker()

@@ -110,6 +110,7 @@ def test_another_version_of_the_judge_is_not_compared(monkeypatch):
     assert "has changed its version" in result.checks[-1].reason
 
 
+@pytest.mark.slow
 def test_a_gate_against_their_local_baseline_judges_by_that_version_and_says_how_to_move_on(local_models):
     cli("run", "--out", "new", "--judge", "local")
     before = figures("new")
@@ -123,6 +124,7 @@ def test_a_gate_against_their_local_baseline_judges_by_that_version_and_says_how
     assert "local@1" not in cli("gate", "new", "--baseline", "baseline-local.json").stdout
 
 
+@pytest.mark.slow
 def test_judging_by_the_new_version_keeps_the_verdicts_of_the_old(local_models):
     old = halu.judge("run", "local@1").report
     assert halu.report("run", judge="local") == old
@@ -130,6 +132,7 @@ def test_judging_by_the_new_version_keeps_the_verdicts_of_the_old(local_models):
     assert halu.report("run", judge="local@1") == old
 
 
+@pytest.mark.slow
 def test_weights_that_were_fitted_for_the_first_local_judge_select_it(local_models):
     cases = ROOT / "datasets" / "cases" / "stale-second-fit.jsonl"
     cli("calibrate", cases, "--judge", "local@1", "--out", "w.json")

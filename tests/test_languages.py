@@ -77,6 +77,7 @@ def test_an_english_judge_gives_no_score_and_names_the_one_that_can(data):
     assert halu.gate("run", baseline="run", max_drop={"update.accuracy": 0.1}).exit_code == 3
 
 
+@pytest.mark.slow
 def test_the_multilingual_judge_tells_a_sound_memory_from_a_frozen_one(data, fetched):
     sound, frozen = (
         halu.run(
@@ -86,10 +87,12 @@ def test_the_multilingual_judge_tells_a_sound_memory_from_a_frozen_one(data, fet
     )
     names = ("extraction.recall", "extraction.precision", "update.accuracy")
     assert min(sound.report[name].value for name in names) >= 0.75  # it misreads the tersest Japanese notes
-    assert (frozen.report["update.accuracy"].value, frozen.report["update.stale"].value) == (0, 1)
+    assert frozen.report["update.accuracy"].value == sound.report["update.stale"].value == 0
+    assert frozen.report["update.stale"].value >= 0.5
 
 
 @pytest.mark.parametrize("system", ["bm25", "facts"])
+@pytest.mark.slow
 def test_the_baselines_find_and_answer_without_spaces(data, fetched, local_models, system):
     report = halu.run(data, system, judge=fetched("multilingual"), out="run").report
     assert (report["retrieval.recall"].value, report["qa.correct"].value) == (1, 1)

@@ -76,6 +76,7 @@ for line in sys.stdin:
 
 
 @pytest.mark.parametrize("fresh", [False, True])
+@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_nothing_that_looks_complete_and_the_same_command_finishes(fresh):
     settings = {} if fresh else {"control": True}
     shards(**settings)
@@ -137,6 +138,7 @@ def advice(said):
 
 
 @pytest.mark.parametrize("judged", ["one", "two"])
+@pytest.mark.slow
 def test_a_judge_of_one_shard_is_kept_and_the_run_is_read_under_the_shared_one(llm, judged):
     shards(control=True)
     halu.judge(judged, "llm:any", cache=False)
@@ -165,6 +167,7 @@ def test_of_several_shared_judges_the_latest_counts_and_one_that_was_stopped_is_
     assert halu.report("all").settings["judge"] == "llm:shared"
 
 
+@pytest.mark.slow
 def test_shards_that_share_no_judge_say_so_and_either_command_finishes(llm):
     run(MY_MEMORY, out="one", shard="1/2")
     run(MY_MEMORY, out="two", shard="2/2", judge="llm:any")

@@ -32,9 +32,7 @@ STAGE_OF = {
 }
 EVERYTHING = pytest.mark.skipif(os.environ.get("HALU_TEST_SLOW") != "all", reason="set HALU_TEST_SLOW=all")
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("HALU_TEST_SLOW"), reason="takes minutes; set HALU_TEST_SLOW"
-)
+pytestmark = pytest.mark.slow
 
 
 def name(value):

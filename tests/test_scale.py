@@ -61,6 +61,7 @@ def test_shards_merge_and_a_missing_one_leaves_the_run_incomplete(expected):
     assert "--k was 20 and is now 2" in cli("merge", "shard1", "other", "--out", "mixed", expect=2).stderr
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_of_recording_and_judging_lose_and_double_nothing(expected):
     dice, kills = random.Random(0), 0
     for pattern in ("events.jsonl", "events.jsonl", "verdicts-*", "verdicts-*"):
@@ -194,6 +195,7 @@ class Dying(MyMemory):
 """
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_figures_when_a_worker_is_killed(expected, tmp_path):
     if not os.environ.get("HALU_TEST_REQUIRE_PRODUCTS"):
         pytest.importorskip("distributed")

@@ -28,9 +28,9 @@ def what_went_wrong(failure: Failure, why: str | None) -> Line | None:
     possible = [stage_name(stage) for stage in failure.possible.split(", ")] if failure.possible else []
     notes = ways + [f"it could be {listed(possible, 'or')}"] * bool(possible)
     text = said[0].upper() + said[1:] + (f" ({'; '.join(notes)})" if notes else "")
-    return (
-        f"fault of {stage_name(failure.fault)}" if failure.fault not in (None, "undetermined") else "fault"
-    ), text
+    if not failure.fault:
+        return "note", text
+    return "fault" if failure.fault == "undetermined" else f"fault of {stage_name(failure.fault)}", text
 
 
 def in_the_store(
@@ -38,7 +38,7 @@ def in_the_store(
 ) -> Iterator[str]:
     """What the store did with each of these memories, and when."""
     for memory in holders[:2]:
-        told = f"`add` says {memory.action}" if memory.action else ""
+        told = f"reported as {memory.action}" if memory.action else ""
         if not judged.store.seen(until):
             listing = ""
         elif not (fate := judged.store.fate(memory.text, until)):
