@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from halu.judges.cases import Case
 from halu.judging.case_maker import CaseMaker
-from halu.records.manifest import CHECKLIST
 from halu.records.verdicts import Verdict, VerdictKey
 from halu.runs.items import QuestionItem, UpdateItem
 
@@ -16,7 +15,7 @@ class NeededVerdict(NamedTuple):
     case: Callable[[], Case | Verdict]  # made on demand: counting what is missing takes only the keys
 
 
-def first_round(cases: CaseMaker, checklist: int = CHECKLIST) -> Iterator[NeededVerdict]:
+def first_round(cases: CaseMaker) -> Iterator[NeededVerdict]:
     recorded = cases.recorded
     for item in recorded.points:
         if item.extracted is not None:
@@ -27,10 +26,6 @@ def first_round(cases: CaseMaker, checklist: int = CHECKLIST) -> Iterator[Needed
     for update in recorded.updates:
         if not update.probe.error:
             yield from _on_update(cases, update)
-        if checklist > 1 and update.extracted is not None:
-            yield NeededVerdict(
-                (update.id, "update", "extracted"), partial(cases.update, update, update.extracted)
-            )
     for question in recorded.questions:
         if not question.search.error:
             yield from _on_question(cases, question)

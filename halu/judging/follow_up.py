@@ -23,6 +23,14 @@ class FollowUp:
         self._rivals = Rivals(judged)
         self._waiting: list[tuple[QuestionItem, EvidenceItem]] = []
 
+    def missed_changes(self) -> Iterator[NeededVerdict]:
+        """Whether a change that its probe missed was extracted. The rest of the round builds on these."""
+        for update in self._recorded.updates if self._judged.checklist > 1 else ():
+            intake = self._judged.intakes.get(update.point.id)
+            if intake and intake.verdict.score != 1 and update.extracted is not None:
+                case = partial(self._cases.update, update, update.extracted)
+                yield NeededVerdict((update.id, "update", "extracted"), case)
+
     def __iter__(self) -> Iterator[NeededVerdict]:
         judged, thorough = self._judged, self._judged.checklist > 1
         for intake in judged.to_be_retained():

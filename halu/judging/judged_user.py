@@ -78,7 +78,7 @@ class JudgedUser:
         )
 
     def extraction_key(self, gold: str) -> VerdictKey | None:
-        """Of the first round's verdict on whether a point was extracted."""
+        """Of the verdict on whether a point was extracted."""
         if (update := self.updates.get(gold)) and (update.id, "update", "extracted") in self.verdicts:
             return update.id, "update", "extracted"
         intake = self.intakes.get(gold)

@@ -56,6 +56,7 @@ def judge_user(
     with Journal(attempt.verdicts(info)) as journal:
         added = get(first_round(maker), _FIRST_ROUND)
         follow_up = FollowUp(judged, maker)
+        added += get(follow_up.missed_changes(), 0)
         added += get(follow_up, 1 - _FIRST_ROUND)
         added += get((each for each in follow_up.put_off() if each.key not in verdicts), 0)
     return judged, added
@@ -63,7 +64,8 @@ def judge_user(
 
 def count_missing(judged: JudgedUser) -> int:
     maker = CaseMaker(judged.recorded)
-    needed = (*first_round(maker, judged.checklist), *FollowUp(judged, maker))
+    follow_up = FollowUp(judged, maker)
+    needed = (*first_round(maker), *follow_up.missed_changes(), *follow_up)
     return sum(each.key not in judged.verdicts for each in needed)
 
 
@@ -72,7 +74,8 @@ def estimate_judging(folder: RunFolder, judge: Judge) -> Estimate:
     info, total = judge_info(folder, judge), Estimate()
     for attempt, recorded in folder.recorded():
         verdicts, maker = attempt.read_verdicts(info), CaseMaker(recorded)
-        for needed in (first_round(maker), FollowUp(JudgedUser(recorded, verdicts, info), maker)):
+        follow_up = FollowUp(JudgedUser(recorded, verdicts, info), maker)
+        for needed in (first_round(maker), follow_up.missed_changes(), follow_up):
             cases = (each.case() for each in _lacking(needed, verdicts))
             total += judge.estimate(
                 [case for case in cases if not isinstance(case, Verdict) and not obvious(case)]

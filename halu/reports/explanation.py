@@ -105,6 +105,8 @@ class Explainer:
         yield from self._verdict("said at all", (evidence.id, "support", "gold"))
         key = self.judged.extraction_key(evidence.gold)
         yield from self._verdict("extracted", key or (evidence.id, "coverage", "extracted"))
+        if not key and evidence.gold in self.judged.updates:  # a change that its probe found
+            yield from (("written as", self._text(m.text)) for m in self.judged.holders(evidence.gold)[:2])
         yield from self._stored(self.judged.evidence_holders(evidence), item.session)
         if (evidence.id, "coverage", "store") in self.judged.verdicts:
             yield from self._verdict("in the store when asked", (evidence.id, "coverage", "store"))
