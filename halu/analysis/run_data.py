@@ -24,6 +24,7 @@ class RunData:
     incomplete_because: str | None = None
     measured: dict[str, Metric] | None = None  # its figures, if they were kept
     traced_by_ceiling: bool = False
+    diagnosed: str | None = None  # its diagnosis as JSON, if that was kept
 
     @classmethod
     def of(cls, repeats: Sequence[Tables]) -> "RunData":
@@ -52,6 +53,7 @@ class RunData:
             incomplete,
             first.measured if len(repeats) == 1 else None,
             first.totals.traced_by_ceiling,
+            first.diagnosed if len(repeats) == 1 else None,
         )
 
     @property
@@ -65,7 +67,8 @@ class RunData:
             why=pl.when(pl.col("cause").is_in(["system_error", "dataset"])).then(None).otherwise("why"),
         )
         strangers = self.frames["strangers"].drop(TEXT_COLUMNS, strict=False)
-        return replace(self, frames=self.frames | {"failures": blanked, "strangers": strangers})
+        frames = self.frames | {"failures": blanked, "strangers": strangers}
+        return replace(self, frames=frames, diagnosed=None)
 
     def why_unmeasured(self, definition: Definition) -> str | None:
         if not self.gold:

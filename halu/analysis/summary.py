@@ -36,7 +36,7 @@ def summarise(data: RunData, prices: Mapping[str, Price], warnings: Sequence[str
         settings=data.settings,
         metrics=(data.measured or measure(data)) | dict(costs(data, prices)),
         causes=count_causes(data),
-        diagnosis=diagnose(data),
+        diagnosis=Diagnosis.model_validate_json(data.diagnosed) if data.diagnosed else diagnose(data),
         warnings=tuple(warnings),
     )
 

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import polars as pl
 
 from halu.analysis.columns import COLUMNS
+from halu.analysis.failure_counts import diagnose
 from halu.analysis.metrics import measure
 from halu.analysis.rows import spending
 from halu.analysis.run_data import RunData
 from halu.analysis.tables import Tables, Totals, UserTables, tabulate
 from halu.files import replacing
 from halu.files.storing import replacing_bytes
+from halu.judges.measured import MEASURED
 from halu.judging.judged_user import JudgedUser
 from halu.judging.runner import count_missing
 from halu.records.base import Record
@@ -51,6 +53,7 @@ class _Index(Record):
     files: dict[str, _FileMark]  # all that the tables come from
     totals: Totals
     measured: dict[str, Metric]
+    diagnosed: str
 
 
 def load_tables(folder: RunFolder, judge: JudgeInfo | None) -> Tables:
@@ -80,13 +83,14 @@ def kept_tables(folder: RunFolder, judge: JudgeInfo | None) -> Tables | None:
         frames = {table: pl.read_parquet(place / f"{table}.parquet", glob=False) for table in COLUMNS}
     except (OSError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None  # absent or damaged: it is only a cache
-    return Tables(folder.manifest, judge, index.totals, frames, index.measured)
+    return Tables(folder.manifest, judge, index.totals, frames, index.measured, index.diagnosed)
 
 
 def keep_tables(folder: RunFolder, judge: JudgeInfo | None, tables: UserTables) -> None:
     """For the folder's writer. The index goes first and comes back last, so that no reader mixes old and new."""
     place = folder.tables(judge)
-    measured = measure(RunData.of([Tables(folder.manifest, judge, tables.totals, tables.frames)]))
+    data = RunData.of([Tables(folder.manifest, judge, tables.totals, tables.frames)])
+    measured, diagnosed = measure(data), diagnose(data).model_dump_json()
     try:
         (place / _INDEX).unlink(missing_ok=True)
         for table, frame in tables.frames.items():
@@ -94,14 +98,15 @@ def keep_tables(folder: RunFolder, judge: JudgeInfo | None, tables: UserTables) 
                 frame.write_parquet(parquet, row_group_size=10_000)  # the whole takes much memory
         marks = {name: _FileMark.of(file) for name, file in _sources(folder, judge)}
         with replacing(place / _INDEX) as file:
-            file.write(_Index(files=marks, totals=tables.totals, measured=measured).model_dump_json())
+            index = _Index(files=marks, totals=tables.totals, measured=measured, diagnosed=diagnosed)
+            file.write(index.model_dump_json())
     except (OSError, pl.exceptions.PolarsError) as error:
         log.debug("The tables were not kept: %s", error)
 
 
 def _sources(folder: RunFolder, judge: JudgeInfo | None) -> Iterator[tuple[str, Path]]:
     """The run's files, and halu's own: a figure must not outlive a correction to how it is worked out."""
-    yield from ((str(file)[len(str(_CODE)) :], file) for file in _CODE.rglob("*.py"))
+    yield from ((str(file)[len(str(_CODE)) :], file) for file in (*_CODE.rglob("*.py"), MEASURED))
     for user in folder.users:
         if attempt := user.counted():
             for file in (

@@ -68,6 +68,7 @@ class Tables:
     totals: Totals
     frames: Frames
     measured: dict[str, Metric] | None = None  # its figures, if they were kept
+    diagnosed: str | None = None  # and its diagnosis, as JSON
 
 
 def tabulate(judged: JudgedUser, missing_verdicts: int) -> UserTables:
