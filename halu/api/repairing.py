@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from halu.adapters.host import hosted
 from halu.adapters.registry import Adapter, adapter_again
@@ -162,7 +162,7 @@ class _Repairing:
             Scoring(self.folder, self.judge).finish(progress, as_default=False)
         if reason := self._run.data.incomplete_because:
             raise IncompleteError(f"{self.folder.path} is incomplete: {reason}.")
-        measure = "qa.ceiling" if self.by_ceiling else "qa.correct"
+        measure: Literal["qa.correct", "qa.ceiling"] = "qa.ceiling" if self.by_ceiling else "qa.correct"
         questions = DEFINITIONS[measure].observe(self._run.data.frames).filter(repeat=0).drop_nulls("value")
         if questions.is_empty():
             raise InputError(
@@ -185,7 +185,7 @@ class _Repairing:
         won = again["ceiling"] if self.by_ceiling else again["label"] == "correct"
         results = dict(zip(again["item"], won, strict=True))
         tried = [Tried(*origin, results.get(id)) for id, origin in origins.items()]
-        return count_wins(tried, questions, "qa.ceiling" if self.by_ceiling else "qa.correct")
+        return count_wins(tried, questions, measure)
 
     def _child(self) -> RunFolder:
         child, manifest = self.folder.whatif(self.info), self.folder.manifest

@@ -1,12 +1,11 @@
 """Puts facts and changes through the checks. A fault counts against one stage, and not against those it then spoils."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from halu.diagnosis.checks import Check, Outcome
 from halu.diagnosis.traits import Traits, Way
 from halu.judging.judged_user import Intake, JudgedUser, as_written_key, new_is_dated_later
 from halu.records.events import PROBE_K
-from halu.records.memory import Memory
 from halu.runs.items import PointItem, UpdateItem
 
 
@@ -36,11 +35,8 @@ class MemoryChecks:
         judged, point = self._judged, intake.item.point
         if label := judged.label((intake.item.id, "coverage", "store")):
             how = () if label == "full" else self._traits.how_lost(intake.holders)
-            read = not self._are_listed(intake.holders, judged.last_session)
+            read = not judged.store.holds_all(intake.holders, judged.last_session)
             yield Outcome(Check.FACT_LOST, label != "full", (*self._traits.of_point(point), *how), read)
-
-    def _are_listed(self, holders: Sequence[Memory], session: int) -> bool:
-        return bool(holders) and all(self._judged.store.holds(memory.text, session) for memory in holders)
 
     def of_update(self, item: UpdateItem) -> Iterator[Outcome]:
         judged, traits = self._judged, self._traits.of_point(item.point)
@@ -58,7 +54,7 @@ class MemoryChecks:
         yield Outcome(Check.CHANGE_MISSED, False, traits)
         if written is not None:
             how = [Way.SKIPPED] if judged.was_skipped(item.point.id) else []
-            read = not written or not self._are_listed(judged.holders(item.point.id), item.session)
+            read = not written or not judged.store.holds_all(judged.holders(item.point.id), item.session)
             yield Outcome(Check.CHANGE_NOT_WRITTEN, not written, (*traits, *how), read)
         if written:
             yield from self._of_written(item, probed, traits)

@@ -125,7 +125,7 @@ class FollowUp:
 
     def _change_in_store(self, item: UpdateItem) -> Case | Verdict:
         holders = self._judged.holders(item.point.id)
-        if holders and all(self._store.holds(memory.text, item.session) for memory in holders):
+        if self._store.holds_all(holders, item.session):
             return Verdict(label="correct", confidence=1.0, quote=holders[0].text)
         # A row that states the change was written in its session. The probe's results were read already.
         read = {memory.text for memory in item.current}
@@ -136,7 +136,7 @@ class FollowUp:
         self, gold: str, text: str, holders: Sequence[Memory], session: int, *, outdated_too: bool = False
     ) -> Case | Verdict:
         # Judging the same text twice could only add the judge's noise.
-        if holders and all(self._store.holds(m.text, session, outdated_too=outdated_too) for m in holders):
+        if self._store.holds_all(holders, session, outdated_too=outdated_too):
             return Verdict(label="full", confidence=1.0, quote=holders[0].text)
         query = " ".join([text, *(memory.text for memory in holders)])
         rows = self._store.nearest(query, session, ROWS_FOR_COVERAGE, outdated_too=outdated_too)

@@ -169,6 +169,12 @@ class StoreHistory:
             for number in latest_first
         )
 
+    def holds_all(self, memories: Sequence[Memory], session: int, *, outdated_too: bool = False) -> bool:
+        """False of none, which show nothing."""
+        return bool(memories) and all(
+            self.holds(m.text, session, outdated_too=outdated_too) for m in memories
+        )
+
     def fate(self, text: str, until: int) -> Fate | None:
         """Going by the listings up to that session. None if it was never current."""
         numbers = [n for n in self._with_text.get(text, ()) if n < self._born_by(until)]
