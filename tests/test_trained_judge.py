@@ -211,7 +211,7 @@ def test_predictions_say_whether_an_answer_declines_under_word_rules_too():
 @pytest.mark.parametrize(
     ("reference", "response", "another", "vaguer"),
     [
-        ("The weekend before 22 July 2021", "The first weekend of August 2021", True, False),
+        ("The Friday before 11 March 2019", "The second week of April 2019", True, False),
         ("The week before 9 May 2021", "Sometime in spring 2021", False, True),
         ("nearly four years", "about six years", True, False),
         ("6 May 2021", "[2021-05-07] I ran it yesterday.", False, False),
