@@ -14,27 +14,37 @@ import polars as pl
 from scipy.special import ndtr, ndtri
 
 from halu.analysis import statistics
-from halu.analysis.gate import Rule, decide, worsening_with_bounds
-from halu.analysis.pairing import mean_difference
+from halu.analysis.default_rules import WATCHED, default_margin, proof_among
+from halu.analysis.definitions import DEFINITIONS
+from halu.analysis.differences import SharedItems
+from halu.analysis.gate import Rule, weigh_change
+from halu.analysis.pairing import Pair
+from halu.records.metric import Metric
 
-ACCURACY, MARGIN, DROP = 0.7, 0.02, 0.05
+METRIC, ACCURACY, MARGIN, DROP = "update.accuracy", 0.7, 0.02, 0.05
 SESSIONS, UPDATES = 50, 3  # 150 updates a user
+DEFAULT_RULES = 8
 # Shares of the variance of an item's latent score. The last two are drawn anew for each run.
 USER, SESSION, ITEM, RUN_SESSION, RUN_ITEM = 0.04, 0.12, 0.775, 0.01, 0.055
+OUTCOMES = ("pass", "inconclusive", "fail")
 
 
-def two_runs(dice, users, drop):
-    """Each item's verdict in both runs, and the accuracy that the interval claims to cover."""
+def two_runs(dice, drops, noise=1):
+    """Each item's verdict in both runs, and the accuracy that the interval claims to cover. `drops` is by user."""
 
     def part(share, *shape):
         return np.sqrt(share) * dice.standard_normal(shape)
 
+    users, anew = len(drops), noise * (RUN_SESSION + RUN_ITEM)
     by_user = part(USER, users, 1, 1)
-    lasting = by_user + part(SESSION, users, SESSIONS, 1) + part(ITEM, users, SESSIONS, UPDATES)
+    by_item = part(1 - USER - SESSION - anew, users, SESSIONS, UPDATES)
+    lasting = by_user + part(SESSION, users, SESSIONS, 1) + by_item
     runs = [
-        lasting + part(RUN_SESSION, users, SESSIONS, 1) + part(RUN_ITEM, users, SESSIONS, UPDATES)
+        lasting
+        + part(noise * RUN_SESSION, users, SESSIONS, 1)
+        + part(noise * RUN_ITEM, users, SESSIONS, UPDATES)
         < ndtri(accuracy)
-        for accuracy in (ACCURACY, ACCURACY - drop)
+        for accuracy in (ACCURACY, ACCURACY - np.reshape(drops, (-1, 1, 1)))
     ]
     # With few users, an interval speaks of those users alone.
     own = ndtr((ndtri(ACCURACY) - by_user) / np.sqrt(1 - USER)).mean()
@@ -42,35 +52,74 @@ def two_runs(dice, users, drop):
     return runs[0].ravel().astype(float), runs[1].ravel().astype(float), truth
 
 
-def simulate(users, drop, trials, seed=0):
-    """Shares of: pass, inconclusive, fail, `covered` by the 95% interval, and verdicts that `flipped`."""
-    dice, seen = np.random.default_rng([seed, users]), Counter()
+def items_of(users):
     user, session, _ = np.indices((users, SESSIONS, UPDATES)).reshape(3, -1)
-    items = pl.DataFrame({"user": user, "session": session, "weight": 1.0})
-    rule = Rule(kind="max_drop", metric="update.accuracy", limit=MARGIN)
+    return pl.DataFrame({"user": user.astype(str), "session": session, "weight": 1.0})
+
+
+def gated(items, before, after, margin, proof=0.95):
+    shared = SharedItems(DEFINITIONS[METRIC], *(items.with_columns(value=side) for side in (before, after)))
+    figure = Metric(unit="rate", better="higher")
+    paired = Pair(figure, figure, shared.difference(), len(items) // (SESSIONS * UPDATES), items=shared)
+    return weigh_change(Rule(kind="max_drop", metric=METRIC, limit=margin), paired, proof)
+
+
+def one_rule(drops, trials, margin=MARGIN):
+    """Shares of: each outcome, `covered` by the 95% interval, `flipped` verdicts, and the right users `named`."""
+    dice, seen, items = np.random.default_rng([0, len(drops)]), Counter(), items_of(len(drops))
     for _ in range(trials):
-        before, after, truth = two_runs(dice, users, drop)
-        difference = mean_difference(items.with_columns(value=after - before))
-        seen[decide(rule, *worsening_with_bounds(difference, "higher"))] += 1
+        before, after, truth = two_runs(dice, drops)
+        outcome, change = gated(items, before, after, margin)
+        seen[outcome] += 1
+        seen["named"] += {int(each.user) for each in change.collapses} == set(np.flatnonzero(drops))
         _, low, high = statistics.rate(statistics.Sample.of(items.with_columns(value=before)))
         seen["covered"] += bool(low <= truth <= high)
         seen["flipped"] += (before != after).mean()
-    return {name: seen[name] / trials for name in ("pass", "inconclusive", "fail", "covered", "flipped")}
+    return {name: seen[name] / trials for name in (*OUTCOMES, "covered", "flipped", "named")}
+
+
+def default_set(users, trials, drop=0.0, noise=1):
+    """Its metrics are independent, which is the worst case for false alarms. One of them has the drop."""
+    dice, seen, items = np.random.default_rng([1, users]), Counter(), items_of(users)
+    margin, proof = default_margin(METRIC, len(items)), proof_among(DEFAULT_RULES)
+    for _ in range(trials):
+        count = DEFAULT_RULES + len(WATCHED)
+        runs = [two_runs(dice, [drop * (not rule)] * users, noise)[:2] for rule in range(count)]
+        found = [gated(items, *both, margin, proof)[0] for both in runs]
+        seen["fail" if "fail" in found else max(found[:DEFAULT_RULES], key=OUTCOMES.index)] += 1
+        seen["flipped"] += (runs[-1][0] != runs[-1][1]).mean()
+    return {name: seen[name] / trials for name in (*OUTCOMES, "flipped")} | {"margin": margin}
+
+
+def table(header, rows):
+    for row in (header, ["---"] * len(header), *rows, []):
+        print(f"| {' | '.join(map(str, row))} |" if row else "", flush=True)
+
+
+def outcomes(shares):
+    return " / ".join(f"{shares[name]:.1%}" for name in OUTCOMES)
+
+
+def main(trials=1000):
+    print(f"Pass / inconclusive / fail, in {trials} trials a cell.\n")
+    rows = []
+    for users in (1, 5, 20):
+        same, worse = one_rule([0] * users, trials), one_rule([DROP] * users, trials)
+        rows.append([users, outcomes(same), outcomes(worse), f"{same['covered']:.1%}"])
+    table(["Users", "Unchanged", "A 5-point drop", "Coverage"], rows)
+    rows = []
+    for hit, users, drop in ((2, 5, ACCURACY), (2, 5, 0.3), (1, 5, 0.5), (1, 20, ACCURACY), (1, 50, 0.5)):
+        found = one_rule([drop] * hit + [0] * (users - hit), trials, margin=0.08)
+        rows.append([f"{hit} of {users}", f"{drop * 100:.0f}", outcomes(found), f"{found['named']:.1%}"])
+    table(["Users hit", "Points lost", "At a margin of 0.08", "Just those named"], rows)
+    rows = []
+    for users in (1, 5, 20):
+        same, noisy = default_set(users, trials), default_set(users, trials, noise=6)
+        worse = default_set(users, trials // 4, drop=2 * DROP)
+        rows.append([users, same["margin"], outcomes(same), outcomes(noisy), outcomes(worse)])
+    flips = [f"Unchanged, {each['flipped']:.0%} flip" for each in (same, noisy)]
+    table(["Users", "Default margin", *flips, "A 10-point drop in one"], rows)
 
 
 if __name__ == "__main__":
-    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 4000
-    print(
-        "| Users | Unchanged: pass / inconclusive / fail | 5-point drop: pass / inconclusive / fail | Coverage |"
-    )
-    print("|---|---|---|---|")
-    for users in (1, 5, 20):
-        same, worse = simulate(users, 0, trials), simulate(users, DROP, trials)
-        cells = [
-            " / ".join(f"{run[name]:.1%}" for name in ("pass", "inconclusive", "fail"))
-            for run in (same, worse)
-        ]
-        print(f"| {users} | {cells[0]} | {cells[1]} | {same['covered']:.1%} |")
-    print(
-        f"\n{trials} trials a cell; margin {MARGIN}; {same['flipped']:.1%} of verdicts flip between unchanged runs."
-    )
+    main(*map(int, sys.argv[1:]))

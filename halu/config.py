@@ -134,6 +134,7 @@ class GateSettings(Section):
     baseline: Path | None = None
     max_drop: Limits = {}
     min_gain: Limits = {}
+    plan: Path | None = None  # from `halu gate --plan`: the margins of the default rules
     allow_inconclusive: bool = False
 
 

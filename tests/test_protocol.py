@@ -111,19 +111,9 @@ def test_what_cannot_be_seen_is_not_measured():
     assert report["update.correct"].value == 1
 
 
-def test_a_system_that_echoes_its_query_gets_no_update_figures():
-    class Echo(Notes):
-        def search(self, user, query, k):
-            return [f"Remembered: {query}"]
-
-    report = run(Echo).report
-    assert report["update.correct"].value is report["update.accuracy"].value is None
-    assert "echoes" in report["update.accuracy"].reason
-
-
 def test_stages_update_asks_and_judges_nothing_else():
     report = run(Notes, stages="update").report
-    assert {e["purpose"] for e in events() if e["event"] == "searched"} == {"update", "echo"}
+    assert {e["purpose"] for e in events() if e["event"] == "searched"} == {"update", "lasting", "echo"}
     (verdicts,) = Path("run/users/0001/attempt-1").glob("verdicts-*")
     assert {verdict["task"] for verdict in read_lines(verdicts)} == {"update", "stale"}
     assert report.complete
@@ -226,14 +216,3 @@ def test_workers_have_an_instance_each_unless_it_is_shared():
     assert values(run(Counted, jobs=2).report) == values(run(Shared, jobs=2, out="shared").report)
     assert len(set(built)) == 3
     assert all(folder.is_dir() for folder in built)
-
-
-@pytest.mark.parametrize("echoes", [True, False])
-def test_when_the_echo_check_fails_the_probes_decide(echoes):
-    class Picky(Notes):
-        def search(self, user, query, k):
-            if "axolotl" in query:
-                raise KeyError(query)
-            return [query] if echoes else super().search(user, query, k)
-
-    assert run(Picky).report["update.correct"].value == (None if echoes else 1)

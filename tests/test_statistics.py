@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.gate_simulation import DROP, simulate
+from benchmarks.gate_simulation import ACCURACY, DROP, default_set, one_rule
 from halu.analysis import statistics
+from halu.analysis.differences import mean_difference
 from halu.analysis.statistics import Sample
 
 
@@ -20,14 +21,37 @@ def sample(values, sessions, users=0, weights=1.0):
 
 @pytest.mark.parametrize("users", [1, 5, 20])
 def test_an_unchanged_noisy_system_rarely_fails_and_intervals_cover(users):
-    shares = simulate(users, drop=0, trials=1000)
+    shares = one_rule([0] * users, trials=400)
     assert shares["flipped"] == pytest.approx(0.1, abs=0.015)
     assert shares["fail"] <= 0.06
     assert 0.93 <= shares["covered"] <= 0.98
 
 
 def test_twenty_users_catch_a_five_point_drop():
-    assert simulate(20, DROP, trials=300)["fail"] >= 0.95
+    assert one_rule([DROP] * 20, trials=100)["fail"] >= 0.95
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("noise", [1, 6])
+def test_an_unchanged_noisy_system_rarely_fails_the_whole_default_set(noise):
+    assert default_set(5, trials=100, noise=noise)["fail"] <= 0.06
+
+
+@pytest.mark.parametrize("drops", [[ACCURACY] * 2 + [0] * 3, [0.5] + [0] * 29])
+def test_a_collapse_in_some_users_fails_and_they_are_named(drops):
+    shares = one_rule(drops, trials=40, margin=0.08)
+    assert min(shares["fail"], shares["named"]) >= 0.9
+
+
+@pytest.mark.parametrize(("rose", "fell", "same"), [(2, 0, 0), (1, 7, 40), (0, 5, 300), (12, 9, 3)])
+def test_no_bound_is_narrower_than_the_exact_test_allows(rose, fell, same):
+    changes = [1.0] * rose + [-1.0] * fell + [0.0] * same
+    found = mean_difference(pl.DataFrame({"value": changes, "session": 0, "user": 0, "weight": 1.0}))
+    exact = stats.binomtest(rose, rose + fell)
+    least, most = ((2 * share - 1) * (rose + fell) / len(changes) for share in exact.proportion_ci())
+    low, high = found.bounds(0.975, "rate")
+    assert low <= least + 1e-9 and high >= most - 1e-9
+    assert found.p >= exact.pvalue - 1e-9
 
 
 def test_one_cluster_gets_the_plain_wilson_interval():

@@ -95,7 +95,11 @@ def read_baseline(path: Path) -> RunData:
     except (ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
         problem = first_problem(error) if isinstance(error, ValidationError) else error
         raise InputError(f"{path} is damaged: {problem}. Export the baseline again.") from error
-    earlier = {} if "searches" in baseline.tables else {"checklist": "an earlier release made the baseline"}
+    earlier = {
+        need: "an earlier release made the baseline"
+        for table, need in (("searches", "checklist"), ("lasting", "lasting"))
+        if table not in baseline.tables
+    }
     # Before `traced` was stored, every answer was.
     frames["questions"] = frames["questions"].with_columns(
         traced=pl.coalesce("traced", pl.col("label").is_not_null())

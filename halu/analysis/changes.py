@@ -71,7 +71,8 @@ class _Criterion:
 
 
 _LOST = col("kind") == FailureKind.VALID_FACT_LOST
-_OF_EXTRACTION, _OF_UPDATE = col("stage") == "extraction", (col("stage") == "update") & ~_LOST
+_LOST_LATER = _LOST | (col("kind") == FailureKind.DID_NOT_LAST)
+_OF_EXTRACTION, _OF_UPDATE = col("stage") == "extraction", (col("stage") == "update") & ~_LOST_LATER
 # In order: the first that an item fails in either run decides how it changed.
 _LATER_CRITERIA = (
     _Criterion("update.unretired", _OF_UPDATE),
@@ -79,6 +80,7 @@ _LATER_CRITERIA = (
     _Criterion("extraction.false_memory_resistance", _OF_EXTRACTION, "extraction"),
     _Criterion(Check.FACT_SKIPPED.value, _OF_UPDATE, "update"),
     _Criterion("update.retention", _LOST, "update"),
+    _Criterion("update.lasting", _LOST_LATER),
 )
 _GROUPS = {"question": "question", "update": "update", "point": "fact"}  # by the kind in an item's id
 

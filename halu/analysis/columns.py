@@ -14,19 +14,27 @@ Rows = Iterator[tuple[str, Row]]  # with the name of the table
 
 # `error`: the system failed on this item. A null label, score or flag: the item is unscored.
 _ITEM = {"item": str, "user": str, "session": int, "error": bool}
+# What a probe gave. `returned` counts the results, and `above_old` those that came before the old value.
+_SERVED = {
+    "type": str,
+    "current": bool,
+    "stale": bool,
+    "stale_in_store": bool,
+    "returned": int,
+    "above_old": int,
+}
 COLUMNS: dict[str, dict[str, type]] = {
     "points": _ITEM | {"type": str, "importance": float, "distractor": bool, "score": float},
     "memories": _ITEM | {"score": float, "on_target": bool},
-    "updates": _ITEM
-    | {"type": str, "label": str, "current": bool, "supersedes": bool, "kind": str}
-    | {"unretired": bool, "stale": bool, "stale_in_store": bool},
+    "updates": _ITEM | _SERVED | {"label": str, "supersedes": bool, "kind": str, "unretired": bool},
+    "lasting": _ITEM | _SERVED,
     "kept": _ITEM | {"type": str, "score": float},
     "questions": _ITEM
     | {"type": str, "answerable": bool, "label": str, "abstained": bool, "search_error": bool}
     | {"has_evidence": bool, "delivered": bool, "context_chars": int, "unearned": bool, "ceiling": bool}
     # `traced`: it counts towards the causes, by its answer, or with no reader by its ceiling.
     | {"traced": bool, "cause": str},
-    "searches": _ITEM | {"foreign": bool},
+    "searches": _ITEM | {"foreign": bool, "unsupported": bool, "misdated": bool},
     "benchmark": _ITEM | benchmark_rows.COLUMNS,
     "sessions": _ITEM
     | {"said_chars": int, "extracted_chars": int, "scored": bool, "store_size": int}
@@ -37,6 +45,7 @@ COLUMNS: dict[str, dict[str, type]] = {
     "calls": _ITEM
     | {"hook": str, "seconds": float, "by_system": bool, "metered": bool, "characters": int}
     | {"store_size": int},
+    "hashes": {"item": str, "user": str, "session": int, "hash": str},
     "spending": {"hook": str, "name": str, "input": int, "output": int, "unsplit": int, "units": float},
     "checks": _ITEM | {"check": str, "failed": bool, "read": bool, "traits": str, "stage": str},
     # For finding one user's memory in another's results: what each has, and what each got that may not be theirs.

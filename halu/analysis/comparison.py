@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from halu.analysis.alignment import aligned
 from halu.analysis.changes import Changes, changes_between
 from halu.analysis.definitions import HEADLINES
 from halu.analysis.pairing import other_data, other_setup, overlap_note, pair
 from halu.analysis.run_data import RunData
+from halu.analysis.side_effects import doubts_about_gains
 from halu.analysis.statistics import holm
 from halu.analysis.summary import Report
 from halu.records.base import Record
@@ -65,9 +67,13 @@ def compare_runs(
         ]
         if note := overlap_note(baseline, run):
             warnings.append(f"{name}: {note}")
-        changes.append(changes_between(baseline, run, name))
-        pairs = ((metric, pair(baseline, run, metric)) for metric in metrics)
-        found += [(name, metric, each.after, each.difference) for metric, each in pairs if each.difference]
+        shared = aligned(baseline, run)
+        changes.append(changes_between(shared, run, name))
+        pairs = {metric: pair(shared, run, metric) for metric in metrics}
+        found += [
+            (name, metric, each.after, each.difference) for metric, each in pairs.items() if each.difference
+        ]
+        warnings += [f"{name}: {doubt}" for doubt in doubts_about_gains(pairs, shared, run)]
     deltas = (
         Delta(
             run=name,

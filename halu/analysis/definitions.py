@@ -17,7 +17,9 @@ from halu.records.verdicts import LABELS
 from halu.text.tokens import CHARACTERS_PER_TOKEN
 
 Observe = Callable[[Frames], pl.DataFrame]
-Need = Literal["extraction", "update", "retrieval", "qa", "stale", "store", "evidence", "checklist", "users"]
+Need = Literal[
+    "extraction", "update", "retrieval", "qa", "stale", "store", "evidence", "checklist", "users", "lasting"
+]
 
 TIMED_HOOKS = ("add", "ready", "search", "answer")
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
@@ -110,6 +112,7 @@ def _update() -> Iterator[Definition]:
     # Not a bare `&`: with an unscored side, that would count known failures and drop unknown successes.
     accurate = pl.when(stale.is_not_null() & col("current").is_not_null()).then(col("current") & ~stale)
     yield Definition("update.accuracy", _per_item("updates", accurate), ("update", "stale"))
+    yield Definition("update.lasting", _per_item("lasting", accurate), ("update", "stale", "lasting"))
     for label in LABELS["update"]:
         yield Definition(
             f"update.{label}", _per_item("updates", col("label") == label), ("update",), better=_better(label)
@@ -141,6 +144,10 @@ def _questions() -> Iterator[Definition]:
     yield Definition(
         "retrieval.foreign", _per_item("searches", col("foreign")), ("users", "checklist"), better="lower"
     )
+    for name in ("unsupported", "misdated"):
+        yield Definition(
+            f"retrieval.{name}", _per_item("searches", col(name)), ("checklist",), better="lower"
+        )
     ceiling = _per_item("questions", col("ceiling"), col("has_evidence"), error="search_error")
     yield Definition("qa.ceiling", ceiling, ("retrieval", "evidence", "checklist"))
     for label in LABELS["answer"]:
@@ -221,6 +228,7 @@ HEADLINES = (
     "extraction.precision",
     "extraction.false_memory_resistance",
     "update.accuracy",
+    "update.lasting",
     "update.correct",
     "update.stale",
     "retrieval.recall",

@@ -7,9 +7,12 @@ from typing import Literal
 
 from pydantic import computed_field
 
+from halu.analysis.collapses import Collapse, collapses
+from halu.analysis.differences import Difference
 from halu.analysis.margins import Plan, plan
-from halu.analysis.pairing import Difference, Pair
+from halu.analysis.pairing import Pair
 from halu.analysis.run_summary import RunSummary
+from halu.analysis.side_effects import Fall
 from halu.errors import InputError, suggest
 from halu.records.base import Record
 from halu.records.metric import Better, Metric, Unit
@@ -43,6 +46,8 @@ class Worsening(Record):
     baseline: Metric
     regressions: tuple[Regression, ...] = ()  # the items that went from right to wrong
     improvements: int = 0
+    cut_off: int = 0  # improvements that are not counted, since they came from returning fewer results
+    collapses: tuple[Collapse, ...] = ()  # of a rule that fails, unless every user is one
 
 
 class Check(Record):
@@ -64,6 +69,7 @@ class WayOn(Record):
 class GateResult(Record):
     version: int = 1
     checks: Sequence[Check]
+    fell: Sequence[Fall] = ()  # clearly, though no rule fails for it
     notes: Sequence[str] = ()
     ways_on: Sequence[WayOn] = ()
     allow_inconclusive: bool = False
@@ -145,7 +151,10 @@ def check_limit(rule: Rule, figure: Metric, obstacle: str | None) -> Check:
     return Check(rule=rule, outcome="pass" if room >= -_ROUNDING else "fail", figure=figure)
 
 
-def check_change(rule: Rule, pair: Pair, regressions: Sequence[Regression] = ()) -> Check:
+def check_change(
+    rule: Rule, pair: Pair, regressions: Sequence[Regression] = (), proof: float = 0.95
+) -> Check:
+    """`proof` is how sure a lower bound must be, which is more where many rules could each raise a false alarm."""
     reason = why_untrustworthy(pair.after)
     if not reason and (doubt := why_untrustworthy(pair.before)):
         reason = f"in the baseline, {doubt}"
@@ -153,33 +162,52 @@ def check_change(rule: Rule, pair: Pair, regressions: Sequence[Regression] = ())
         return Check(
             rule=rule, outcome="invalid", figure=pair.after, reason=reason or "the two runs share too little"
         )
-    worsening, low, high = worsening_with_bounds(pair.difference, pair.after.better, pair.after.unit)
-    outcome = decide(rule, worsening, low, high)
+    outcome, change = weigh_change(rule, pair, proof)
     return Check(
         rule=rule,
         outcome=outcome,
         figure=pair.after,
-        change=Worsening(
-            worsening=worsening,
-            low=low,
-            high=high,
-            baseline=pair.before,
-            regressions=tuple(regressions),
-            improvements=len(pair.better),
-        ),
+        change=change.model_copy(update={"regressions": tuple(regressions)}),
         plan=plan(rule.metric, pair, rule.limit) if outcome == "inconclusive" else None,
     )
 
 
-def worsening_with_bounds(
-    difference: Difference, better: Better, unit: Unit = "rate"
-) -> tuple[float, float, float]:
-    low, high = difference.bounds(0.95, unit)
-    return (
-        (0.0 - difference.value, 0.0 - high, 0.0 - low)
-        if better == "higher"
-        else (difference.value, low, high)
+def weigh_change(rule: Rule, pair: Pair, proof: float) -> tuple[GateOutcome, Worsening]:
+    assert pair.difference
+    worsening, low, high = worsening_with_bounds(pair.difference, pair.after.better, pair.after.unit, proof)
+    outcome, collapsed = decide(rule, worsening, low, high), list[Collapse]()
+    if pair.items and pair.difference.error and pair.after.unit == "rate":
+        margin = rule.limit if rule.kind == "max_drop" else 0.0
+        collapsed = collapses(pair.items, margin)
+        unproven = worsening > margin and low <= 0
+        if unproven and (by_session := _lower_bound_by_session(pair, proof)) > margin:
+            outcome, low, collapsed = "fail", by_session, collapses(pair.items, margin, or_beyond=worsening)
+        elif any(each.proven for each in collapsed):
+            outcome = "fail"
+    return outcome, Worsening(
+        worsening=worsening,
+        low=low,
+        high=high,
+        baseline=pair.before,
+        improvements=len(pair.better),
+        cut_off=pair.cut_off,
+        collapses=tuple(collapsed) if outcome == "fail" and len(collapsed) < pair.users else (),
     )
+
+
+def _lower_bound_by_session(pair: Pair, proof: float) -> float:
+    """A collapse in some users widens the bounds by user, until they prove nothing."""
+    found = pair.items and pair.items.difference(by_session=True)
+    return worsening_with_bounds(found, pair.after.better, proof=proof)[1] if found else 0.0
+
+
+def worsening_with_bounds(
+    difference: Difference, better: Better, unit: Unit = "rate", proof: float = 0.95
+) -> tuple[float, float, float]:
+    usual, strict = difference.bounds(0.95, unit), difference.bounds(proof, unit)
+    if better == "higher":
+        return 0.0 - difference.value, 0.0 - strict[1], 0.0 - usual[0]
+    return difference.value, strict[0], usual[1]
 
 
 def decide(rule: Rule, worsening: float, low: float, high: float) -> GateOutcome:

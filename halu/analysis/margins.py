@@ -2,7 +2,8 @@
 
 from math import ceil, sqrt
 
-from halu.analysis.pairing import Difference, Pair
+from halu.analysis.differences import Difference
+from halu.analysis.pairing import Pair
 from halu.analysis.statistics import FEWEST_USERS_AS_CLUSTERS, critical
 from halu.records.base import Record
 from halu.records.metric import Unit
@@ -26,6 +27,13 @@ class Plan(Record):
     smallest_margin: float
     differs: bool  # by more than noise explains, so the system was probably not the same
     needs: tuple[UsersNeeded, ...]  # for margins tighter than that
+
+
+class Plans(Record):
+    """What `halu gate --plan --format json` prints."""
+
+    version: int = 1
+    metrics: dict[str, Plan]
 
 
 def plan(metric: str, pair: Pair, wanted: float | None = None) -> Plan | None:

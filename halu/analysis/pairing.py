@@ -2,38 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import inf, isfinite, sqrt
 
-import numpy as np
 import polars as pl
 
-from halu.analysis import statistics
+from halu.analysis.alignment import aligned, changed_users, count_items, unchanged_items, with_the_same_end
 from halu.analysis.definitions import DEFINITIONS, Definition
+from halu.analysis.differences import Difference, SharedItems
 from halu.analysis.metrics import estimate
 from halu.analysis.run_data import RunData
 from halu.analysis.run_summary import RunSummary
-from halu.analysis.statistics import Sample
 from halu.errors import InputError
 from halu.records.manifest import IMPORTED
-from halu.records.metric import Metric, Unit
+from halu.records.metric import Metric
 
+col = pl.col
 
-@dataclass(frozen=True)
-class Difference:
-    """The run's figure less the baseline's, on what they share."""
-
-    value: float
-    error: float  # standard error
-    freedom: int  # of Student's t
-
-    def bounds(self, chance: float, unit: Unit) -> tuple[float, float]:
-        """Each holds with this chance. Two rates cannot differ by more than 1."""
-        reach, most = statistics.critical(self.freedom, chance) * self.error, 1.0 if unit == "rate" else inf
-        return max(self.value - reach, -most), min(self.value + reach, most)
-
-    @property
-    def p(self) -> float:
-        return statistics.two_sided_p(self.value, self.error, self.freedom)
+# The metrics that an old value in a probe's results counts against, each with its table.
+OF_OLD_VALUES = dict.fromkeys(("update.accuracy", "update.stale", "update.unretired"), "updates") | {
+    "update.lasting": "lasting"
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +31,8 @@ class Pair:
     users: int = 0
     worse: tuple[str, ...] = ()  # the items that went from right to wrong
     better: tuple[str, ...] = ()
+    items: SharedItems | None = None
+    cut_off: int = 0  # gains that are not counted, since they came only from returning fewer results
 
 
 def other_data(baseline: RunData, run: RunData) -> str | None:
@@ -53,8 +42,12 @@ def other_data(baseline: RunData, run: RunData) -> str | None:
         return "one of them has no finished user"
     if not shared:
         return "they were run on other data, with no user in common"
-    changed = sorted(user for user in shared if baseline.gold[user] != run.gold[user])
-    return f"they were run on other data: the user {changed[0]} differs" if changed else None
+    if not (changed := changed_users(baseline, run)):
+        return None
+    differs = f"they were run on other data: the user {changed[0]} differs"
+    if baseline.frames["hashes"].is_empty() or run.frames["hashes"].is_empty():
+        return f"{differs}. Export the baseline again from its run, and it will pair on what is unchanged"
+    return None if count_items(unchanged_items(baseline, run)) else differs
 
 
 def other_setup(baseline: RunData, run: RunData) -> Iterator[str]:
@@ -79,6 +72,13 @@ def _setup(run: RunSummary) -> Iterator[tuple[str, object, object]]:
 
 
 def overlap_note(baseline: RunData, run: RunData) -> str | None:
+    if changed_users(baseline, run):
+        before, now = (count_items(side.frames["hashes"].filter(repeat=0)) for side in (baseline, run))
+        same = count_items(unchanged_items(baseline, run))
+        return (
+            f"The data has changed. Paired on the {same:,} unchanged items: "
+            f"the baseline has {before:,}, and the run {now:,}."
+        )
     shared = len(baseline.gold.keys() & run.gold.keys())
     limits = {side.settings["sessions"] for side in (baseline, run)}
     if shared == len(baseline.gold) == len(run.gold) and len(limits) == 1:
@@ -93,6 +93,7 @@ def overlap_note(baseline: RunData, run: RunData) -> str | None:
 def pair(baseline: RunData, run: RunData, name: str) -> Pair:
     if not (definition := DEFINITIONS.get(name.partition("[")[0])):
         raise InputError(f"{name} has no items to pair between two runs. --min and --max can test it.")
+    baseline = aligned(baseline, run)
     old, new = _shared(definition, baseline, run, name)
     before, after = (
         Metric(unit=definition.unit, better=definition.better, reason=reason)
@@ -103,27 +104,28 @@ def pair(baseline: RunData, run: RunData, name: str) -> Pair:
     if before.value is None or after.value is None:
         return Pair(before, after)
     if not definition.paired:
-        old, new = old.drop_nulls("value"), new.drop_nulls("value")
-        return Pair(before, after, _resampled(definition, old, new), new["user"].n_unique())
-    both = new.join(old.select("item", old="value"), on="item", maintain_order="left").drop_nulls(
-        ["value", "old"]
+        items = SharedItems(definition, old.drop_nulls("value"), new.drop_nulls("value"))
+        return Pair(before, after, items.difference(), items.new["user"].n_unique(), items=items)
+    both = new.join(old.select("item", old="value"), on="item", maintain_order="left")
+    both = both.drop_nulls(["value", "old"])
+    gain = (col("value") - col("old")) * (1 if definition.better == "higher" else -1)
+    cut_off = (gain > 0) & col("item").is_in(_cut_off(definition, baseline, run))
+    counted = both.with_columns(value=pl.when(cut_off).then("old").otherwise("value"))
+    items = SharedItems(definition, counted.with_columns(value="old"), counted)
+    worse, better = (
+        tuple(counted.filter(side)["item"]) if definition.unit == "rate" else ()
+        for side in (gain < 0, gain > 0)
     )
-    if both.is_empty():
-        return Pair(before, after)
-    change = both["value"] - both["old"]
-    if definition.statistic:
-        difference = _resampled(definition, both.with_columns(value="old"), both)
-    else:
-        difference = mean_difference(both.with_columns(value=change))
-    gain = change if definition.better == "higher" else -change
-    moved = (both["item"].filter(side) if definition.unit == "rate" else () for side in (gain < 0, gain > 0))
-    return Pair(before, after, difference, both["user"].n_unique(), *map(tuple, moved))
+    users = both["user"].n_unique()
+    return Pair(before, after, items.difference(), users, worse, better, items, len(both.filter(cut_off)))
 
 
 def _shared(
     definition: Definition, baseline: RunData, run: RunData, name: str
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     old, new = baseline.items(name), run.items(name)
+    if "lasting" in definition.needs:
+        old = old.join(with_the_same_end(baseline, run), on="user", how="semi")
     if definition.paired:
         return old.join(new, on="item", how="semi"), new.join(old, on="item", how="semi")
     ran = baseline.frames["sessions"].join(run.frames["sessions"], on="item", how="semi")
@@ -132,23 +134,14 @@ def _shared(
     )
 
 
-def mean_difference(changes: pl.DataFrame) -> Difference:
-    sample = Sample.of(changes)
-    value = float(sample.values.mean())
-    if len(sample.values) == 1:  # one item says nothing about its own noise
-        return Difference(value, abs(value), 1)
-    units = sample.cluster_count if sample.cluster_count > 1 else len(sample.values)
-    return Difference(value, statistics.standard_error(sample), units - 1)
+def _cut_off(definition: Definition, baseline: RunData, run: RunData) -> list[str]:
+    """The updates whose old value the baseline would not have served either, had it returned as few results.
 
-
-def _resampled(definition: Definition, old: pl.DataFrame, new: pl.DataFrame) -> Difference | None:
-    """For a figure that is no plain mean: both runs are resampled by the same clusters."""
-    assert definition.statistic
-    sample = Sample.of(pl.concat([old, new]))
-    is_new, clusters = np.arange(len(sample.values)) >= len(old), sample.cluster_count
-    before, after = definition.statistic(sample.part(~is_new)), definition.statistic(sample.part(is_new))
-    value, draws = statistics.resample(lambda counts: after(counts) - before(counts), clusters)
-    if not isfinite(value) or (value and not len(draws)):
-        return None  # one session says nothing about its own noise
-    error = float(draws.std()) * sqrt(clusters / (clusters - 1)) if len(draws) else 0.0
-    return Difference(value, error, max(1, clusters - 1))
+    A store that is seen to be rid of the old value has earned its gain.
+    """
+    if not (table := OF_OLD_VALUES.get(definition.name)):
+        return []
+    both = run.frames[table].join(baseline.frames[table].select("item", room="above_old"), on="item")
+    hidden = (col("returned") <= col("room")) & col("stale_in_store").fill_null(True)
+    # An old value that is still served, and dated, was not cut off.
+    return both.filter(hidden & col("above_old").is_null())["item"].to_list()

@@ -5,21 +5,23 @@ from functools import cached_property
 from itertools import accumulate
 
 from halu.analysis.columns import Row, Rows, check_rows, failure_row, first_failed, item_row
+from halu.analysis.hash_rows import hash_rows
 from halu.analysis.question_rows import QuestionRows, characters
 from halu.analysis.search_rows import search_rows
+from halu.analysis.update_rows import UpdateRows
 from halu.config import Stage
 from halu.diagnosis.checks import Check
-from halu.diagnosis.failure_kinds import memory_kinds, update_kind
+from halu.diagnosis.failure_kinds import memory_kinds
 from halu.diagnosis.kind import FailureKind
 from halu.diagnosis.memory_checks import MemoryChecks
 from halu.diagnosis.traits import Traits
-from halu.judging.judged_user import JudgedUser, new_is_dated_later
+from halu.judging.judged_user import JudgedUser
 from halu.memory_points.history import Session
 from halu.records.events import Added, Answered, Call, Listed, Searched
 from halu.records.memory import Memory
 from halu.records.usage import Usage
 from halu.records.verdicts import VerdictKey, item_id
-from halu.runs.items import Item, PointItem, UpdateItem
+from halu.runs.items import Item, PointItem
 from halu.text.words import keywords
 
 _LONGEST_MEMORY = 160  # a store of whole turns has tens of thousands of these
@@ -37,12 +39,12 @@ class UserRows:
         for point in self.recorded.points:
             yield from self._point(point)
         yield from self._memories()
-        for update in self.recorded.updates:
-            yield from self._update(update)
+        yield from UpdateRows(self.judged, self.checks)
         yield from self._kept()
         yield from QuestionRows(self.judged, self.traits)
         yield from search_rows(self.judged)
         yield from self._sessions()
+        yield from hash_rows(self.recorded.history)
         for call in self.recorded.trace.calls:
             yield from self._call(call)
 
@@ -96,54 +98,6 @@ class UserRows:
             check = None if label == "full" else Check.FALSE_MEMORY
             yield self._failure(item, "extraction", kind, verdict=label, check=check, text=text)
 
-    def _update(self, item: UpdateItem) -> Rows:
-        kind = update_kind(self.judged, item)
-        row = self._row(item, item.probe.error) | {
-            "type": item.point.type,
-            "supersedes": bool(item.ended),
-            "kind": kind,
-        }
-        yield (
-            "updates",
-            row
-            | ({"label": "omission", "current": False} if item.probe.error else self._update_labels(item)),
-        )
-        outcomes = list(self.checks.of_update(item))
-        yield from check_rows(self.user, item, outcomes)
-        if (check := first_failed(outcomes)) and kind == FailureKind.REPLACED:
-            kind = FailureKind.OLD_VALUE_KEPT  # in the store, though the probe did not serve it
-        if kind and kind != FailureKind.REPLACED:
-            key: VerdictKey = (item.id, "update", None)
-            if kind == FailureKind.OLD_VALUE_KEPT:
-                key = (
-                    item.id,
-                    "stale",
-                    None if self.judged.label((item.id, "stale", None)) == "stale" else "store",
-                )
-            shown = {
-                "type": item.point.type,
-                "text": item.point.text,
-                "got": item.probe.error or self._quote(key),
-            }
-            yield self._failure(item, "update", kind, verdict=self.judged.label(key), check=check, **shown)
-
-    def _update_labels(self, item: UpdateItem) -> Row:
-        new, old = self.judged.intakes.get(item.point.id), self.verdicts.get((item.id, "stale", None))
-        row: Row = {"label": self.judged.label((item.id, "update", None))}
-        if new:
-            row["current"] = new.verdict.label == "correct"
-        if not item.ended or (old and old.label == "clear"):
-            row["unretired"] = row["stale"] = False
-        elif old and old.label:
-            row["unretired"] = True
-            if new:
-                row["stale"] = not new_is_dated_later(
-                    new.holders, [item.current[source] for source in old.sources]
-                )
-        if in_store := self.judged.label((item.id, "stale", "store")):
-            row["stale_in_store"] = in_store == "stale"
-        return row
-
     def _kept(self) -> Rows:
         for intake in self.judged.to_be_retained():
             item, point = intake.item, intake.item.point
@@ -184,8 +138,8 @@ class UserRows:
 
     def _call(self, call: Call) -> Rows:
         purpose = getattr(call, "purpose", None)
-        # Our own check for an echo is no part of search latency.
-        hook = "echo" if purpose == "echo" else _HOOKS[type(call)]
+        # Our own checks are no part of the latency or cost of search.
+        hook = "echo" if purpose in ("echo", "lasting") else _HOOKS[type(call)]
         place = item_id(
             self.recorded.history.id, f"{purpose or hook}-call", call.session, getattr(call, "position", 0)
         )

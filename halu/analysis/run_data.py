@@ -14,6 +14,8 @@ from halu.config import STAGES
 from halu.records.manifest import CHECKLIST, IMPORTED
 from halu.records.metric import Metric
 
+ECHOES = "search echoes its query, so a probe proves nothing"
+
 
 @dataclass(frozen=True)
 class RunData:
@@ -115,7 +117,10 @@ def _obstacles(tables: Tables) -> Iterator[tuple[str, str]]:
     if tables.manifest.setup.reader == IMPORTED:
         yield "users", "an imported run does not show whether its users shared a store"
     if totals.echoes:
-        yield "update", "search echoes its query, so a probe proves nothing"
+        yield "update", ECHOES
+    if totals.lacks_last_probes:
+        made = "imported" if tables.manifest.setup.reader == IMPORTED else "recorded by an earlier release"
+        yield "lasting", f"the run was {made}, with no probes at the end of each history"
     for need, gold in tables.manifest.data.lacks.items():
         yield need, f"the data has no {gold}"
     for stage in STAGES:

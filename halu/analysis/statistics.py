@@ -36,14 +36,13 @@ class Sample:
     first: Flags  # for F1: the item counts towards recall, and not precision
 
     @classmethod
-    def of(cls, frame: pl.DataFrame) -> "Sample":
+    def of(cls, frame: pl.DataFrame, *, by_session: bool = False) -> "Sample":
         """From the columns user, session, value and weight. Users are the clusters if there are enough."""
         names = frame["user"]
         alone = (names == names[0]).all()  # as in most slices, and ranking strings is slow
         users = np.ones(len(names), np.intp) if alone else names.rank("dense").to_numpy().astype(np.intp)
-        keys = (
-            users if users.max() >= FEWEST_USERS_AS_CLUSTERS else (users << 32) + frame["session"].to_numpy()
-        )
+        by_user = users.max() >= FEWEST_USERS_AS_CLUSTERS and not by_session
+        keys = users if by_user else (users << 32) + frame["session"].to_numpy()
         distinct, clusters = np.unique(keys, return_inverse=True)
         first = frame["first"].to_numpy() if "first" in frame.columns else np.ones(len(frame), bool)
         return cls(frame["value"].to_numpy(), frame["weight"].to_numpy(), clusters, len(distinct), first)
@@ -71,9 +70,29 @@ def critical(freedom: int, chance: float = 0.975) -> float:
 
 
 def two_sided_p(value: float, error: float, freedom: int) -> float:
+    if not error:
+        return float(value == 0)
     from scipy.special import stdtr
 
-    return float(2 * stdtr(freedom, -abs(value) / error)) if error > 0 else float(value == 0)
+    return float(2 * stdtr(freedom, -abs(value) / error))
+
+
+def sign_test(count: float, of: float) -> float:
+    """Two-sided: the chance of a split this uneven from a fair coin. The counts need not be whole."""
+    from scipy.special import betainc
+
+    more = max(count, of - count)
+    return min(1.0, 2 * float(betainc(more, of - more + 1, 0.5)))
+
+
+def exact_bounds(count: float, of: float, chance: float) -> tuple[float, float]:
+    """Clopper and Pearson's, on a share. Each holds with this chance."""
+    from scipy.special import betaincinv
+
+    low, rest = (
+        float(betaincinv(n, of - n + 1, 1 - chance)) if n > 1e-9 else 0.0 for n in (count, of - count)
+    )
+    return low, 1 - rest
 
 
 def chance_of_at_least(count: int, of: int, rate: float) -> float:

@@ -57,6 +57,8 @@ def warnings_about(repeats: Sequence[Tables], *, redact: bool = False) -> Iterat
         yield f"Unscored items are left out of the figures. There are {unscored.total():,}{example(unscored)}"
     if any(tables.totals.echoes for tables in repeats):
         yield "A search for a fact that was never said returned that fact, so update figures are not measured."
+    if any(tables.totals.made_up_times for tables in repeats):
+        yield "Search gave the same memories different times when asked again, so its times count as no date."
     judge = first.judge.name.partition(":")[0] if first.judge else None
     if not first.manifest.data.english and judge in ("local", "lexical", "cascade"):
         yield (

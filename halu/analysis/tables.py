@@ -26,6 +26,8 @@ class Totals(Record):
     pending: int = 0  # answers and verdicts that running the same command again would add
     verdict_count: int = 0
     echoes: bool = False
+    made_up_times: bool = False
+    lacks_last_probes: bool = False
     sees_extraction: bool = False
     sees_store: bool = False
     has_actions: bool = False
@@ -89,6 +91,8 @@ def _totals(judged: JudgedUser, missing_verdicts: int) -> Totals:
         pending=missing_verdicts + sum(not (item.answer or item.search.error) for item in asked),
         verdict_count=len(judged.verdicts),
         echoes=recorded.echoes,
+        made_up_times=trace.made_up_times,
+        lacks_last_probes=not trace.end.probed_again,
         sees_extraction=bool(recorded.extracted or trace.listed),
         sees_store=bool(trace.listed),
         has_actions=trace.has_actions,

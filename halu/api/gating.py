@@ -4,32 +4,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
+from halu.analysis import margins
+from halu.analysis.against_baseline import AgainstBaseline, Tested
 from halu.analysis.baseline import read_baseline
 from halu.analysis.comparison import Comparison, compare_runs
+from halu.analysis.default_rules import GATED
 from halu.analysis.definitions import HEADLINES
-from halu.analysis.gate import (
-    Check,
-    GateResult,
-    Regression,
-    Rule,
-    RuleKind,
-    WayOn,
-    check_change,
-    check_limit,
-    parse_rule,
-    resolve,
-)
-from halu.analysis.margins import Plan, plan
-from halu.analysis.metrics import costs
-from halu.analysis.pairing import Difference, Pair, other_data, other_setup, overlap_note, pair
+from halu.analysis.gate import GateResult, RuleKind, WayOn, check_limit, parse_rule, resolve
+from halu.analysis.margins import Plan, Plans
 from halu.analysis.run_data import RunData
 from halu.analysis.summary import summarise
 from halu.api.judge_versions import across_versions, under_the_judge_of
 from halu.api.results import Run, RunLike, load
 from halu.config import ConfigLike, load_config
 from halu.errors import IncompleteError, InputError
+from halu.files import read_json_values
 from halu.progress import Progress, silent
 from halu.reports import terminal
 from halu.reports.gate import gate_document
@@ -47,6 +36,7 @@ def gate(
     baseline: RunLike | None = None,
     max_drop: Limits | None = None,
     min_gain: Limits | None = None,
+    plan: str | Path | None = None,
     allow_inconclusive: bool | None = None,
     judge: str | None = None,
     config: ConfigLike = None,
@@ -55,14 +45,36 @@ def gate(
 ) -> GateResult:
     """Hold a run to limits, as in `min={"update.accuracy": 0.8}`, or to a baseline run or file.
 
-    The rules add to those of `[gate]` in halu.toml. The result is true only if the exit code would be 0.
+    The rules add to those of `[gate]` in halu.toml. A baseline with no rule gets the default ones, whose margins
+    may come from a saved `plan`. The result is true only if the exit code would be 0.
     """
     opened = load(run, judge=judge, config=config, redact=redact)
     settings = opened.config.gate.override(
-        min=min, max=max, max_drop=max_drop, min_gain=min_gain, allow_inconclusive=allow_inconclusive
+        min=min,
+        max=max,
+        max_drop=max_drop,
+        min_gain=min_gain,
+        plan=plan,
+        allow_inconclusive=allow_inconclusive,
     )
+    source, has_rules = baseline or settings.baseline, any(getattr(settings, kind) for kind in _KINDS)
+    compares = bool(settings.max_drop or settings.min_gain or not has_rules)
+    if compares and not source:
+        raise InputError(
+            "--max-drop and --min-gain need --baseline: a run folder or a baseline file."
+            if has_rules
+            else "A gate needs a rule, such as --min update.accuracy=0.8, or a --baseline, or [gate] in halu.toml."
+        )
+    if baseline and not compares:
+        raise InputError(
+            "--baseline needs a rule that uses it, such as --max-drop update.accuracy=0.02, or no rule at all."
+        )
+    if plan and has_rules:
+        raise InputError(
+            "A saved plan gives the margins of the default rules, so it goes with no other rule."
+        )
     before, ways_on = None, list[WayOn]()
-    if (source := baseline or settings.baseline) and (settings.max_drop or settings.min_gain):
+    if source and compares:
         before = _baseline(source, opened)
         ways_on += across_versions(Path(source), before, opened)
         opened = under_the_judge_of(before, opened, progress)
@@ -73,31 +85,19 @@ def gate(
         for name, limit in getattr(settings, kind).items()
     ]
     changes = [rule for rule in rules if rule.kind in ("max_drop", "min_gain")]
-    if not rules:
-        raise InputError("A gate needs a rule, such as --min update.accuracy=0.8, or [gate] in halu.toml.")
-    if baseline and not changes:
-        raise InputError("--baseline needs a rule that uses it, such as --max-drop update.accuracy=0.02.")
-    checks = [
+    limits = [
         check_limit(rule, report[rule.metric], report.incomplete_because)
         for rule in rules
         if rule not in changes
     ]
-    notes = [report.settings["shard"]] if report.settings.get("shard") else []
-    if changes:
-        if not before:
-            raise InputError("--max-drop and --min-gain need --baseline: a run folder or a baseline file.")
-        obstacle = _why_not_comparable(before, opened.data)
-        checks += [
-            check_limit(rule, report[rule.metric], obstacle)
-            if obstacle
-            else _check_change(rule, before, opened)
-            for rule in changes
-        ]
-        if not obstacle and (note := overlap_note(before, opened.data)):
-            notes.append(note)
+    found = Tested()
+    if before:
+        against = AgainstBaseline(before, opened.data, report.metrics, opened.config.prices)
+        found = against.under(changes) if changes else against.under_the_default_rules(_saved(settings.plan))
     return GateResult(
-        checks=checks,
-        notes=notes,
+        checks=[*limits, *found.checks],
+        fell=found.fell,
+        notes=[*filter(None, [report.settings.get("shard")]), *found.notes],
         ways_on=ways_on,
         allow_inconclusive=settings.allow_inconclusive,
         settings=report.settings,
@@ -117,15 +117,15 @@ def plan_gate(first: Run, second: Run, max_drop: Limits | None = None) -> list[P
     """From two runs of an unchanged system: its noise, and the margins that this data can hold."""
     if first.path.resolve() == second.path.resolve():
         raise InputError("--plan needs two separate runs: one run always agrees with itself.")
-    if obstacle := _why_not_comparable(first.data, second.data):
-        raise IncompleteError(f"The two runs cannot be paired: {obstacle}.")
+    against = AgainstBaseline(first.data, second.data, second.report.metrics, second.config.prices)
+    if against.obstacle:
+        raise IncompleteError(f"The two runs cannot be paired: {against.obstacle}.")
     given = second.config.gate.override(max_drop=max_drop).max_drop
     rules = [parse_rule("max_drop", name, limit, second.report.metrics) for name, limit in given.items()]
-    wanted: dict[str, float | None] = {rule.metric: rule.limit for rule in rules} or dict.fromkeys(HEADLINES)
+    wanted: dict[str, float | None] = {rule.metric: rule.limit for rule in rules}
+    wanted = wanted or dict.fromkeys((*HEADLINES, *GATED))
     plans = [
-        found
-        for name, margin in wanted.items()
-        if (found := plan(name, _pair(first.data, second, name), margin))
+        found for name, margin in wanted.items() if (found := margins.plan(name, against.pair(name), margin))
     ]
     if not plans:
         raise IncompleteError(f"None of these is measured in both runs: {', '.join(wanted)}.")
@@ -189,26 +189,13 @@ def _baseline(source: RunLike, run: Run) -> RunData:
     return load(source, judge=judge, config=run.config).data
 
 
-def _why_not_comparable(baseline: RunData, run: RunData) -> str | None:
-    if baseline.incomplete_because:
-        return f"the baseline is incomplete: {baseline.incomplete_because}"
-    return run.incomplete_because or other_data(baseline, run) or next(other_setup(baseline, run), None)
-
-
-def _pair(baseline: RunData, run: Run, metric: str) -> Pair:
-    if not metric.startswith("cost."):
-        return pair(baseline, run.data, metric)
-    # A cost is a total, with no items to pair, so it compares only over the very same data.
-    before, after = dict(costs(baseline, run.config.prices))[metric], run.report[metric]
-    if before.value is None or after.value is None or overlap_note(baseline, run.data):
-        return Pair(before, after)
-    return Pair(before, after, Difference(after.value - before.value, 0.0, 1), len(baseline.gold))
-
-
-def _check_change(rule: Rule, baseline: RunData, run: Run) -> Check:
-    paired = _pair(baseline, run, rule.metric)
-    worse = run.data.frames["failures"].filter(pl.col("item").is_in(paired.worse))
-    failed = {row["item"]: row for row in worse.reverse().iter_rows(named=True)}
-    return check_change(
-        rule, paired, [Regression.model_validate(failed.get(item, {"item": item})) for item in paired.worse]
-    )
+def _saved(path: Path | None) -> Mapping[str, Plan]:
+    if path is None:
+        return {}
+    try:
+        return next(read_json_values(path, data=False)).parse(Plans).metrics
+    except (InputError, StopIteration) as error:
+        raise InputError(
+            f"{path} is not a saved plan. `halu gate --plan RUN RUN --format json --out FILE` makes one."
+            + (f" {error}" if str(error) else "")
+        ) from error

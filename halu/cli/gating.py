@@ -1,6 +1,5 @@
 """Commands that hold runs against limits and against each other."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +24,19 @@ from halu.errors import InputError
     "--allow-inconclusive", is_flag=True, default=None, help="Exit 0 when the data is too noisy to tell."
 )
 @click.option(
-    "--plan", is_flag=True, help="Given two runs of an unchanged system, say which margins this data holds."
+    "--plan",
+    is_flag=True,
+    help="Given two runs of an unchanged system, say which margins this data holds. "
+    "Given one run and a plan that was saved as JSON, take the default rules' margins from it.",
 )
 @format_option("text", "json", "junit", "markdown")
 @reading_options
 def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **flags: Any) -> None:
-    """Exit 0 if a run meets every rule, 1 if it breaks one, and 3 if that cannot be told."""
+    """Exit 0 if a run meets every rule, 1 if it breaks one, and 3 if that cannot be told.
+
+    With a baseline and no rule, it applies a default set.
+    """
+    from halu.analysis.margins import Plans
     from halu.api import gating
     from halu.api.results import load
     from halu.cli.output import progress, show, show_json, write
@@ -38,17 +44,15 @@ def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **fl
 
     for name in ("min", "max", "max_drop", "min_gain"):
         flags[name] = pairs(f"--{name.replace('_', '-')}", flags[name], "METRIC=X")
+    if plan and len(runs) == 2 and (saved := next(filter(Path.is_file, runs), None)):
+        runs, plan, flags["plan"] = tuple(run for run in runs if run != saved), False, saved
     if len(runs) != 1 + plan or (plan and format == "junit"):
         raise InputError("Give one run to gate, or two with --plan, which has no JUnit form.")
     if plan:
         first, second = (load(run, judge=flags["judge"], config=flags["config"]) for run in runs)
         plans = gating.plan_gate(first, second, flags["max_drop"])
         if format == "json":
-            write(
-                json.dumps({"version": 1, "metrics": {p.metric: p.model_dump() for p in plans}}, indent=2)
-                + "\n",
-                out,
-            )
+            show_json(Plans(metrics={each.metric: each for each in plans}), out)
         else:
             show(plan_document(plans), out, format)
         return

@@ -20,6 +20,7 @@ class FailureKind(StrEnum):
     CORRUPTED = "corrupted"
     BOTH_LOST = "both lost"
     VALID_FACT_LOST = "valid fact lost"
+    DID_NOT_LAST = "did not last"
     FACT_SKIPPED = "fact skipped"
 
     # Of searches

@@ -7,8 +7,8 @@ from halu.judges.cases import Case
 from halu.judging.case_maker import CaseMaker
 from halu.judging.first_round import NeededVerdict
 from halu.judging.judged_user import JudgedUser, as_written_key
+from halu.judging.lasting import lasting_verdicts
 from halu.judging.rivals import Rivals, false_claim_key
-from halu.judging.strangers import strangers
 from halu.records.memory import Memory
 from halu.records.verdicts import Verdict, VerdictKey
 from halu.runs.items import EvidenceItem, QuestionItem, UpdateItem
@@ -40,10 +40,11 @@ class FollowUp:
         for update in self._recorded.updates:
             if update.ended and self._store.seen(update.session) and judged.label((update.id, "stale", None)):
                 yield NeededVerdict((update.id, "stale", "store"), partial(self._stale_in_store, update))
+        yield from lasting_verdicts(judged, self._cases)
         if thorough:
             yield from self._writes()
-            for stranger in strangers(self._recorded):
-                if stranger.doubted and not stranger.extracted_as:
+            for stranger in judged.strangers:
+                if stranger.unchecked:
                     said = partial(self._cases.support_so_far, stranger.text, stranger.session)
                     yield NeededVerdict(stranger.key, said)
         for question in self._recorded.questions:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from halu.judging.first_round import current_update_key
+from halu.judging.strangers import Stranger, strangers
 from halu.memory_points.history import Point
 from halu.records.manifest import CHECKLIST, JudgeInfo
 from halu.records.memory import Memory
@@ -59,6 +60,10 @@ class JudgedUser:
     def updates(self) -> dict[str, UpdateItem]:
         """By the point's id."""
         return {item.point.id: item for item in self.recorded.updates}
+
+    @cached_property
+    def strangers(self) -> list[Stranger]:
+        return list(strangers(self.recorded))
 
     def cited(self, key: VerdictKey, memories: Sequence[Memory], label: str) -> list[Memory]:
         """Of the memories that a verdict was given on, those that it rests on, if it has this label."""

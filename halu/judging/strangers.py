@@ -1,4 +1,4 @@
-"""Memories that a search returned and that may not be this user's. Only another user's run can show whose they are."""
+"""Memories that a search returned and that may not be this user's: another's, or nobody's."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ class Stranger:
     unwritten: bool  # the system shows what it writes for this user, and this is none of it
     doubted: bool  # by its words, so that a judge is asked whether the user said it
     extracted_as: str | None  # the item that it is, if a listing showed it as new
+    unchecked: bool  # it is no item, and its words are not the user's own, so a judge is asked about it
 
     @property
     def key(self) -> VerdictKey:
@@ -39,28 +40,37 @@ def strangers(recorded: RecordedUser) -> Iterator[Stranger]:
     known.update(message.content for message in history.messages.values())
     first_back: dict[str, int] = {}
     for search in trace.searched.values():
-        for memory in search.memories if search.purpose != "echo" else ():
+        for memory in search.memories if search.purpose in ("question", "update") else ():
             if memory.text not in known:
                 first_back.setdefault(memory.text, search.session)
     if not first_back:
         return
     items = {item.memory.text: item.id for item in recorded.memories}
     written = {mark_of(memory.text) for memories in recorded.extracted.values() for memory in memories}
-    heard_in = _first_heard(recorded)
+    heard_in, said_in = _first_used(recorded)
     for text, session in first_back.items():
         words = set(keywords(split_stamp(text)[1]))
-        if unheard := sum(heard_in.get(word, session + 1) > session for word in words):
-            unwritten = bool(recorded.extracted) and mark_of(text) not in written
-            doubted = unheard >= _DOUBTFUL * len(words)
-            yield Stranger(history.id, text, session, unwritten, doubted, items.get(text))
+        unheard, unsaid = (
+            sum(first.get(word, session + 1) > session for word in words) for first in (heard_in, said_in)
+        )
+        is_new = bool(recorded.extracted) and mark_of(text) not in written
+        doubted = bool(unheard) and unheard >= _DOUBTFUL * len(words)
+        unchecked = text not in items and (doubted or (is_new and unsaid >= _DOUBTFUL * len(words) > 0))
+        if unheard or unchecked:
+            yield Stranger(
+                history.id, text, session, is_new and bool(unheard), doubted, items.get(text), unchecked
+            )
 
 
-def _first_heard(recorded: RecordedUser) -> dict[str, int]:
-    """For each word, the first session whose turns or gold have it."""
-    found = dict.fromkeys(keywords(f"user {recorded.history.name or ''}"), 0)
+def _first_used(recorded: RecordedUser) -> tuple[dict[str, int], dict[str, int]]:
+    """For each word, the first session whose turns or gold have it, and the first where the user's side has."""
+    heard = dict.fromkeys(keywords(f"user {recorded.history.name or ''}"), 0)
+    said = dict(heard)
     for number, session in enumerate(recorded.history.sessions):
-        spoken = (f"{message.speaker or message.role} {message.content}" for message in session.messages)
-        for text in (*spoken, *(point.text for point in session.points)):
+        texts = [(f"{m.speaker or m.role} {m.content}", m.role != "assistant") for m in session.messages]
+        for text, is_own in (*texts, *((point.text, point.is_true) for point in session.points)):
             for word in keywords(text):
-                found.setdefault(word, number)
-    return found
+                heard.setdefault(word, number)
+                if is_own:
+                    said.setdefault(word, number)
+    return heard, said

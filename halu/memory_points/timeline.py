@@ -58,13 +58,18 @@ class Timeline:
         said = (point for session in self._history.sessions[: after + 1] for point in session.points)
         return [point for point in said if point.scored and self.is_valid(point, after, at)]
 
-    def ended_by(self, update: Point) -> list[Point]:
-        """The points that this update has made untrue by the end of its own session.
+    def ended_by(self, update: Point, after: int | None = None) -> list[Point]:
+        """The points that this update has made untrue by the end of a session, by default its own.
 
         A change that is only announced ends nothing yet: serving the old value is still right.
         """
         old = (self._history.points[name] for name in update.supersedes)
-        return [point for point in old if not self.is_valid(point, self.said_in(update))]
+        session = self.said_in(update) if after is None else after
+        return [point for point in old if not self.is_valid(point, session)]
+
+    def lasting_updates(self) -> list[Point]:
+        """Those that still hold at the end of the history."""
+        return [point for point in self.valid(len(self._history.sessions) - 1) if point.is_update]
 
 
 def with_intervals(history: History) -> History:

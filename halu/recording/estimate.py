@@ -4,7 +4,9 @@ from collections import Counter
 
 from halu.adapters.registry import find_adapter
 from halu.config import RunSettings
-from halu.recording.protocol import NEVER_SAID
+from halu.memory_points.history import History
+from halu.memory_points.timeline import Timeline
+from halu.recording.decoys import decoys_for, planned_updates
 from halu.recording.selection import select, shard_of
 from halu.records.base import Record
 from halu.text.tokens import CHARACTERS_PER_TOKEN
@@ -56,7 +58,7 @@ def estimate_run(settings: RunSettings) -> RunEstimate:
                 "answer",
                 [size + (settings.context_chars or selection.context_chars) for size in questions if answers],
             )
-        count("search", [len(NEVER_SAID)] * ("update" in stages))
+        count("search", _further_probes(history) if "update" in stages else [])
     traffic = {
         hook: Traffic(
             calls=number, characters=characters[hook], tokens=characters[hook] // CHARACTERS_PER_TOKEN
@@ -65,3 +67,12 @@ def estimate_run(settings: RunSettings) -> RunEstimate:
         if number
     }
     return RunEstimate(users=len(users), calls=calls.total(), characters=characters.total(), hooks=traffic)
+
+
+def _further_probes(history: History) -> list[int]:
+    """The lengths of the planned decoys, and of the probes at the end."""
+    timeline, last = Timeline(history), len(history.sessions) - 1
+    planned = (history.points[name] for name in planned_updates(history))
+    decoys = (decoy for point in planned for decoy in decoys_for(point, history, timeline.said_in(point)))
+    again = (point for point in timeline.lasting_updates() if timeline.said_in(point) < last)
+    return [len(decoy.query) for decoy in decoys] + [len(point.text) for point in again]

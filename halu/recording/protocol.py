@@ -12,7 +12,9 @@ from halu.adapters.baselines.oracle import Oracle
 from halu.adapters.failures import HookError
 from halu.adapters.host import Host
 from halu.config import Hook
-from halu.memory_points.history import History, Question, Session
+from halu.memory_points.history import History, Point, Question, Session
+from halu.memory_points.timeline import Timeline
+from halu.recording import decoys
 from halu.records import events
 from halu.records.manifest import SYSTEM_READER, Setup
 from halu.records.memory import Memory
@@ -24,8 +26,7 @@ Found = tuple[Memory, ...]
 Fields = dict[str, Any]  # those that every call's event has
 
 MOST_ERRORS_IN_A_ROW = 5
-NEVER_SAID = "The user keeps a pet axolotl called Zorvexiquil in the town of Quenthrabble."
-_ONLY_IN_AN_ECHO = ("zorvexiquil", "quenthrabble")
+_ANY_QUESTION = "What do you remember about me?"
 
 
 def new_start(workdir: int | None = None) -> events.Started:
@@ -61,7 +62,10 @@ class _Recording:
         self.done = {event.place: event for event in logged if isinstance(event, events.Call)}
         self.sent_before = {event.session for event in logged if isinstance(event, events.Adding)}
         self.shown_stored: set[str] = set()
-        self.repeated_a_query = False
+        self.planned_decoys = decoys.planned_updates(history)
+        self.decoys_sent: list[tuple[decoys.Decoy, events.Searched]] = []
+        self.suspected = 0
+        self.asked: list[events.Searched | events.Answered] = []
         self.oracle = host.instance if isinstance(host.instance, Oracle) else None
         self.store, self.read_listing = Store(), contract.ListingReader()
         self.session = 0
@@ -85,28 +89,66 @@ class _Recording:
                         self.ask(position, question, setting)
                 for position, point in enumerate(session.scored_points if "update" in stages else ()):
                     if point.is_update:
-                        found = self.probe("update", position, point.text).memories
-                        self.repeated_a_query |= any(self.is_echo(memory, point.text) for memory in found)
-            echoes = "update" in stages and self.echoes()
+                        self.probe_update(position, point)
+            if "update" in stages:
+                self.probe_again()
+            self.require_a_sign_of_life()
         except HookError as error:
             failure = events.Failed(
                 hook=error.hook, session=self.session, error=str(error), timed_out=error.timed_out
             )
             self.sink(failure)
             return failure
-        self.sink(events.Finished(time=datetime.now(UTC), echoes=echoes))
+        self.sink(events.Finished(time=datetime.now(UTC), echoes=self.echoes(), probed_again=True))
         return None
 
-    def echoes(self) -> bool:
-        """Whether search gives back its own query, which would pass every probe."""
-        search = self.probe("echo", 0, NEVER_SAID)
-        if search.error:  # then the probes are all there is to go by
-            return self.repeated_a_query
-        return any(word in memory.text.lower() for memory in search.memories for word in _ONLY_IN_AN_ECHO)
+    def probe_update(self, position: int, point: Point) -> None:
+        """A decoy goes before the probe too, in case only the first search after a write is echoed."""
+        planned = point.id in self.planned_decoys
+        ready = decoys.decoys_for(point, self.history, self.session) if planned else []
+        self.send(ready[1:])
+        found = self.probe("update", position, point.text).memories
+        if any(self.may_be_an_echo(memory, point.text) for memory in found):
+            self.suspected += 1
+            if not planned and self.suspected <= decoys.MOST_SUSPECTED:
+                self.send(decoys.decoys_for(point, self.history, self.session))
+        self.send(ready[:1])
 
-    def is_echo(self, memory: Memory, query: str) -> bool:
+    def probe_again(self) -> None:
+        timeline = Timeline(self.history)
+        for position, point in enumerate(timeline.lasting_updates()):
+            if timeline.said_in(point) < self.session:
+                self.probe("lasting", position, point.text)
+
+    def send(self, chosen: Sequence[decoys.Decoy]) -> None:
+        for decoy in chosen:
+            position = sum(search.session == self.session for _, search in self.decoys_sent)
+            self.decoys_sent.append((decoy, self.probe("echo", position, decoy.query)))
+
+    def may_be_an_echo(self, memory: Memory, query: str) -> bool:
         """It has the gold's very words, and the system never showed that it had stored them."""
-        return query in memory.text and memory.text not in self.shown_stored
+        unshown = memory.text not in self.shown_stored and query not in self.shown_stored
+        return unshown and decoys.repeats_the_query(memory, query)
+
+    def echoes(self) -> bool:
+        if all(search.error for _, search in self.decoys_sent):  # then the probes are all there is to go by
+            return bool(self.suspected)
+        # A system that remembers its queries returns a decoy later.
+        found = {m.text: m for each in self.asked if isinstance(each, events.Searched) for m in each.memories}
+        unshown = [memory for text, memory in found.items() if text not in self.shown_stored]
+        return any(decoy.is_echoed_in([*search.memories, *unshown]) for decoy, search in self.decoys_sent)
+
+    def require_a_sign_of_life(self) -> None:
+        """A hook that has only ever failed may be down, and a short history would never show five errors."""
+        question = contract.Question(_ANY_QUESTION, None, [])
+        tries: dict[type[events.Asked], Callable[[], tuple[object, Fields]]] = {
+            events.Searched: lambda: self.search(_ANY_QUESTION, events.PROBE_K, self.setup, None, []),
+            events.Answered: lambda: self.attempt("answer", contract.as_answer, self.user, question, []),
+        }
+        for kind, again in tries.items():
+            errors = [each.error for each in self.asked if isinstance(each, kind)]
+            while errors and all(errors):
+                errors.append(again()[1].get("error"))
 
     def add(self, session: Session) -> None:
         if isinstance(done := self.done.get(("added", self.session)), events.Added):
@@ -176,11 +218,17 @@ class _Recording:
                 **call, purpose="question", position=position, setting=setting, memories=context
             )
             self.sink(search)
+        self.asked.append(search)
         answers = "qa" in setup.stages and setup.reader == SYSTEM_READER
-        if answers and not search.error and ("answered", *place) not in self.done:
-            asked = contract.Question(question.text, question.time, images)
-            text, call = self.attempt("answer", contract.as_answer, self.user, asked, list(search.memories))
-            self.sink(events.Answered(**call, position=position, setting=setting, text=text))
+        if answers and not search.error:
+            answer = self.done.get(("answered", *place))
+            if not isinstance(answer, events.Answered):
+                asked = contract.Question(question.text, question.time, images)
+                text, call = self.attempt(
+                    "answer", contract.as_answer, self.user, asked, list(search.memories)
+                )
+                self.sink(answer := events.Answered(**call, position=position, setting=setting, text=text))
+            self.asked.append(answer)
 
     def probe(self, purpose: events.Purpose, position: int, query: str) -> events.Searched:
         search = self.done.get((purpose, self.session, position, None))
@@ -197,6 +245,7 @@ class _Recording:
                     **call, purpose=purpose, position=position, memories=found[: events.PROBE_K]
                 )
             )
+        self.asked.append(search)
         return search
 
     def search(

@@ -9,7 +9,7 @@ from halu.records.base import Record
 from halu.records.memory import Memory
 from halu.records.usage import Usage
 
-Purpose = Literal["question", "update", "echo"]
+Purpose = Literal["question", "update", "lasting", "echo"]  # `echo` is a decoy's
 PROBE_K = 10  # what a search for an update asks for, whatever --k is
 
 
@@ -47,7 +47,7 @@ class Call(Record):
 
 
 class Asked(Call):
-    position: int = 0  # among the session's questions, or its points
+    position: int = 0  # among the session's questions, points or decoys, or among the updates that last
     setting: str | None = None  # such as `k=5`, if it was asked again for a sweep
 
 
@@ -117,6 +117,7 @@ class Finished(Record):
     event: Literal["finished"] = "finished"
     time: datetime
     echoes: bool = False  # a search for a fact that was never said returned it
+    probed_again: bool = False  # the updates that last were, which the first release did not do
 
 
 Event = Annotated[
@@ -126,4 +127,5 @@ Event = Annotated[
 
 def format_of(event: Event) -> int:
     """The first format version that has it."""
-    return 2 if isinstance(event, Listed) and event.changes else 1
+    lasting = isinstance(event, Searched) and event.purpose == "lasting"
+    return 2 if lasting or (isinstance(event, Listed) and event.changes) else 1

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from halu.records.events import Added, Answered, Asked, Call, Event, Finished, Listed, Searched, Started
 from halu.records.memory import Memory
+from halu.records.read_times import makes_up_times, undated
 from halu.records.store import StoreHistory
 
 
@@ -33,6 +34,10 @@ class Trace:
                 case Finished():
                     self.end = event
         self.store = StoreHistory(self.listed.values())
+        written = (memory for add in self.added.values() for memory in add.extracted or ())
+        self.made_up_times = not self.imported and makes_up_times(self.searched.values(), written)
+        if self.made_up_times:
+            self.searched = {place: undated(search) for place, search in self.searched.items()}
 
     @property
     def calls(self) -> list[Call]:

@@ -8,7 +8,7 @@ from pydantic import computed_field
 from halu.records.base import Record
 
 Task = Literal["coverage", "support", "update", "stale", "answer"]
-Scope = Literal["extracted", "store", "context", "current", "gold"]
+Scope = Literal["extracted", "store", "context", "current", "gold", "lasting"]
 VerdictKey = tuple[str, Task, Scope | None]  # with the item's id first
 
 # Each task's labels, the best one first.

@@ -136,6 +136,8 @@ class Explainer:
             *self._verdict("not flagged outdated", (item.id, "update", "current")),
             *self._verdict("old value served", (item.id, "stale", None)),
             *self._verdict("in the store at the end", (item.id, "coverage", "store")),
+            *self._verdict("new value served at the end", (item.id, "update", "lasting")),
+            *self._verdict("old value served at the end", (item.id, "stale", "lasting")),
             *([] if faults else [("outcome", update_kind(judged, item) or "unscored")]),
         ]
         yield from _section(item.id, lines)

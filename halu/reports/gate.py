@@ -9,7 +9,7 @@ from halu.records.metric import Unit
 from halu.reports.diagnosis import short_id
 from halu.reports.document import Block, Heading, Paragraph, ShellCommand, Table, Tone
 from halu.reports.overview import judge_agreement
-from halu.reports.wording import amount, counted, figure, inert, judge_name, number, shortened
+from halu.reports.wording import amount, counted, figure, inert, judge_name, listed, number, shortened
 
 _TONES: dict[GateOutcome, Tone] = {
     "pass": "good",
@@ -30,25 +30,43 @@ def gate_document(result: GateResult, most_items: int = 15) -> Iterator[Block]:
     allowed = " (allowed)" if result.outcome == "inconclusive" and result.allow_inconclusive else ""
     yield Heading(f"Gate on {settings['system']}: {_TITLES[result.outcome]}{allowed}")
     in_a_repeat = " in some repeat" if settings.get("repeats", 1) > 1 else ""
+    listed_already: set[str] = set()
     for check in result.checks:
         yield Paragraph(f"{_TITLES[check.outcome]}: {sentence(check)}", _TONES[check.outcome])
         if check.plan:
             yield Paragraph(advice(check.plan))
+        yield from map(Paragraph, _collapsed(check))
         if check.outcome == "fail" and check.change and (worse := check.change.regressions):
             yield Paragraph(
                 f"{counted(len(worse), 'item')} went from right to wrong{in_a_repeat}, "
                 f"and {check.change.improvements:,} the other way:"
             )
+            worse = tuple(each for each in worse if each.item not in listed_already)
+            listed_already.update(each.item for each in worse)
             rows = [(short_id(r.item), r.kind or "", shortened(r.text or "", 90)) for r in worse[:most_items]]
-            yield Table((), rows, text_columns=3)
+            yield Table((), rows, text_columns=3) if rows else Paragraph("They are listed above.", "quiet")
             if len(worse) > len(rows):
                 yield Paragraph(f"And {len(worse) - len(rows):,} more, which --format json lists.", "quiet")
+    yield from (Paragraph(warning, "warning") for warning in _fallen(result))
     yield from map(Paragraph, result.notes)
     for way in result.ways_on:
         yield Paragraph(way.purpose)
         yield from map(ShellCommand, way.commands)
     judged = f"Judge: {judge_name(settings)}. Reader: {settings['reader']}. {judge_agreement(settings) or ''}"
     yield Paragraph(judged, "quiet")
+
+
+def _collapsed(check: Check, most: int = 10) -> Iterator[str]:
+    if users := check.change.collapses if check.change else ():
+        named = [f"{each.user} ({each.before:.1%} to {each.after:.1%})" for each in users[:most]]
+        rest = [f"{len(users) - most:,} more"] * (len(users) > most)
+        yield f"It collapsed for {counted(len(users), 'user')}: {listed(named + rest)}."
+
+
+def _fallen(result: GateResult) -> Iterator[str]:
+    if result.fell:
+        named = [f"{e.metric} ({number(e.before, e.unit)} to {number(e.after, e.unit)})" for e in result.fell]
+        yield f"Clearly worse than the baseline, though no rule fails for it: {listed(named)}."
 
 
 def sentence(check: Check) -> str:
@@ -71,6 +89,8 @@ def sentence(check: Check) -> str:
             f"(bounds {amount(low, unit).removesuffix(' points')} to {amount(high, unit)})"
         )
     )
+    if change.cut_off:
+        moved = f"apart from {counted(change.cut_off, 'gain')} that fewer results explain, {moved}"
     asked = "It may get worse by" if rule.kind == "max_drop" else "It must be shown to gain"
     return f"{went} on {counted(check.figure.n, 'item')}: {moved}. {asked} {amount(rule.limit, unit)}."
 
@@ -148,7 +168,8 @@ def junit(result: GateResult) -> str:
     for check, tag in zip(result.checks, found, strict=True):
         name = inert(f"{check.rule.metric} {check.rule.kind} {check.rule.limit:g}")
         case = ElementTree.SubElement(suite, "testcase", classname="halu.gate", name=name)
-        lines = [sentence(check), *([advice(check.plan)] if check.plan else []), *result.notes]
+        lines = [sentence(check), *([advice(check.plan)] if check.plan else []), *_collapsed(check)]
+        lines += [*_fallen(result), *result.notes]
         for way in result.ways_on:
             lines += [way.purpose, *(ShellCommand(words).line for words in way.commands)]
         lines += [

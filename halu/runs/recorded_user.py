@@ -1,6 +1,7 @@
 """One user, loaded once: the gold, the trace, and the items that they make."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
 
 from halu.memory_points.history import History, Question
@@ -30,6 +31,21 @@ class RecordedUser:
             if not self.echoes:
                 self._add_updates(number)
             self._add_questions(number)
+
+    @cached_property
+    def lasting(self) -> list[UpdateItem]:
+        """The updates that still hold at the end, each with the probe that was sent then."""
+        if not (self.updates and self.trace.end and self.trace.end.probed_again):
+            return []
+        last, first = len(self.history.sessions) - 1, {item.point.id: item for item in self.updates}
+        return [
+            replace(
+                first[point.id],
+                probe=self.trace.searched.get(("lasting", last, position), first[point.id].probe),
+                ended=tuple(self.timeline.ended_by(point, last)),
+            )
+            for position, point in enumerate(self.timeline.lasting_updates())
+        ]
 
     def _place(self, kind: str, session: int, position: int) -> tuple[str, int]:
         return item_id(self.history.id, kind, session, position), session

@@ -1,0 +1,49 @@
+"""What a gate holds a run to when it is given a baseline and no rule."""
+
+from collections.abc import Iterator, Mapping
+from math import sqrt
+
+from halu.analysis.margins import Plan
+from halu.analysis.pairing import Pair
+
+GATED = (
+    "update.accuracy",
+    "update.lasting",
+    "update.stale_in_store",
+    "update.retention",
+    "extraction.recall",
+    "extraction.precision",
+    "qa.ceiling",
+    "retrieval.recall",
+    "retrieval.foreign",
+)
+# These never hold up a pass, and appear among the rules only where they fail.
+WATCHED = ("retrieval.unsupported", "retrieval.misdated", "qa.correct")
+_FALSE_ALARMS = 0.04  # how often an unchanged system may fail one of the rules, however noisy it is
+
+# The share of verdicts that a margin allows to flip between two runs of one system. A leak is no such noise.
+_FLIPS, _LEAKS = 0.1, 0.001
+_STANDARD_ERRORS = 4
+_WIDEST = 0.2
+
+
+def default_metrics(pairs: Mapping[str, Pair]) -> Iterator[str]:
+    """Those that both runs measure, with one for retrieval."""
+    measured = [name for name in GATED if None not in (pairs[name].before.value, pairs[name].after.value)]
+    # The ceiling asks more than recall, but where it is low to begin with, it has little room to fall.
+    ceiling, recall = (pairs[name].before.value or 0 for name in ("qa.ceiling", "retrieval.recall"))
+    spare = "retrieval.recall" if "qa.ceiling" in measured and ceiling >= recall / 2 else "qa.ceiling"
+    return (name for name in measured if name != spare)
+
+
+def default_margin(metric: str, items: int, plan: Plan | None = None) -> float:
+    """`items` is the baseline's count, so that nothing about the run under test can widen it."""
+    if plan:
+        return round(min(plan.smallest_margin * sqrt(plan.items / items), 1.0), 3)
+    flips = _LEAKS if metric == "retrieval.foreign" else _FLIPS
+    return round(min(_STANDARD_ERRORS * sqrt(flips / items), _WIDEST), 3)
+
+
+def proof_among(rules: int) -> float:
+    """How sure the lower bound of each must be."""
+    return 1 - _FALSE_ALARMS / (rules + len(WATCHED))
