@@ -6,7 +6,7 @@ from support import cli, halumem_point, halumem_user, run, values, write_lines
 
 import halu
 from halu.api.exchange import import_run
-from halu.benchmarks.halumem.results import split_context
+from halu.benchmarks.result_values import split_context
 
 
 def result_line(response="Porto", found=("Ana lives in Porto", "Ana lives in Lyon")):

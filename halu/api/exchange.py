@@ -7,11 +7,13 @@ from typing import TextIO
 from halu.analysis.baseline import write_baseline
 from halu.analysis.gate import MOST_DOUBTFUL
 from halu.api.results import Run
-from halu.benchmarks.result_files import Recordings
+from halu.benchmarks.registry import OWN_DATA
+from halu.benchmarks.result_values import FAILED
 from halu.config import ConfigLike, load_config
-from halu.errors import IncompleteError, InputError
+from halu.errors import IncompleteError
 from halu.exchange.exporting import export_results
 from halu.exchange.importing import import_answers, import_recordings
+from halu.inputs.answers.fields import AnswerFields
 from halu.inputs.recognition import benchmark_of_results
 from halu.records.manifest import IMPORTED
 from halu.runs.folder import RunFolder
@@ -27,19 +29,33 @@ def import_run(
     dataset: Path | None = None,
     format: str | None = None,
     fresh: bool = False,
+    fields: AnswerFields | None = None,
     config: ConfigLike = None,
 ) -> Run:
-    config, folder = load_config(config), RunFolder(out)
-    found = benchmark_of_results(results, format).read_results(results, verdicts)
-    if isinstance(found, Recordings):
+    config, folder, fields = load_config(config), RunFolder(out), fields or AnswerFields()
+    # Fields are named only in a file of answers, so then its content need not be recognised.
+    benchmark = benchmark_of_results(results, format) if format or fields == AnswerFields() else OWN_DATA
+    if recordings := benchmark.read_results(results, verdicts):
         if dataset:
             log.warning("--dataset is not used: %s holds its own gold.", results)
-        judged = import_recordings(results, found, folder, fresh=fresh)
-    elif dataset := dataset or config.run.dataset:
-        judged = import_answers(results, found, verdicts or results, dataset, folder, fresh=fresh)
+        judged = import_recordings(results, recordings, folder, fresh=fresh)
     else:
-        raise InputError(f"{results} has only answers. Name the questions' data set with --dataset.")
-    return Run(folder.path, IMPORTED if judged else None, config)
+        judged = import_answers(results, verdicts, dataset or config.run.dataset, fields, folder, fresh=fresh)
+    run = Run(folder.path, IMPORTED if judged else None, config)
+    failed, answers = failed_answers(run)
+    if failed:
+        log.warning(
+            "%d of the %d answers in %s are empty or an error message. They are unscored, and not wrong.",
+            *(failed, answers, results),
+        )
+    return run
+
+
+def failed_answers(run: Run) -> tuple[int, int]:
+    """How many of an imported run's answers failed, and how many it has."""
+    tables = run.repeats[0]
+    failed = sum(count for why, count in tables.totals.unscored_reasons.items() if why.startswith(FAILED))
+    return failed, tables.frames["questions"].height
 
 
 def export_run(run: Run, format: str, file: TextIO) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
-from halu.benchmarks.result_files import Answers, ExportedRun, Recordings
+from halu.benchmarks.result_files import ExportedRun, Recordings
 from halu.benchmarks.scoring import AnswerTerms, BenchmarkMetric, Breakdown, QuestionResult, Scores
 from halu.benchmarks.sources import Source
 from halu.files import Located
@@ -98,7 +98,9 @@ class Benchmark:
     exports: Mapping[str, Callable[[ExportedRun, TextIO], None]] = {}  # by name for `halu export --format`
 
     def recognises_results(self, first: Mapping[str, Any]) -> bool:
+        """Only for result files that hold their own gold. Files of answers alone are read for every data set."""
         return False
 
-    def read_results(self, path: Path, verdicts: Path | None) -> Recordings | Answers:
-        raise NotImplementedError
+    def read_results(self, path: Path, verdicts: Path | None) -> Recordings | None:
+        """None if its result files hold answers alone."""
+        return None

@@ -30,20 +30,6 @@ class Recordings:
     verdicts: VerdictFile | None
 
 
-class Grade(NamedTuple):
-    response: str  # that was graded
-    correct: bool
-
-
-@dataclass(frozen=True)
-class Answers:
-    """A file of answers alone, to the questions of a data set. Keys are the questions' `metadata["id"]`."""
-
-    responses: Mapping[str, str]
-    grades: Mapping[str, Grade]
-    graders: tuple[str, ...] = ()  # the models that graded
-
-
 class ExportedUser(NamedTuple):
     history: History
     trace: Trace

@@ -7,13 +7,21 @@ import click
 from halu.cli.command import (
     PATH,
     BenchmarkChoice,
+    Decorator,
     command,
     config_option,
     out_option,
     reads_data,
     run_argument,
+    say,
     verdicts_option,
 )
+
+
+def _field_option(what: str, meaning: str) -> Decorator:
+    return click.option(
+        f"--{what}-field", what, metavar="FIELD", help=f"Where a file of answers has {meaning}."
+    )
 
 
 @command("import")
@@ -25,6 +33,13 @@ from halu.cli.command import (
     "--format", type=BenchmarkChoice(lambda each: [each.results_format]), help="[default: told by content]"
 )
 @click.option("--fresh", is_flag=True, help="Set aside what is in the folder, and start again.")
+@_field_option("rows", "the rows to import; a.b is the field b of the object a")
+@_field_option("question", "a question's text")
+@_field_option("id", "a question's id")
+@_field_option("user", "the user's id")
+@_field_option("answer", "the system's answer")
+@_field_option("verdict", "the verdict")
+@_field_option("context", "what was retrieved")
 @reads_data
 @config_option
 def import_(
@@ -35,15 +50,32 @@ def import_(
     format: str | None,
     fresh: bool,
     config: Path | None,
+    **fields: str | None,
 ) -> None:
-    """Make a run from a benchmark's result file, to use what was already paid for."""
-    from halu.api.exchange import import_run
+    """Make a run from a benchmark's result file, to use what was already paid for.
+
+    Exit 3 if over 2% of its answers are empty or error messages.
+    """
+    from halu.analysis.gate import MOST_DOUBTFUL
+    from halu.api.exchange import failed_answers, import_run
     from halu.cli.results import show_report
+    from halu.inputs.answers.fields import AnswerFields
 
     run = import_run(
-        results, out=out, verdicts=verdicts, dataset=dataset, format=format, fresh=fresh, config=config
+        results,
+        out=out,
+        verdicts=verdicts,
+        dataset=dataset,
+        format=format,
+        fresh=fresh,
+        fields=AnswerFields(**fields),
+        config=config,
     )
     show_report(run, "text")
+    failed, answers = failed_answers(run)
+    if failed > MOST_DOUBTFUL * answers:
+        say(f"Incomplete: {failed:,} of {answers:,} answers failed. The figures describe only the others.")
+        click.get_current_context().exit(3)
 
 
 @command("export")

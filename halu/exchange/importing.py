@@ -1,27 +1,31 @@
 """Makes a run of a benchmark's result file."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from halu.benchmarks.result_files import Answers, Grade, Recordings
-from halu.config import STAGES, RunSettings
+from halu.benchmarks.registry import benchmark_named
+from halu.benchmarks.result_files import Recordings
+from halu.config import STAGES, RunSettings, Stage
 from halu.errors import InputError
+from halu.exchange.answered import AnsweredQuestions, listed
+from halu.exchange.matching import Asked, QuestionIndex, wording
 from halu.files import sha256_of
 from halu.files.journal import Journal
 from halu.formats import native
+from halu.inputs.answers.fields import AnswerFields
+from halu.inputs.answers.reading import AnswerFile, read_answers, read_verdicts
 from halu.memory_points.history import History
 from halu.recording.selection import select
-from halu.records.events import Answered, Event, Finished, Searched
+from halu.records.events import Event, Finished
 from halu.records.manifest import IMPORTED, DataInfo, JudgeInfo, Manifest, Setup, SystemInfo
-from halu.records.verdicts import Task, Verdict, VerdictKey
+from halu.records.verdicts import Task, Verdict, VerdictKey, item_id
 from halu.runs.folder import RunFolder, UserFolder
-from halu.runs.items import QuestionItem
 from halu.runs.recorded_user import RecordedUser
 from halu.runs.resume import new_manifest, start_afresh, start_or_resume
-from halu.text.english.abstention import abstains
 
 log = logging.getLogger("halu")
 
@@ -58,69 +62,70 @@ def _survey(path: Path, recordings: Recordings) -> tuple[DataInfo, dict[str, int
 
 
 def import_answers(
-    path: Path, answers: Answers, graded_in: Path, dataset: Path, folder: RunFolder, *, fresh: bool
+    path: Path,
+    verdicts: Path | None,
+    dataset: Path | None,
+    fields: AnswerFields,
+    folder: RunFolder,
+    *,
+    fresh: bool,
 ) -> bool:
     """Returns whether verdicts came with them."""
-    responses, asked = answers.responses, set[str]()
-
-    def is_answered(history: History) -> bool:
-        ids = {id for id, _, _ in _question_ids(history)}
-        asked.update(ids)
-        return not ids.isdisjoint(responses)
-
-    selection = select(RunSettings(dataset=dataset), is_answered)
-    data = selection.info
-    if not data.users:
-        raise InputError(f"{path} answers no question of {dataset}: its first is {next(iter(responses))!r}.")
-    if unknown := responses.keys() - asked:
-        log.warning("%d answers, such as %s, are to no question of %s.", len(unknown), min(unknown), dataset)
-    if missing := len(asked - responses.keys()):
-        note = f"{missing:,} of {len(asked):,} questions have no answer, and are left out as the official scorer does."
-        data = data.model_copy(update={"notes": (*data.notes, note)})
+    answers = read_answers(path, fields, with_verdicts=not verdicts)
+    _require_answers(answers)
+    if not dataset:
+        raise InputError(f"{path} has only answers. Name the questions' data set with --dataset.")
+    graded = read_verdicts(verdicts, fields) if verdicts else answers
+    index, named = QuestionIndex(), {name for row in answers.rows for name in (row.id, wording(row.question))}
+    selection = select(RunSettings(dataset=dataset), lambda history: bool(index.add(history) & named))
+    answered = AnsweredQuestions(answers, graded, index, dataset)
+    by_user: defaultdict[str, list[Asked]] = defaultdict(list)
+    for asked in sorted(answered.rows):
+        by_user[asked.user].append(asked)
+    digests = {id: digest for id, digest in selection.info.users.items() if id in by_user}
+    notes = tuple(_notes(selection.info, answered, index.count))
+    data = selection.info.model_copy(update={"users": digests, "notes": notes})
     # Other answers make another run, so the file's hash stands in for the system's.
-    system = SystemInfo(name=IMPORTED, version=sha256_of(path)[:12])
+    options = {f"{what}_field": name for what, name in vars(fields).items() if name and what != "verdict"}
+    system = SystemInfo(name=IMPORTED, version=sha256_of(path)[:12], options=options)
+    stages: tuple[Stage, ...] = ("retrieval", "qa") if answered.has_contexts else ("qa",)
 
-    def graded(user: RecordedUser) -> Iterator[tuple[VerdictKey, Verdict]]:
-        for item in user.questions:
-            yield (
-                (item.id, "answer", None),
-                _verdict(item, answers.grades.get(str(item.question.metadata["id"]))),
-            )
+    def verdicts_on(user: RecordedUser) -> Iterator[tuple[VerdictKey, Verdict]]:
+        for asked in by_user[user.history.id]:
+            item = item_id(asked.user, "question", asked.session, asked.position)
+            yield (item, "answer", None), answered.verdict(asked)
 
-    with _started(folder, new_manifest(data, system, Setup(reader=IMPORTED, stages=("qa",))), fresh):
+    with _started(folder, new_manifest(data, system, Setup(reader=IMPORTED, stages=stages)), fresh):
         users = {user.id: user for user in folder.unfinished}
         for history in selection.histories(set(users)):
-            _write_user(users[history.id], history, _answer_events(history, answers))
-        if answers.grades:
-            judge = _imported_judge(graded_in, ("answer",), models=list(answers.graders))
-            _write_verdicts(folder, judge, graded)
+            events = (event for asked in by_user[history.id] for event in answered.events(asked))
+            _write_user(users[history.id], history, events)
+        if graded.verdict_field:
+            log.info("The verdicts are those in the field %s of %s.", graded.verdict_field, graded.path)
+            judge = _imported_judge(graded.path, ("answer",), models=graded.graders)
+            _write_verdicts(folder, judge, verdicts_on)
             folder.save_judge(judge)
-    return bool(answers.grades)
+    return bool(graded.verdict_field)
 
 
-def _question_ids(history: History) -> Iterator[tuple[str, int, int]]:
-    """Each question that has an id in its data set, with its session and position."""
-    for number, session in enumerate(history.sessions):
-        for position, question in enumerate(session.questions):
-            if "id" in question.metadata:
-                yield str(question.metadata["id"]), number, position
+def _require_answers(file: AnswerFile) -> None:
+    if file.answer_field:
+        return
+    fault = f"--answer-field names their field, one of {listed(file)}."
+    if file.verdict_field:
+        raise InputError(
+            f"{file.path} has verdicts, but no answers. Give the file of answers, and this one as --verdicts. "
+            f"If it has answers, {fault}"
+        )
+    raise InputError(f"{file.path} has no answers under a usual name. {fault}")
 
 
-def _answer_events(history: History, answers: Answers) -> Iterator[Event]:
-    for id, session, position in _question_ids(history):
-        if id in answers.responses:
-            # A question was asked only if it has a search, though the file does not say what that found.
-            yield Searched(session=session, position=position, purpose="question")
-            yield Answered(session=session, position=position, text=answers.responses[id])
-
-
-def _verdict(item: QuestionItem, grade: Grade | None) -> Verdict:
-    if not grade:
-        return Verdict(unscored="the file has no verdict on it")
-    if grade.response != item.response:
-        return Verdict(unscored="the file's verdict is on another answer")
-    wrong = "omission" if abstains(grade.response) else "hallucination"  # a grade says only yes or no
-    return Verdict(label="correct" if grade.correct else wrong)
+def _notes(data: DataInfo, answered: AnsweredQuestions, questions: int) -> Iterator[str]:
+    rows = answered.rows
+    yield from benchmark_named(data.benchmark).notes(len(rows), sum(asked.unanswerable for asked in rows))
+    if missing := questions - len(rows):
+        yield f"{missing:,} of {questions:,} questions have no answer in the file, and are left out."
+    yield from answered.notes()
 
 
 @contextmanager
@@ -155,6 +160,10 @@ def _write_verdicts(
     verdicts_on: Callable[[RecordedUser], Iterable[tuple[VerdictKey, Verdict]]],
 ) -> None:
     for attempt, user in folder.recorded():
+        # A failed answer is unscored already, whatever a script's judge made of it.
+        failed = {item.id for item in user.questions if item.answer and not item.answer.by_system}
         attempt.verdicts(judge).unlink(missing_ok=True)
         with Journal(attempt.verdicts(judge)) as journal:
-            journal.write_all(verdict.on(key, IMPORTED) for key, verdict in verdicts_on(user))
+            journal.write_all(
+                each.on(key, IMPORTED) for key, each in verdicts_on(user) if key[0] not in failed
+            )

@@ -6,10 +6,10 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 from halu.errors import InputError
-from halu.files import limits
+from halu.files import archives, limits
 from halu.files.decoding import NAMED_ENCODING, decoded
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
@@ -61,9 +61,11 @@ class _AsUtf8(io.RawIOBase):
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
-    """Open a user's file, gzipped or not. A failure to read it becomes an `InputError`."""
+    """Open a user's file, gzipped or not, or one in a zip file. A failure to read it becomes an `InputError`."""
     try:
-        with path.open("rb") as raw:
+        archive = archives.archive_of(path)
+        with archives.open_member(archive, path) if archive else path.open("rb") as file:
+            raw = cast(io.BufferedReader, file)  # a file in a zip can peek too
             if not raw.peek(2).startswith(GZIP):
                 yield raw
                 return
@@ -89,6 +91,9 @@ def open_text(path: Path, *, data: bool = True) -> Iterator[TextIO]:
     with open_bytes(path) as stream:
         start = stream.peek(32)[:32]
         if kind := next((kind for mark, kind in _NOT_TEXT.items() if start.startswith(mark)), None):
+            names = archives.members(path) if start.startswith(ZIP) else None
+            if names is not None and (exactly := archives.kind_of(names)) != archives.WORKBOOK:
+                kind = exactly
             raise InputError(f"{path}: this is {kind}.")
         pieces = decoded(path, stream, NAMED_ENCODING.get() if data else None)
         yield io.TextIOWrapper(io.BufferedReader(_AsUtf8(pieces)), encoding="utf-8-sig")

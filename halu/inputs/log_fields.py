@@ -54,6 +54,11 @@ class LogFields:
     text: str | None = None
     roles: Mapping[str, str] = field(default_factory=dict)  # the log's name of a role, to ours
 
+    @property
+    def is_own_format(self) -> bool:
+        """Whoever names a log's messages, roles or texts has no export or trace in a known format."""
+        return bool(self.messages or self.role or self.text)
+
     def get(self, record: Any, what: str) -> Any:
         """The first value that fits. Letter case and `_` in field names don't matter."""
         given = getattr(self, what, None)

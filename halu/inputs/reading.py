@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, repeat
+from itertools import chain
 from pathlib import Path
 
 from halu.benchmarks.contract import Benchmark
 from halu.errors import InputError
-from halu.files import Located, open_text
+from halu.files import Located
 from halu.formats.problems import OnProblem, Problem
-from halu.inputs import native, sheets, tables
+from halu.inputs import chat_exports, native, sheets, tables
 from halu.inputs.datasets import benchmark_users
 from halu.inputs.drafts import UserDraft
 from halu.inputs.joining import Sheets
 from halu.inputs.log_fields import LogFields
 from halu.inputs.logs import Logs
 from halu.inputs.recognition import recognise
+from halu.inputs.traces.spans import is_span
 from halu.memory_points.history import History
 
 ReadHistories = Callable[[Path], Iterator[History]]
@@ -39,8 +40,13 @@ def read_inputs(inputs: Inputs, report: OnProblem, named: ReadHistories) -> Iter
     `named` reads a data set that is given by a name or as a folder.
     """
     reader = _Reader(inputs.fields, report, named)
+    exports = {path: files for path in inputs.files if (files := chat_exports.files_in(path))}
     for path in inputs.files:
-        reader.read(path)
+        for file in exports.get(path, ()):
+            # Only several exports need their accounts, so that one reads the same packed and unpacked.
+            reader.read_json(file, chat_exports.account_of(path, file) if len(exports) > 1 else None)
+        if path not in exports:
+            reader.read(path)
     for path in inputs.points:
         reader.read_tables(path, "point")
     for path in inputs.questions:
@@ -73,21 +79,25 @@ class _Reader:
     def read(self, path: Path) -> None:
         if path.is_dir() or not path.exists():  # it may be a name, such as synthetic:demo
             self.datasets.append(self._named_dataset(path))
-        elif path.is_file() and _is_table(path):  # a pipe can be read only once, so it must hold JSON
+        elif path.is_file() and tables.is_table(path):  # a pipe can be read only once, so it must hold JSON
             self.read_tables(path, None)
         else:
-            self._read_json(path)
+            self.read_json(path)
 
     def read_tables(self, path: Path, kind: sheets.RowKind | None) -> None:
+        def is_log(titles: Sequence[str]) -> bool:
+            return self._fields.is_header(titles) or is_span(dict.fromkeys(titles, ""))
+
         def is_header(titles: Sequence[str]) -> bool:
-            return sheets.is_header(titles) or self._fields.is_header(titles)
+            return sheets.is_header(titles) or is_log(titles)
 
         found = list(tables.read_tables(path, is_header, self._report))
         if not found:
             raise InputError(
                 f"{path}: this is {'not' if kind else 'neither JSON nor'} a sheet with a header in its first "
                 f"{tables.ROWS_ABOVE_HEADER} rows. Points need the columns user, session and text; questions user, "
-                "question and answer; messages role and content, or what --role-field and --text-field name."
+                "question and answer; pairs input and output; messages role and content, "
+                "or what --role-field and --text-field name."
             )
         for table in found:
             titles = table.header.value
@@ -95,18 +105,14 @@ class _Reader:
                 self._report(
                     Problem.at(table.header, "empty-sheet", "no rows are below this header", "warning")
                 )
-            if kind or sheets.holds_gold(titles) or not self._fields.is_header(titles):
+            if kind or sheets.holds_gold(titles) or not is_log(titles):
                 self.sheets.replaces_gold |= sheets.is_review(table)
                 self.sheets.add(sheets.read(table, kind, self._report))
                 continue
-            for row in table.rows:
-                if any(cell != "" for cell in row.value[len(titles) :]):
-                    self._report(tables.too_wide(row, table))
-                self.logs.add(
-                    row._replace(value=dict(zip(titles, chain(row.value, repeat("")), strict=False)))
-                )
+            for record in tables.records(table, self._report):
+                self.logs.add(record)
 
-    def _read_json(self, path: Path) -> None:
+    def read_json(self, path: Path, user: str | None = None) -> None:
         format, lines = recognise(path, self._fields)
         if isinstance(format, Benchmark):
             users = benchmark_users(format, lines, self._report)
@@ -117,17 +123,8 @@ class _Reader:
             self.datasets.append(native.drafts(lines, self._report))
         else:
             for line in lines:
-                self.logs.add(line)
+                self.logs.add(line, [{"user_id": user}] if user else ())
 
     def _named_dataset(self, path: Path) -> Iterator[UserDraft]:
         for history in self._named(path):
             yield UserDraft.of(Located(None, path, 0), history, self._report)
-
-
-def _is_table(path: Path) -> bool:
-    if tables.is_workbook(path):
-        return True
-    with open_text(path) as file:
-        lines = (line.strip("\ufeff\x1a \t") for line in file.read(1 << 16).split("\n"))
-    start = next((line for line in lines if line and not line.startswith(("//", "#", "```"))), "{")
-    return not start.startswith("{") and not (start.startswith("[") and start[1:].lstrip()[:1] in "{[]")

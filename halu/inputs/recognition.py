@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from halu.benchmarks.contract import Benchmark
-from halu.benchmarks.registry import BENCHMARKS
+from halu.benchmarks.registry import BENCHMARKS, OWN_DATA
 from halu.errors import InputError
 from halu.files import Located, read_json_values
 from halu.inputs import native
+from halu.inputs.chat_exports import is_exported_chat
 from halu.inputs.log_fields import LogFields
+from halu.inputs.tables import is_table
+from halu.inputs.traces.finding import spans_in
 
 _DATA_SETS = "; ".join(
     [
@@ -45,11 +48,16 @@ def _format_of(first: Any, logs: LogFields | None) -> Benchmark | Literal["nativ
         return "native"
     if sure := next((each for each in BENCHMARKS if each.recognises(fields)), None):
         return sure
-    if logs and (logs.recognises(first) or logs != LogFields()):
+    if logs and (_is_log(first, logs) or logs != LogFields()):
         return "log"
     if native.has_kind(fields):
         return "native"
     return next((each for each in BENCHMARKS if each.resembles(fields)), None)
+
+
+def _is_log(first: Any, fields: LogFields) -> bool:
+    chats = [first, *(fields.inner(first) or [])[:3]]
+    return fields.recognises(first) or any(map(is_exported_chat, chats)) or any(spans_in(first, fields))
 
 
 def _file_in(folder: Path) -> Path:
@@ -59,14 +67,10 @@ def _file_in(folder: Path) -> Path:
 
 
 def benchmark_of_results(path: Path, format: str | None) -> Benchmark:
-    """Whose result file this is. `format` overrules its content."""
-    readers = [each for each in BENCHMARKS if each.results_format]
+    """Whose result file this is. `format` overrules its content. Answers alone can be to any data set."""
     if format:
-        return next(each for each in readers if each.results_format == format)
-    if (first := next(read_json_values(path), None)) is None:
-        raise InputError(f"{path}: the file is empty.")
-    for each in readers:
-        if isinstance(first.value, dict) and each.recognises_results(first.value):
-            return each
-    formats = " or ".join(str(each.results_format) for each in readers)
-    raise first.error(f"this is not a result file that halu knows. --format {formats} says what is missing.")
+        return next(each for each in BENCHMARKS if each.results_format == format)
+    if not (path.is_file() and is_table(path)) and (first := next(read_json_values(path), None)):
+        fields = first.value if isinstance(first.value, dict) else {}
+        return next((each for each in BENCHMARKS if each.recognises_results(fields)), OWN_DATA)
+    return OWN_DATA

@@ -9,12 +9,12 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, TextIO
 
 from halu.errors import HaluError, InputError
-from halu.files import Located, limits, open_text, replacing
+from halu.files import Located, archives, limits, open_text, replacing
 from halu.files.opening import ZIP, open_bytes
 from halu.files.storing import replacing_bytes
 from halu.formats.problems import OnProblem, Problem
@@ -50,6 +50,24 @@ def is_workbook(path: Path) -> bool:
         return False
     with open_bytes(path) as file:
         return file.peek(4).startswith(ZIP)
+
+
+def is_table(path: Path) -> bool:
+    if is_workbook(path):
+        return True
+    with open_text(path) as file:
+        lines = (line.strip("\ufeff\x1a \t") for line in file.read(1 << 16).split("\n"))
+    start = next((line for line in lines if line and not line.startswith(("//", "#", "```"))), "{")
+    return not start.startswith("{") and not (start.startswith("[") and start[1:].lstrip()[:1] in "{[]")
+
+
+def records(table: SheetTable, report: OnProblem) -> Iterator[Located]:
+    """Each row as the JSON object that it stands for."""
+    titles = table.header.value
+    for row in table.rows:
+        if any(cell != "" for cell in row.value[len(titles) :]):
+            report(too_wide(row, table))
+        yield row._replace(value=dict(zip(titles, chain(row.value, repeat("")), strict=False)))
 
 
 def read_tables(path: Path, is_header: IsHeader, report: OnProblem) -> Iterator[SheetTable]:
@@ -130,6 +148,10 @@ def _separator(line: str, is_header: IsHeader) -> str | None:
 def _tabs(path: Path) -> Iterator[list[Located]]:
     import openpyxl
 
+    if (names := archives.members(path)) is not None and (
+        kind := archives.kind_of(names)
+    ) != archives.WORKBOOK:
+        raise InputError(f"{path}: this is {kind}.")
     with open_bytes(path) as file:
         packed = file.read(limits.LINE.most + 1)
     if len(packed) > limits.LINE.most:
@@ -144,6 +166,8 @@ def _tabs(path: Path) -> Iterator[list[Located]]:
                 tabs = [list(_tab_rows(path, tab)) for tab in book.worksheets if tab.sheet_state == "visible"]
     except HaluError:
         raise
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{path}: this zip archive or workbook is cut off or damaged ({error}).") from error
     except Exception as error:  # a damaged workbook makes openpyxl raise errors of every kind
         raise InputError(
             f"{path}: cannot be read as an XLSX workbook ({str(error)[:100]}). Save it as XLSX or CSV."

@@ -1,4 +1,4 @@
-"""Times as data sets spell them, and the time stamps that stores put in front of a memory."""
+"""Times as data sets spell them, and the time stamps that stores put in front of a memory or behind it."""
 
 import re
 import unicodedata
@@ -23,6 +23,30 @@ _LEADING_STAMP = re.compile(
     rf"\s*(?:[-*•]\s+)?(?:[\[(]({_STAMP})[\])]\s*[:|–—-]?|({_STAMP})\s*(?::(?!\d)|[\]|\t–—]|-\s))\s*",
     re.IGNORECASE,
 )
+# Labels of the time at which a memory was made or became true. "Due" or "born" makes a date part of the fact.
+_LABEL = (
+    r"(?:(?:event|session|reference|document|conversation|memory)[ _]?(?:time|date)|time(?:stamp)?|ts|when"
+    r"|date(?:d|time|[ _]range)?|as of|valid(?:[ _]?(?:at|from))?|on|at"
+    r"|(?:last[ _])?(?:mention(?:ed)?|created|updated|recorded|noted|saved|stored|added|said|observed|learned)"
+    r"(?:[ _]?(?:at|on|in|time|date))?)(?: ?[:=] ?| )"
+)
+_NO_TIME = r"(?:none|null|(?:date )?unknown)"
+_BRACKETED_STAMP = re.compile(
+    rf"[\[(](?P<label>{_LABEL})?(?:(?P<stamp>{_STAMP})|{_NO_TIME})"
+    rf"(?P<range> (?:[-–—]|to) (?:(?P<end>{_STAMP})|present|now|{_NO_TIME}))?(?:[,;] (?P<more>[^\[\]()]+))?[\])]"
+    r"(?P<after>\.?(?: ?// ?\w+)?)\s*$",
+    re.IGNORECASE,
+)
+_SEPARATED_STAMP = re.compile(
+    rf"(?:\t| [-–—|@] |(?<=[.,;]) (?=[a-z_ ]+[:=]))(?P<label>{_LABEL})?(?P<stamp>{_STAMP})\.?\s*$",
+    re.IGNORECASE,
+)
+_ASKS_FOR_A_DATE = re.compile(
+    r"(?:\d{4}|\b(?:birthday|birth|born|date|anniversary|deadline|due|on|from|since|until|is|was)\b\W*)$",
+    re.IGNORECASE,
+)
+_MAY_END_IN_A_STAMP = re.compile(r"[\d\])]")  # most memories fail this quick test
+_LONGEST_TRAILING = 200
 _DAY_AND_MONTH = re.compile(r"(?<![\w:./-])(\d\d?)([-/.]| ) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _EPOCH = re.compile(r"\d{10}(?:\d{3}|\.\d+)?")
 # A weekday or a zone's name in brackets, and the GMT of GMT+2, which dateutil would read as GMT-2.
@@ -125,6 +149,45 @@ def split_stamp(text: str) -> tuple[datetime | None, str]:
         return _parse(match[1] or match[2], None, UTC), text[match.end() :]
     except ValueError:
         return None, text[match.end() :]
+
+
+def stamp_in_front(text: str) -> tuple[datetime | None, str]:
+    """`likes tea (event_time: 2025-03-04)` as its time and `[2025-03-04] likes tea`. Other texts stay as they are.
+
+    The stamp is moved and not dropped, since a system's own `answer` may read nothing but the text.
+    """
+    last = text.rstrip().rpartition("\n")[2]
+    if not _MAY_END_IN_A_STAMP.search(last[-24:]) or _line_with_stamp_in_front(last) == last:
+        return None, text
+    moved = "\n".join(map(_line_with_stamp_in_front, text.split("\n")))
+    return split_stamp(moved)[0], moved
+
+
+@lru_cache(maxsize=50_000)  # a store is listed again after every session
+def _line_with_stamp_in_front(line: str) -> str:
+    start = max(0, len(line) - _LONGEST_TRAILING)
+    match = _BRACKETED_STAMP.search(line, start) or _SEPARATED_STAMP.search(line, start)
+    if not match or _LEADING_STAMP.match(line):
+        return line
+    words, found = line[: match.start()].rstrip(" ,;"), match.groupdict()
+    if not words.strip() or not _is_a_stamp(words, found):
+        return line
+    kept = [found.get("more"), found.get("end") and f"until {found['end']}"]
+    words += f" ({', '.join(filter(None, kept))})" if any(kept) else ""
+    words += found.get("after") or ""
+    return f"[{found['stamp']}] {words.strip()}" if found["stamp"] else words
+
+
+def _is_a_stamp(words: str, found: dict[str, str | None]) -> bool:
+    """And not a part of the fact, as in `was in Rome (2025-03-04 - 2025-03-09)` or `birthday - 1990-03-04`."""
+    label, stamp = found["label"], found["stamp"]
+    if label and label.lower().startswith("mention") and "[mention" in words.lower():
+        return False  # each of several values has its own
+    if label or (stamp and ":" in stamp):
+        return True
+    if found.get("range"):
+        return not (stamp and found["end"])
+    return bool(stamp) and not found.get("more") and not _ASKS_FOR_A_DATE.search(words[-40:])
 
 
 def with_stamp(text: str, day: date | None) -> str:

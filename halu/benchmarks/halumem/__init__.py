@@ -66,7 +66,10 @@ class HaluMem(Benchmark):
                 yield line, dataset.to_history(user)
 
     def recognises_results(self, first: Mapping[str, Any]) -> bool:
-        return any(field_name(name) in ("uuid", "sessions") or name.endswith("_records") for name in first)
+        names = set(map(field_name, first))
+        is_a_user = "sessions" in names or names >= {"uuid", "user_name"}
+        is_scores = any(each.name in names for each in scores.SCORE_LISTS)
+        return is_scores or (is_a_user and names.isdisjoint(("question", "question_id", "qa", "results")))
 
     def read_results(self, path: Path, verdicts: Path | None) -> Recordings:
         # HaluMem's scripts name the file after the system.

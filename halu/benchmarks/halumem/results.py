@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TextIO
@@ -11,6 +10,7 @@ from pydantic import BeforeValidator
 
 from halu.benchmarks.halumem import dataset
 from halu.benchmarks.result_files import ExportedRun
+from halu.benchmarks.result_values import OUTDATED, duration_in, failure_of, memories_in
 from halu.files import read_json_values
 from halu.memory_points.history import History, Session
 from halu.records.events import Added, Answered, Call, Event, Searched
@@ -19,59 +19,38 @@ from halu.records.trace import Trace
 
 log = logging.getLogger("halu")
 
-_OUTDATED = " [outdated]"
-_BULLET = re.compile(r"^\s*[-*•]\s+")
-_HEADING = re.compile(r"\s*(?:#.*|</?\w+>|[^.]*:)\s*")
-_TEXT_FIELDS = ("memory", "text", "content", "memory_content", "fact")
-
-
-def _milliseconds(value: Any) -> float | None:
-    """A duration, or None where a script wrote an error in its place."""
-    try:
-        return number if (number := float(value)) >= 0 and number != float("inf") else None
-    except (TypeError, ValueError):
-        return None
-
-
-def _memory_texts(value: Any) -> Any:
-    if isinstance(value, str):
-        return split_context(value)
-    if not isinstance(value, list):
-        return value
-    return [
-        next((row[name] for name in _TEXT_FIELDS if name in row), row) if isinstance(row, dict) else row
-        for row in value
-        if row is not None
-    ]
-
-
-Milliseconds = Annotated[float | None, BeforeValidator(_milliseconds)]
-MemoryTexts = Annotated[list[str], BeforeValidator(_memory_texts)]
+Milliseconds = Annotated[float | None, BeforeValidator(duration_in)]
+Memories = Annotated[tuple[Memory, ...], BeforeValidator(memories_in)]
 
 
 class ResultPoint(dataset.RawPoint):
-    memories_from_system: MemoryTexts | None = None
+    memories_from_system: Memories | None = None
     search_error: str | None = None  # ours, as are the errors of a question
 
 
 class ResultQuestion(dataset.RawQuestion):
-    context: str | MemoryTexts = ""
+    context: Any = ""
     system_response: str = ""
     search_duration_ms: Milliseconds = None
     response_duration_ms: Milliseconds = None
     search_error: str | None = None
     answer_error: str | None = None
     reader_error: str | None = None
+    error: Any = None
 
     @property
     def was_asked(self) -> bool:
         return bool(self.model_fields_set - dataset.RawQuestion.model_fields.keys())
 
+    @property
+    def failure(self) -> str | None:
+        return failure_of(self.system_response, str(self.error) if self.error else None, self.answer)
+
 
 class ResultSession(dataset.RawSession):
     memory_points: Sequence[ResultPoint] = ()
     questions: Sequence[ResultQuestion] = ()
-    extracted_memories: MemoryTexts | None = None
+    extracted_memories: Memories | None = None
     add_dialogue_duration_ms: Milliseconds = None
 
 
@@ -85,68 +64,47 @@ def read(path: Path) -> Iterator[tuple[History, list[Event]]]:
         if isinstance(line.value, dict) and any(name.endswith("_records") for name in line.value):
             raise line.error("this is a score file. Give the result file, and this one as --verdicts.")
         user = line.parse(ResultUser)
-        events = [event for number, session in enumerate(user.sessions) for event in _events(number, session)]
+        try:
+            events = [event for number, each in enumerate(user.sessions) for event in _events(number, each)]
+        except ValueError as error:
+            raise line.error(f"field context: {error}") from None
         if all(event == Added(session=getattr(event, "session", 0)) for event in events):
             raise line.error("no session has a system's output. If this is a data set, `halu run` takes it.")
         yield dataset.to_history(user), events
 
 
 def _events(session: int, raw: ResultSession) -> Iterator[Event]:
-    extracted = None if raw.extracted_memories is None else _memories(raw.extracted_memories)
-    yield Added(session=session, seconds=_seconds(raw.add_dialogue_duration_ms), extracted=extracted)
+    yield Added(
+        session=session, seconds=_seconds(raw.add_dialogue_duration_ms), extracted=raw.extracted_memories
+    )
     for position, question in enumerate(raw.questions):
         if not question.was_asked:
             continue
-        context = question.context
+        context, memories = question.context, memories_in(question.context)
         yield Searched(
             session=session,
             position=position,
             purpose="question",
             seconds=_seconds(question.search_duration_ms),
             error=question.search_error,
-            memories=_memories(split_context(context) if isinstance(context, str) else context),
-            context=context if isinstance(context, str) else None,
+            memories=memories,
+            context=context if isinstance(context, str) else None if memories else "",
         )
         if not question.search_error:
-            error = question.answer_error or question.reader_error
+            error = question.answer_error or question.reader_error or question.failure
             yield Answered(
                 session=session,
                 position=position,
                 seconds=_seconds(question.response_duration_ms),
                 text=None if error else question.system_response,
                 error=error,
-                by_system=not question.reader_error,
+                by_system=not error or bool(question.answer_error),
             )
     for position, point in enumerate(raw.memory_points):
-        if point.memories_from_system is not None:
-            found = _memories(point.memories_from_system)
+        if (found := point.memories_from_system) is not None:
             yield Searched(
                 session=session, position=position, purpose="update", memories=found, error=point.search_error
             )
-
-
-def split_context(context: str) -> list[str]:
-    """A reader's context as its memories. Scripts write a JSON list under a heading, or a memory a line."""
-    start, end = context.find("["), context.rfind("]")
-    try:
-        listed = json.loads(context[start : end + 1])
-        if all(isinstance(row, str) for row in listed) and _HEADING.fullmatch(context[:start].strip() or ":"):
-            return list(listed)
-    except (ValueError, RecursionError):
-        pass
-    return [
-        _BULLET.sub("", line)
-        for line in context.splitlines()
-        if line.strip() and not _HEADING.fullmatch(line)
-    ]
-
-
-def _memories(texts: Sequence[str]) -> tuple[Memory, ...]:
-    return tuple(
-        Memory(text=text.removesuffix(_OUTDATED), outdated=text.endswith(_OUTDATED))
-        for text in texts
-        if text.strip()
-    )
 
 
 def _seconds(milliseconds: float | None) -> float | None:
@@ -217,7 +175,7 @@ def _questions(history: History, trace: Trace, number: int, session: Session) ->
 
 
 def _spelt(memory: Memory) -> str:
-    return memory.dated_text + (_OUTDATED if memory.outdated else "")
+    return memory.dated_text + (OUTDATED if memory.outdated else "")
 
 
 def _duration(call: Call | None) -> float | None:

@@ -16,6 +16,7 @@ from halu.files.field_names import keyword
 from halu.memory_points.history import History
 from halu.records.trace import Trace
 from halu.records.verdicts import LABELS, ItemVerdict, Scope, Task, Verdict, VerdictKey, item_id
+from halu.text.stamps import stamp_in_front
 
 log = logging.getLogger("halu")
 
@@ -150,7 +151,8 @@ class ScoreFile:
         fitting = [
             position
             for position, record in enumerate(records)
-            if all(_same(record.get(name, item[name]), item[name]) for name in score_list.tie_breakers)
+            if "reader_error" in item  # what stood in place of a failed answer is not kept
+            or all(_same(record.get(name, item[name]), item[name]) for name in score_list.tie_breakers)
         ]
         if fitting:
             best = max(
@@ -164,7 +166,8 @@ class ScoreFile:
 
 
 def _address(score_list: ScoreList, record: Mapping[str, Any]) -> tuple[str, ...]:
-    text = " ".join(str(record[score_list.text_field]).split())
+    # A memory's stamp was moved when the result file was read.
+    text = " ".join(stamp_in_front(str(record[score_list.text_field]))[1].split())
     return keyword(record["uuid"]), keyword(record[SESSION]).removesuffix(".0"), score_list.name, text
 
 

@@ -55,6 +55,7 @@ class Locomo(Benchmark):
     columns = dict.fromkeys(("score", "corrected_score", "evidence_share", "corrected_evidence_share"), float)
     metrics = (*_metrics("", "", pl.lit(True)), *_metrics("corrected.", "corrected_", pl.col("corrected")))
     breakdowns = (Breakdown("By category", "type", ("locomo.f1", "locomo.evidence_recall")),)
+    results_format = "locomo"
 
     def recognises(self, first: Mapping[str, Any]) -> bool:
         return "qa" in first and not {"speaker_a", "conversation", "session_1"}.isdisjoint(first)

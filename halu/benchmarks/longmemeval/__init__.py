@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from halu.benchmarks.contract import Benchmark, Users
 from halu.benchmarks.longmemeval import dataset, hypotheses, scorer
-from halu.benchmarks.result_files import Answers
 from halu.benchmarks.scoring import AnswerTerms, BenchmarkMetric, QuestionResult, Scores
 from halu.benchmarks.sources import HUB, Publication, Source
 from halu.files import Located
@@ -103,9 +101,3 @@ class LongMemEval(Benchmark):
 
     def score(self, result: QuestionResult) -> Scores:
         return {"score": None if result.correct is None else float(result.correct), **scorer.rankings(result)}
-
-    def recognises_results(self, first: Mapping[str, Any]) -> bool:
-        return not {"hypothesis", "question_id"}.isdisjoint(first)
-
-    def read_results(self, path: Path, verdicts: Path | None) -> Answers:
-        return hypotheses.read(path, verdicts)

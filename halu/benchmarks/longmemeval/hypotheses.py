@@ -1,52 +1,13 @@
-"""LongMemEval's hypothesis files: a line for each answer, to which its scorer adds a verdict."""
+"""Writes LongMemEval's hypothesis file: a line for each answer, to which its scorer adds a verdict."""
 
 import json
 import logging
-from pathlib import Path
 from typing import TextIO
 
-from halu.benchmarks.result_files import Answers, ExportedRun, Grade
+from halu.benchmarks.result_files import ExportedRun
 from halu.errors import InputError
-from halu.files import read_json_values
-from halu.formats.foreign import Raw
-from halu.memory_points.history import Text
 
 log = logging.getLogger("halu")
-
-
-class Label(Raw):
-    model: str = ""
-    label: bool
-
-
-class Hypothesis(Raw):
-    question_id: Text
-    hypothesis: str | None
-    autoeval_label: Label | None = None
-
-
-def read(path: Path, verdicts: Path | None) -> Answers:
-    answers = _rows(path)
-    graded = _rows(verdicts) if verdicts else answers
-    labels = {id: row.autoeval_label for id, row in graded.items() if row.autoeval_label}
-    grades = {id: Grade(graded[id].hypothesis or "", labels[id].label) for id in labels if id in answers}
-    if verdicts and not grades:
-        raise InputError(f"{verdicts} has no autoeval_label on any answer of {path}.")
-    responses = {id: row.hypothesis or "" for id, row in answers.items()}
-    return Answers(responses, grades, tuple(sorted({label.model for label in labels.values()})))
-
-
-def _rows(path: Path) -> dict[str, Hypothesis]:
-    """By the question's id."""
-    found: dict[str, Hypothesis] = {}
-    for line in read_json_values(path):
-        row = line.parse(Hypothesis)
-        if row.question_id in found:
-            log.warning("%s answers %s more than once. The last one counts.", path, row.question_id)
-        found[row.question_id] = row
-    if not found:
-        raise InputError(f"{path}: the file is empty.")
-    return found
 
 
 def export(run: ExportedRun, file: TextIO) -> None:

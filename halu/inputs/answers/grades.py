@@ -1,0 +1,39 @@
+"""A script's verdict on an answer, which says only right or wrong."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from halu.files.field_names import field_name, keyword
+from halu.inputs.answers.fields import VERDICT
+
+_WORDS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes", "y", "correct", "right", "pass", "passed"), True),
+    **dict.fromkeys(("0", "0.0", "false", "no", "n", "incorrect", "wrong", "fail", "failed"), False),
+}
+_WORD_AND_REASON = re.compile(r"\W*([a-z]+)[*'\"]*(?:$|[.,:!\n]| [-–—(])")
+_OBJECT = re.compile(r"\s*(?:```(?:json)?)?\s*([{\[].*[}\]])\s*(?:```)?\s*", re.DOTALL)
+
+
+def votes_in(value: Any) -> tuple[bool, ...]:
+    """One, or several where a judge was asked several times. None if this is no verdict."""
+    if isinstance(value, dict):
+        fields = {field_name(name): inner for name, inner in value.items()}
+        numbered = [inner for name, inner in fields.items() if name[-1:].isdigit()]
+        if len(numbered) == len(fields):
+            return votes_in(numbered)
+        return next(filter(None, (votes_in(fields[name]) for name in VERDICT.among(fields))), ())
+    if isinstance(value, list):
+        return tuple(vote for each in value for vote in votes_in(each))
+    if isinstance(value, str) and (spelt := _OBJECT.fullmatch(value)):
+        with suppress(ValueError, RecursionError):
+            return votes_in(json.loads(spelt[1]))
+    word = keyword(value)
+    if word not in _WORDS and (start := _WORD_AND_REASON.match(word)):
+        word = start[1]
+    return (_WORDS[word],) if word in _WORDS else ()
+
+
+def majority(votes: tuple[bool, ...]) -> bool | None:
+    return None if 2 * sum(votes) == len(votes) else 2 * sum(votes) > len(votes)
