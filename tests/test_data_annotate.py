@@ -189,3 +189,21 @@ def test_an_old_point_is_still_shown_when_there_are_too_many_to_show_all(server)
     annotate(chats=chats_of([("user", "I live in Graz.")], [("user", filler)], [("user", "I live in Linz.")]))
     assert len(server.seen[-1].document["known"]) == 150
     assert histories("drafted.jsonl")[0].points["s3.p1"].supersedes == ("s1.p1",)
+
+
+def test_drafts_with_one_id_are_warned_of_and_no_question_rests_on_the_wrong_one(server):
+    question = {"text": "What pet?", "answer": "A newt", "type": "recall", "evidence": ["n1"]}
+    server.then = replies(
+        point("n1", "Rows.", "I row"), point("n1", "Has a newt.", "a newt"), questions=[question]
+    )
+    done = annotate(chats=chats_of([("user", "I row, and I have a newt.")]))
+    assert "the same id to several drafts (user u, session s1: n1)" in done.stderr
+    (session,) = histories("drafted.jsonl")[0].sessions
+    assert (len(session.points), session.questions) == (2, ())
+    assert "several drafts have the id" in review_rows()[-1]["note"]
+
+
+@pytest.mark.parametrize("points", [[], [point("n1", "Sails.", "I sail")]])
+def test_a_draft_with_no_points_is_no_success(server, points):
+    server.then = replies(*points)
+    assert "No point was kept" in annotate(chats=chats_of([("user", "I row.")]), expect=3).stderr

@@ -17,6 +17,9 @@ from halu.text.words import keywords
 MOST_KNOWN = 150  # points shown in one request
 UNANSWERABLE_TYPE = "boundary"
 
+# The model's id for a new point, to ours, or to None if it was not kept. Models do give one id to several.
+DraftIds = dict[str, set[str | None]]
+
 
 @dataclass(frozen=True)
 class DraftedRecord:
@@ -32,6 +35,9 @@ class DraftedUser:
         self.history = history
         self.entries: list[DraftedRecord] = []
         self.failed: dict[str, str] = {}  # the sessions that the model gave nothing usable for, and why
+        self.shared_ids: list[
+            str
+        ] = []  # each names a session, and an id that the model gave to several points
         self._label = {"labelled_by": label}
         self._points: dict[str, Point] = {}
         self._starts: dict[str, datetime | None] = {}
@@ -57,16 +63,20 @@ class DraftedUser:
         return [held[place] for place in sorted(chosen)]
 
     def take(self, session: Session, messages: Sequence[Message], draft: Draft) -> None:
-        ids: dict[str, str] = {}  # the model's names for its new points, to ours
-        for point in draft.points:
-            if point.text and (id := self._take_point(session, messages, point, ids)):
-                ids.setdefault(point.id, id)
+        ids: DraftIds = {}
+        for point in (point for point in draft.points if point.text):
+            was_known = point.id in self._points
+            id = self._take_point(session, messages, point, ids)
+            ids.setdefault(point.id, {point.id} if was_known else set()).add(id)
+        self.shared_ids += [
+            f"session {session.id}: {name:.40}" for name in ids if name and len(ids[name]) > 1
+        ]
         for question in draft.questions:
             if question.text:
                 self._take_question(session, question, ids)
 
     def _take_point(
-        self, session: Session, messages: Sequence[Message], draft: DraftPoint, ids: dict[str, str]
+        self, session: Session, messages: Sequence[Message], draft: DraftPoint, ids: DraftIds
     ) -> str | None:
         quoted = [message for message in messages if _holds(message.content, draft.quote)]
         turn = next((message for message in quoted if message.role == "user"), None)
@@ -112,14 +122,17 @@ class DraftedUser:
         ]
         self.entries.append(DraftedRecord(point, " ".join([*changes, *notes])))
 
-    def _resolved(self, names: Sequence[str], ids: dict[str, str], notes: list[str]) -> tuple[str, ...]:
-        found = [ids.get(name, name) for name in map(str.strip, names) if name]
-        notes += [
-            f"A link to {id:.40} was dropped: no such point was kept."
-            for id in found
-            if id not in self._points
-        ]
-        return tuple(dict.fromkeys(id for id in found if id in self._points))
+    def _resolved(self, names: Sequence[str], ids: DraftIds, notes: list[str]) -> tuple[str, ...]:
+        found: dict[str, None] = {}
+        for name in filter(None, map(str.strip, names)):
+            id, *others = ids.get(name, {name})
+            if others:
+                notes.append(f"A link to {name:.40} was dropped: several drafts have that id.")
+            elif id is None or id not in self._points:
+                notes.append(f"A link to {name:.40} was dropped: no such point was kept.")
+            else:
+                found[id] = None
+        return tuple(found)
 
     def _interval(
         self, session: Session, draft: DraftPoint, supersedes: Sequence[str], notes: list[str]
@@ -146,7 +159,7 @@ class DraftedUser:
         id = f"{session.id}.p{self._numbers[session.id]}"
         return self._new_id(session) if id in self.history.messages else id
 
-    def _take_question(self, session: Session, draft: DraftQuestion, ids: dict[str, str]) -> None:
+    def _take_question(self, session: Session, draft: DraftQuestion, ids: DraftIds) -> None:
         lost: list[str] = []
         evidence = self._resolved(draft.evidence, ids, lost)
         unanswerable = draft.type.lower() == UNANSWERABLE_TYPE
@@ -164,6 +177,8 @@ class DraftedUser:
             self.entries.append(DraftedRecord(question, "Check that no earlier conversation answers this."))
         elif lost or not evidence or not draft.answer:
             reason = "a point that it rests on was not kept" if lost else "it lacks an answer or evidence"
+            if any(len(ids.get(name.strip(), ())) > 1 for name in draft.evidence):
+                reason = "several drafts have the id of its evidence, so fill that in"
             self.entries.append(DraftedRecord(question, reason, accepted=False))
         else:
             self.entries.append(DraftedRecord(question, " ".join(self._points[id].text for id in evidence)))

@@ -95,6 +95,12 @@ def draft_gold(histories: Sequence[History], settings: AnnotateSettings, progres
             replies.save(SavedReply(sheet=sha256_of(review)))
     for history in drafted:
         counter.add(history)
+    if shared := [f"user {user.history.id}, {each}" for user in drafted_users for each in user.shared_ids]:
+        log.warning(
+            "The model gave the same id to several drafts (%s%s). The points are kept. Links to such an id are "
+            "dropped, and questions that rest on one are rejected; %s notes each.",
+            *("; ".join(shared[:3]), f"; and {len(shared) - 3} more" if len(shared) > 3 else "", review),
+        )
     return Annotation(
         dataset=out,
         review=review,

@@ -146,7 +146,8 @@ def check(every_warning: bool, format: str, out: Path | None, **flags: Any) -> N
 def convert(format: str, out: Path | None, **flags: Any) -> None:
     """Join chat logs, sheets and data sets into one data set.
 
-    A sheet (CSV, TSV, XLSX) holds memory points, questions or messages. Each input is recognised by its content.
+    A log may be an export of ChatGPT or Claude, traces of Langfuse, LangSmith or OpenTelemetry, or pairs of input
+    and output. A sheet (CSV, TSV, XLSX) holds points, questions or a log. Each is recognised by its content.
     """
     from halu.api.data import convert_data, refuse_overwriting
     from halu.reports.data_check import contents
@@ -195,7 +196,10 @@ def annotate(estimate: bool, format: str, **flags: Any) -> None:
         return
     done = annotating.annotate(inputs, settings, progress)
     show_json(done) if format == "json" else show(data_annotation.annotation_document(done))
-    click.get_current_context().exit(3 if done.failed_sessions else 0)
+    if not done.statistics.points:
+        why = f"{done.review} says why each draft was rejected" if done.rejected else "the model drafted none"
+        say(f"No point was kept, so {done.dataset} can test nothing: {why}. Try another --model or --prompt.")
+    click.get_current_context().exit(3 if done.failed_sessions or not done.statistics.points else 0)
 
 
 @command("schema")
