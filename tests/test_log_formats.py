@@ -209,7 +209,12 @@ def request(turn):
     }
 
 
-@pytest.mark.parametrize("record", [langfuse, langsmith, genai, spread, console, pair, request])
+def chain(turn):
+    given = {"messages": prompt(turn)[:-1], "question": SAID[turn][1], "memories": MEMORIES}
+    return pair(turn) | {"prompt": given, "response": list(SAID[turn + 1][1])}
+
+
+@pytest.mark.parametrize("record", [langfuse, langsmith, genai, spread, console, pair, request, chain])
 def test_traces_give_each_turn_once_and_no_memories(record):
     newest_first = [record(2), record(0)]
     assert converted(saved(newest_first)) == converted(saved({"data": newest_first})) == {"ida": {"c1": SAID}}

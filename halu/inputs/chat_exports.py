@@ -6,8 +6,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from halu.files import archives, read_json_values
+from halu.files.field_names import keyword
 
 _CONVERSATIONS = re.compile(r"conversations(?:-\d+)?\.json")  # a large export has several
+_SAID = ("text", "voice_note")  # of Claude's blocks
 
 Fields = dict[str, Any]
 
@@ -63,9 +65,9 @@ def _chatgpt(chat: Fields) -> Iterator[Fields]:
         role, content = _fields(message.get("author")).get("role"), _fields(message.get("content"))
         # Custom instructions and memories come as hidden messages of the user's, and tool calls as the assistant's.
         if (
-            role in ("user", "assistant")
-            and content.get("content_type", "text") in ("text", "multimodal_text")
-            and message.get("recipient") in ("all", None)
+            keyword(role) in ("user", "assistant")
+            and keyword(content.get("content_type", "text")) in ("text", "multimodal_text")
+            and keyword(message.get("recipient") or "all") == "all"
             and not _fields(message.get("metadata")).get("is_visually_hidden_from_conversation")
         ):
             time = message.get("create_time") or None
@@ -86,9 +88,7 @@ def _claude(chat: Fields) -> Iterator[Fields]:
         # `text` has the model's thinking too, so it serves only where there are no blocks.
         content = message.get("content") or message.get("text")
         if isinstance(content, list):
-            content = [
-                block for block in content if _fields(block).get("type") in ("text", "voice_note", None)
-            ]
+            content = [block for block in content if keyword(_fields(block).get("type", "text")) in _SAID]
         yield {
             "id": message.get("uuid"),
             "role": message.get("sender") or message.get("role"),

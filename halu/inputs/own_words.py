@@ -55,7 +55,7 @@ def own_words(prompt: str, *, templated: bool) -> str:
     text = _without_headed_blocks(_without_tagged_blocks(whole, signs), signs)
     if text == whole and not (templated and _INSTRUCTION.match(prompt)):
         return prompt
-    if tagged := _SAID_IN_TAGS.search(text):
+    if "</" in text and (tagged := _SAID_IN_TAGS.search(text)):
         return tagged[2].strip()
     if labels := list(_LABEL.finditer(text)):
         return _CUE.sub("", text[labels[-1].end() :]).strip()

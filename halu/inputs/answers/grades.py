@@ -9,15 +9,15 @@ from halu.files.field_names import field_name, keyword
 from halu.inputs.answers.fields import VERDICT
 
 _WORDS = {
-    **dict.fromkeys(("1", "1.0", "true", "yes", "y", "correct", "right", "pass", "passed"), True),
-    **dict.fromkeys(("0", "0.0", "false", "no", "n", "incorrect", "wrong", "fail", "failed"), False),
+    **dict.fromkeys(("true", "yes", "y", "correct", "right", "pass", "passed"), True),
+    **dict.fromkeys(("false", "no", "n", "incorrect", "wrong", "fail", "failed"), False),
 }
 _WORD_AND_REASON = re.compile(r"\W*([a-z]+)[*'\"]*(?:$|[.,:!\n]| [-–—(])")
 _OBJECT = re.compile(r"\s*(?:```(?:json)?)?\s*([{\[].*[}\]])\s*(?:```)?\s*", re.DOTALL)
 
 
 def votes_in(value: Any) -> tuple[bool, ...]:
-    """One, or several where a judge was asked several times. None if this is no verdict."""
+    """One, or several where a judge was asked several times. Empty if this is no verdict."""
     if isinstance(value, dict):
         fields = {field_name(name): inner for name, inner in value.items()}
         numbered = [inner for name, inner in fields.items() if name[-1:].isdigit()]
@@ -30,9 +30,19 @@ def votes_in(value: Any) -> tuple[bool, ...]:
         with suppress(ValueError, RecursionError):
             return votes_in(json.loads(spelt[1]))
     word = keyword(value)
+    if (number := number_in(value)) is not None:
+        return (bool(number),) if number in (0, 1) else ()
     if word not in _WORDS and (start := _WORD_AND_REASON.match(word)):
         word = start[1]
     return (_WORDS[word],) if word in _WORDS else ()
+
+
+def number_in(value: Any) -> float | None:
+    """A sheet has its numbers as text."""
+    try:
+        return float(keyword(value).replace(",", "."))
+    except ValueError:
+        return None
 
 
 def majority(votes: tuple[bool, ...]) -> bool | None:

@@ -10,7 +10,7 @@ from halu.benchmarks.result_values import duration_in, memories_in
 from halu.errors import InputError, suggest
 from halu.inputs.answers import fields as usual
 from halu.inputs.answers.fields import BARE_ANSWER, AnswerFields, Names, plain_path
-from halu.inputs.answers.grades import majority, votes_in
+from halu.inputs.answers.grades import majority, number_in, votes_in
 from halu.inputs.answers.rows import Row, read_rows
 from halu.inputs.sheets import text_in
 from halu.records.memory import Memory
@@ -190,9 +190,9 @@ class _Reader:
 
     def _holds_verdicts(self, name: str) -> bool:
         values = self._values(name)
-        if any(isinstance(value, float) and 0 < value < 1 for value in values):
+        if any(0 < (number_in(value) or 0) < 1 for value in values):
             return False  # a score such as F1, which may well be 0 or 1 for most answers
-        return 2 * sum(bool(votes_in(value)) for value in values) > len(values)
+        return bool(values) and 2 * sum(bool(votes_in(value)) for value in values) >= len(values)
 
     def _warn_of_unread(self, named: list[str]) -> None:
         flags = [name for name in self._outer if {type(value) for value in self._values(name)} == {bool}]

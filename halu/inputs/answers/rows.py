@@ -58,8 +58,10 @@ def read_rows(path: Path, fields: AnswerFields, bare: str) -> list[Row]:
         )
 
     if path.is_file() and tables.is_table(path):
-        found = tables.read_tables(path, is_header, refuse)
+        found = list(tables.read_tables(path, is_header, refuse))
         lines = [record for table in found for record in tables.records(table, refuse)]
+        if found and not lines:
+            raise found[0].header.error("no rows are below this header.")
         if not lines:
             raise InputError(
                 f"{path}: this is neither JSON nor a sheet of answers with a column question or question_id. "

@@ -72,7 +72,7 @@ def decoded(value: Any) -> Any:
             ):
                 warnings.simplefilter("ignore")
                 if len(value) < _LONGEST_LITERAL and not value.startswith('"'):
-                    return ast.literal_eval(value.strip())
+                    return json.loads(json.dumps(ast.literal_eval(value.strip())))  # only what JSON has
             break
     return value
 
@@ -89,9 +89,8 @@ def turns_in(payload: Any, role: Role, fields: LogFields, *, templated: bool) ->
     for turn in turns:
         text = well_formed(turn.text)
         own = own_words(text, templated=templated) if "user" in (role, turn.role) else text
-        own = (
-            text if own and turn.role != "user" else own
-        )  # memories may also pose as a turn of the assistant's
+        if own and turn.role != "user":  # such a turn is left out only if it is nothing but memories
+            own = text
         if turn.role in ("user", "assistant") and (own.strip() or turn.images):
             said.append(Turn(turn.role, own.strip(), turn.images, own != text))
     return said
@@ -103,15 +102,7 @@ def _turns(value: Any, role: Role, fields: LogFields, depth: int) -> list[Turn]:
     if isinstance(value, str):
         return [Turn(role, value)]
     if isinstance(value, list | tuple):
-        if len(value) == 2 and isinstance(value[0], str) and (named := fields.role_of(value[0])):
-            return [Turn(named, *text_and_images(value[1], only_said=True))]
-        turns = [turn for each in value for turn in _turns(each, role, fields, depth + 1)]
-        if (
-            all(isinstance(each, dict) and "text" in each and not _role(each, fields) for each in value)
-            and turns
-        ):
-            return [Turn(role, *text_and_images(list(value), only_said=True))]  # the parts of one message
-        return turns
+        return _in_list(list(value), role, fields, depth + 1)
     if not isinstance(value, dict):
         return []
     record = {field_name(str(name)): inner for name, inner in value.items()}
@@ -119,32 +110,49 @@ def _turns(value: Any, role: Role, fields: LogFields, depth: int) -> list[Turn]:
         return [Turn(named, *text_and_images(_content(record), only_said=True))]
     if isinstance(kind := record.get("type"), str) and re.search("tool|function|reasoning|thinking", kind):
         return []
+    return _in_fields(record, role, fields, depth + 1) or _in_arguments(record, role, fields, depth + 1)
+
+
+def _in_list(values: list[Any], role: Role, fields: LogFields, depth: int) -> list[Turn]:
+    if len(values) == 2 and isinstance(values[0], str) and (named := fields.role_of(values[0])):
+        return [Turn(named, *text_and_images(values[1], only_said=True))]
+    if values and role == "assistant" and all(isinstance(each, str) for each in values):
+        return [Turn(role, "".join(values))]  # the pieces of a stream
+    if values and all(
+        isinstance(each, dict) and "text" in each and not _role(each, fields) for each in values
+    ):
+        return [Turn(role, *text_and_images(values, only_said=True))]  # the parts of one message
+    return [turn for each in values for turn in _turns(each, role, fields, depth)]
+
+
+def _in_fields(record: dict[str, Any], role: Role, fields: LogFields, depth: int) -> list[Turn]:
+    """The new turns, after the earlier ones where those have a field of their own."""
+    history: list[Turn] = []
+    for listed in map(record.get, _HISTORY if role == "user" else ()):
+        if isinstance(listed, list) and all(isinstance(each, dict) for each in listed):
+            history = history or _turns(listed, role, fields, depth)
+    unfinished: list[Turn] = []  # messages that do not end with the user's, so the new one may be elsewhere
     for name in _INSIDE[role]:
-        inner = record.get(name)
+        inner = decoded(record.get(name)) if name in ("body", "messages") else record.get(name)
         inner = inner[:1] if name in _ALTERNATIVES and isinstance(inner, list) else inner
-        if turns := _turns(
-            decoded(inner) if name in ("body", "messages") else inner, role, fields, depth + 1
-        ):
-            history: list[Any] = next(
-                (record[name] for name in _HISTORY if isinstance(record.get(name), list)), []
-            )
-            is_listed = role == "user" and all(isinstance(each, dict) for each in history)
-            return (_turns(history, role, fields, depth + 1) if is_listed else []) + turns
-    return _unnamed(record, role, fields, depth)
+        turns = _turns(inner, role, fields, depth)
+        if turns and name == "messages" and role == "user" and turns[-1].role != "user":
+            unfinished = turns
+        elif turns:
+            is_among_them = turns[-1] in unfinished[-3:] and unfinished[-1].role != "assistant"
+            return history + unfinished + ([] if is_among_them else turns)
+    return history + unfinished if unfinished else []
 
 
-def _unnamed(record: dict[str, Any], role: Role, fields: LogFields, depth: int) -> list[Turn]:
-    """A function's arguments: the only list of messages, or the only text that could be a sentence."""
+def _in_arguments(record: dict[str, Any], role: Role, fields: LogFields, depth: int) -> list[Turn]:
+    """Of a traced function: the only list of messages, or the only text that could be a sentence."""
     arguments = record.get("args")
     if not isinstance(arguments, list):
-        arguments = (
-            list(record.values())
-            if len(record) == 1 and not re.search("memor|context|system", min(record))
-            else []
-        )
+        is_lone = len(record) == 1 and not re.search("memor|context|system", min(record))
+        arguments = list(record.values()) if is_lone else []
     for each in arguments:
         is_messages = isinstance(each, list) and each and isinstance(each[0], dict) and _role(each[0], fields)
-        if (is_messages or isinstance(each, dict)) and (turns := _turns(each, role, fields, depth + 1)):
+        if (is_messages or isinstance(each, dict)) and (turns := _turns(each, role, fields, depth)):
             return turns
     texts = [each for each in arguments if isinstance(each, str)]
     sentences = [text for text in texts if " " in text or not text.isascii()]
