@@ -256,3 +256,9 @@ def test_answers_to_another_data_set_are_refused():
 def test_zeps_published_grades_give_its_figure(public_data):
     report = imported(public_data / "locomo" / "zep-grades.json.gz", public_data / "locomo" / "locomo10.json")
     assert counts(report) == (1157 / 1540, 1540, 0)
+
+
+def test_a_row_that_does_not_say_what_was_retrieved_is_no_failure_of_retrieval(data):
+    found, failed = rows(plain)
+    imported([found | {"memories": ["Wim keeps a finch."]}, failed | {"response": "", "memories": []}], data)
+    assert counts(halu.judge("run", "lexical").report, "retrieval.recall") == (1, 1, 1)

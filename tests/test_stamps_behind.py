@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import halumem_point, halumem_user, values, write_lines
+from support import Notes, halumem_point, halumem_user, run, values, write_lines
 
 import halu
 from halu.api.exchange import import_run
@@ -74,8 +74,8 @@ def judged(spelling, out):
     user["sessions"][0]["extracted_memories"] = [old]
     record = {"uuid": "u-1", "ssession_id": 0, "memory_content": old, "memory_accuracy_score": 2}
     scores = write_lines("scores.json", [{"memory_accuracy_records": [record]}])
-    run = import_run(write_lines("results.jsonl", [user]), verdicts=scores, out=Path(out))
-    assert run.report["extraction.precision"].value == 1
+    imported = import_run(write_lines("results.jsonl", [user]), verdicts=scores, out=Path(out))
+    assert imported.report["extraction.precision"].value == 1
     return {
         name: value
         for name, value in values(halu.judge(out, "lexical").report).items()
@@ -87,3 +87,14 @@ def judged(spelling, out):
 def test_an_import_is_judged_the_same_either_way(spelling):
     behind = judged(spelling, "behind")
     assert (behind["update.accuracy"], behind) == (1, judged("2025-03-04T10:00:00Z: {}", "front"))
+
+
+def test_a_live_system_is_judged_the_same_either_way():
+    def figures(spelling, out):
+        class Dated(Notes):
+            def made_from(self, session):
+                return [spelling.format(text, session.time.date()) for text in super().made_from(session)]
+
+        return values(run(Dated, out=out).report)
+
+    assert figures("{0} (event_time: {1})", "behind") == figures("[{1}] {0}", "front")

@@ -13,7 +13,7 @@ from halu.errors import first_problem
 from halu.files import well_formed
 from halu.records.memory import TEXT, Action, Memory, Row
 from halu.records.usage import Usage
-from halu.text.stamps import parse_time
+from halu.text.stamps import parse_time, stamp_in_front
 
 REQUIRED_HOOKS = ("add", "search")
 OPTIONAL_HOOKS = ("memories", "answer", "wait", "usage", "describe", "forget", "close")
@@ -135,6 +135,15 @@ def as_usage(returned: Any) -> Usage:
 
 
 def _as_row(returned: Any) -> Row:
+    """A date that stands behind the text of a memory with no `time` becomes its time."""
+    row = _as_given(returned)
+    if row[2]:
+        return row
+    time, text = stamp_in_front(row[TEXT])
+    return row if text is row[TEXT] else (text, row[1], time, *row[3:])
+
+
+def _as_given(returned: Any) -> Row:
     """A listing repeats every row after every session, so the common cases come first."""
     if type(returned) is Memory and (returned.time is None or returned.time.tzinfo):
         return returned.row

@@ -41,7 +41,9 @@ def _on_update(cases: CaseMaker, item: UpdateItem) -> Iterator[NeededVerdict]:
 
 
 def _on_question(cases: CaseMaker, item: QuestionItem) -> Iterator[NeededVerdict]:
-    if "retrieval" in cases.recorded.stages:
+    # An imported row may not say what was retrieved, which is not the same as nothing.
+    is_unknown = cases.recorded.trace.imported and not item.search.memories and item.search.context is None
+    if "retrieval" in cases.recorded.stages and not is_unknown:
         for evidence in {each.id: each for each in item.cited + item.evidence}.values():
             case = partial(cases.coverage, item.session, evidence.gold, evidence.text, item.search.memories)
             yield NeededVerdict((evidence.id, "coverage", "context"), case)
