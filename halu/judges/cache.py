@@ -7,6 +7,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from halu.records.verdicts import LABELS, Verdict
 log = logging.getLogger("halu")
 
 _PATIENCE = 30  # seconds to wait for another process's write
+_CHEAP_VERDICTS = 400  # in one write
 
 
 class CachedJudge(Judge):
@@ -32,6 +34,8 @@ class CachedJudge(Judge):
         self.judge = judge
         self.name, self.version, self.megabytes = judge.name, judge.version, judge.megabytes
         self.english_only = judge.english_only
+        # Processes that wrote each verdict alone would spend their time waiting for one another.
+        self._at_once = _CHEAP_VERDICTS if judge.megabytes else 1
         self._store = _Store(cache_folder() / "verdicts-1.sqlite")
 
     def agreement(self) -> dict[str, dict[str, float]]:
@@ -57,12 +61,18 @@ class CachedJudge(Judge):
             yield from known.items()
             if not missing:
                 return
-            keys = list(missing)
-            for index, verdict in self.judge.decide([cases[missing[key][0]] for key in keys]):
-                if verdict.label is not None:
-                    self._store.put(keys[index], verdict.model_dump_json(exclude_defaults=True))
-                for position in missing[keys[index]]:
-                    yield position, verdict
+            keys, decided = list(missing), []
+            try:
+                for index, verdict in self.judge.decide([cases[missing[key][0]] for key in keys]):
+                    if verdict.label is not None:
+                        decided.append((keys[index], verdict.model_dump_json(exclude_defaults=True)))
+                    if len(decided) >= self._at_once:
+                        self._store.put(decided)
+                        decided.clear()
+                    for position in missing[keys[index]]:
+                        yield position, verdict
+            finally:
+                self._store.put(decided)
 
     def _look_up(self, cases: Sequence[Case]) -> tuple[dict[int, Verdict], dict[bytes, list[int]]]:
         """Stored verdicts by position, and by key the positions of the other cases, which may repeat."""
@@ -103,8 +113,10 @@ class _Store:
         rows = self._execute("SELECT ruling FROM rulings WHERE key = ?", key)
         return rows[0][0] if rows else None
 
-    def put(self, key: bytes, verdict: str) -> None:
-        self._execute("INSERT OR REPLACE INTO rulings VALUES (?, ?)", key, verdict)
+    def put(self, verdicts: Sequence[tuple[bytes, str]]) -> None:
+        if verdicts:
+            rows = ", ".join(["(?, ?)"] * len(verdicts))
+            self._execute(f"INSERT OR REPLACE INTO rulings VALUES {rows}", *chain(*verdicts))
 
     def close(self) -> None:
         if self._connection:
