@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from operator import is_
 from typing import Any, Protocol, get_args
@@ -105,7 +105,7 @@ class ListingReader:
 
 def as_memories_if_any(returned: Any) -> tuple[Memory, ...] | None:
     """What `add` or `wait` returned. An `action` of another value is the system's own affair."""
-    if returned is None or isinstance(returned, bool):
+    if returned is None:
         return None
     return tuple(
         memory.model_copy(update={"action": action})
@@ -137,7 +137,9 @@ def as_usage(returned: Any) -> Usage:
 def _as_row(returned: Any) -> Row:
     """A listing repeats every row after every session, so the common cases come first."""
     if type(returned) is Memory and (returned.time is None or returned.time.tzinfo):
-        return returned.row
+        if _is_storable(returned):
+            return returned.row
+        returned = dict(returned)
     if type(returned) is str:
         return well_formed(returned), None, None, False, (), ()
     field = returned.get if type(returned) is dict else partial(_field, returned)
@@ -150,8 +152,8 @@ def _as_row(returned: Any) -> Row:
     try:
         return (
             well_formed(text),
-            None if id is None else str(id),
-            time if type(time) is datetime and time.tzinfo else parse_time(time) if time else None,
+            None if id is None else well_formed(str(id)),
+            time if type(time) is datetime and time.tzinfo is UTC else _as_time(time) if time else None,
             outdated if isinstance(outdated, bool) else Memory(text="", outdated=outdated).outdated,
             _strings(field("sources")),
             _strings(field("images")),
@@ -162,6 +164,21 @@ def _as_row(returned: Any) -> Row:
         raise ContractError(f"returned a memory with a bad field time: {error}") from None
 
 
+def _is_storable(memory: Memory) -> bool:
+    """A quick test, which a sound memory may fail."""
+    texts = "".join((memory.text, memory.id or "", *memory.sources, *memory.images))
+    return texts.isascii() and (memory.time is None or memory.time.tzinfo is UTC)
+
+
+def _as_time(value: Any) -> datetime:
+    """A run's files hold offsets in whole minutes, and the zones of old dates have seconds too."""
+    time = value if type(value) is datetime and value.tzinfo else parse_time(value)
+    offset = time.utcoffset()
+    if offset is None:
+        return time.replace(tzinfo=UTC)
+    return time.astimezone(UTC) if offset % timedelta(minutes=1) else time
+
+
 def _field(value: Any, name: str) -> Any:
     return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
 
@@ -169,11 +186,8 @@ def _field(value: Any, name: str) -> Any:
 def _strings(value: Any) -> tuple[str, ...]:
     if value is None:
         return ()
-    return (
-        tuple(map(str, value))
-        if isinstance(value, Iterable) and not isinstance(value, str)
-        else (str(value),)
-    )
+    values = value if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    return tuple(well_formed(str(each)) for each in values)
 
 
 def _sketch(value: Any) -> str:

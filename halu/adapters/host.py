@@ -9,19 +9,27 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any, Generic, TypeVar
 
-from halu.adapters.contract import ContractError, as_usage, hooks_of
+from halu.adapters.contract import ContractError, hooks_of
+from halu.adapters.descriptions import as_description
 from halu.adapters.failures import HookError
+from halu.adapters.lazy_results import completed, completed_memories
+from halu.adapters.meter import Meter
 from halu.adapters.registry import Adapter
+from halu.adapters.statuses import status_in
 from halu.config import Hook
 from halu.errors import HaluError, IncompleteError, InputError
+from halu.files import well_formed
 from halu.plugins.failures import explain
+from halu.plugins.process import fill_closed_descriptors, no_silent_exit, working_in
+from halu.records.misreports import DESCRIPTION, STATUS, TOKENS, Misreports, warnings_from
 from halu.records.usage import Usage
-from halu.redaction import scrub_settings
+from halu.redaction import scrub
 
 log = logging.getLogger("halu")
 T = TypeVar("T")
@@ -38,6 +46,7 @@ DEFAULT_TIMEOUTS: dict[Hook, float] = {
     "forget": 900,
     "close": 60,
 }
+_GIVE_MEMORIES = ("add", "wait", "search", "memories")
 
 
 @dataclass(frozen=True)
@@ -57,14 +66,18 @@ class Host:
     def __init__(self, adapter: Adapter, workdir: Path, timeouts: Mapping[Hook, float]) -> None:
         self.adapter = adapter
         self.abandoned = False
+        self.misreports: Misreports = {}
         self._timeouts = DEFAULT_TIMEOUTS | dict(timeouts)
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
         self._loop = asyncio.new_event_loop()
         self._parameters: dict[str, frozenset[str]] = {}
-        self._spent: Usage | None = None
+        self._meter = Meter(self._misreport)
         threading.Thread(target=self._serve, name="halu-system", daemon=True).start()
         try:
             self.instance: Any = self._run("init", lambda: self._build(workdir))
+            # Of the instance: one that fronts a service knows only now which hooks the service has.
+            self.hooks = frozenset(self._run("init", lambda: hooks_of(self.instance)))
+            self._spending()
         except HookError as error:
             self._jobs.put(None)
             cause = error.__cause__
@@ -74,9 +87,6 @@ class Host:
             raise (IncompleteError if outage else InputError)(
                 f"{adapter.name} could not start: {error}"
             ) from cause
-        # Of the instance: one that fronts a service knows only now which hooks the service has.
-        self.hooks = frozenset(hooks_of(self.instance))
-        self._spending()
 
     def call(self, hook: Hook, read: Callable[[Any], T], *arguments: Any, **offered: Any) -> HookResult[T]:
         """Call a hook, with those `offered` keywords that its signature names, and `read` what it returns."""
@@ -85,11 +95,13 @@ class Host:
             self._parameters[hook] = _parameter_names(method)
         keywords = {name: value for name, value in offered.items() if name in self._parameters[hook]}
 
+        complete = completed_memories if hook in _GIVE_MEMORIES else completed
+
         def timed() -> tuple[T, float]:
             start = perf_counter()
-            returned = self._complete(method(*arguments, **keywords))
+            returned = complete(method(*arguments, **keywords), self._loop)
             seconds = perf_counter() - start
-            return read(returned), seconds
+            return read(None if self._is_status(hook, returned, arguments) else returned), seconds
 
         try:
             value, seconds = self._run(hook, timed)
@@ -97,22 +109,22 @@ class Host:
             if not error.timed_out:
                 self._spending()  # or the next call would be charged for this one
             raise
-        usage = self._spending()
-        return HookResult(value, max(0.0, seconds - (usage.wait_seconds if usage else 0.0)), usage)
+        usage = self._spending(seconds)
+        return HookResult(value, seconds - (usage.wait_seconds if usage else 0.0), usage)
 
     def describe(self) -> dict[str, Any]:
         if "describe" not in self.hooks:
             return {}
+        read = partial(as_description, misreport=partial(self._misreport, DESCRIPTION))
         try:
-            described = self.call("describe", scrub_settings).value
+            return self.call("describe", read).value
         except HookError as error:
             raise InputError(f"{self.adapter.name}: {error}") from error.__cause__
-        return described if isinstance(described, dict) else {"version": described}
 
     def close(self) -> None:
         try:
             if "close" in self.hooks and not self.abandoned:
-                self._run("close", lambda: self._complete(self.instance.close()))
+                self._run("close", lambda: completed(self.instance.close(), self._loop))
         except HookError as error:
             log.warning("%s: %s", self.adapter.name, error)
         finally:
@@ -125,28 +137,34 @@ class Host:
             arguments["workdir"] = workdir.resolve()
         return self.adapter.build(**arguments)
 
-    def _spending(self) -> Usage | None:
+    def _is_status(self, hook: Hook, returned: Any, arguments: tuple[Any, ...]) -> bool:
+        """Scored as a memory, an "ok" would give 0% recall. From `wait` it means only that the wait is over."""
+        if hook not in ("add", "wait"):
+            return False
+        status = status_in(returned, arguments[1] if hook == "add" else None)
+        if status and hook == "add":
+            self._misreport(STATUS, f"it gave {status}")
+        return bool(status)
+
+    def _spending(self, seconds: float | None = None) -> Usage | None:
         """What was spent since the last look at the system's running totals."""
         if "usage" not in self.hooks:
             return None
         try:
-            total = self._run("usage", lambda: as_usage(self._complete(self.instance.usage())))
+            return self._run(
+                "usage", lambda: self._meter.spent(completed(self.instance.usage(), self._loop), seconds)
+            )
         except HookError as error:
             if error.timed_out:
                 raise
-            log.warning("Cost is not measured from here on: %s", error)
+            self._misreport(TOKENS, str(error))
             self.hooks -= {"usage"}
             return None
-        before, self._spent = self._spent, total
-        return total - before if before else None
 
-    def _complete(self, returned: Any) -> Any:
-        """Await or exhaust what a hook returned, so that lazy work is timed too."""
-        if inspect.isawaitable(returned):
-            returned = self._loop.run_until_complete(returned)
-        if inspect.isasyncgen(returned):
-            return self._loop.run_until_complete(_collect(returned))
-        return list(returned) if inspect.isgenerator(returned) else returned
+    def _misreport(self, topic: str, problem: str) -> None:
+        if topic not in self.misreports:
+            self.misreports[topic] = scrub(well_formed(problem))
+            log.warning("%s", *warnings_from({topic: self.misreports[topic]}))
 
     def _run(self, hook: Hook, job: Callable[[], T]) -> T:
         future: Future[T] = Future()
@@ -158,6 +176,7 @@ class Host:
                 hook, f"took over {limit:g} s (--timeout {hook}=SECONDS allows more)", timed_out=True
             )
         self.abandoned = False
+        fill_closed_descriptors()
         match future.exception():
             case None:
                 return future.result()
@@ -180,10 +199,6 @@ class Host:
         self._loop.close()
 
 
-async def _collect(values: Any) -> list[Any]:
-    return [value async for value in values]
-
-
 def _parameter_names(function: Callable[..., Any]) -> frozenset[str]:
     try:
         return frozenset(inspect.signature(function).parameters)
@@ -195,6 +210,8 @@ def _parameter_names(function: Callable[..., Any]) -> frozenset[str]:
 def hosted(adapter: Adapter, workdir: Path | None, timeouts: Mapping[Hook, float]) -> Iterator[Host]:
     """An instance that may be asked to `forget`, in a passing folder unless one is given."""
     with (
+        no_silent_exit(),
+        working_in(Path.cwd()),
         TemporaryDirectory(prefix="halu-", ignore_cleanup_errors=True) as passing,
         closing(Host(adapter, workdir or Path(passing), timeouts)) as host,
     ):

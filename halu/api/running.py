@@ -11,6 +11,7 @@ from halu.config import ConfigLike, load_config
 from halu.errors import InputError
 from halu.files import reading_as
 from halu.judges.contract import JudgeLike
+from halu.plugins.process import no_silent_exit, working_in
 from halu.progress import Progress, silent
 from halu.readers.contract import ReaderLike
 from halu.runs.folder import RunFolder
@@ -84,12 +85,14 @@ def run(
     if not (system := system or settings.system):
         raise InputError("A run needs --system NAME, as a flag or under [run] in halu.toml.")
 
-    # Whatever can be wrong is found before a call is paid for.
-    adapter, folder = find_adapter(system, settings.options), RunFolder(out)
-    with reading_as(settings.encoding):
-        running = Running(config, judge or config.judge.name, reader, retry_errors, progress)
+    home = Path.cwd()  # a system may change the working directory, even while it is imported
+    with no_silent_exit(), working_in(home), reading_as(settings.encoding):
+        # Whatever can be wrong is found before a call is paid for.
+        adapter, folder = find_adapter(system, settings.options), RunFolder(home / out)
+        with working_in(home):
+            running = Running(config, judge or config.judge.name, reader, retry_errors, progress)
         with folder.writing():
             if fresh:
                 start_afresh(folder)
             recorded = running.complete(folder, adapter)
-    return Run(folder.path, running.judge.name, config, tuple(recorded))
+    return Run(Path(out), running.judge.name, config, tuple(recorded))

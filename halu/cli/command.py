@@ -7,6 +7,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from halu.errors import HaluError, IncompleteError, InputError
+from halu.plugins.process import no_silent_exit, settle_exit_code
 from halu.redaction import scrub
 
 if TYPE_CHECKING:
@@ -132,10 +134,13 @@ class Command(click.Command):
         log.handlers, log.propagate = [_Messages()], False
         log.setLevel(logging.DEBUG if debug else logging.INFO)
         try:
-            return super().invoke(context)
+            with no_silent_exit():
+                return super().invoke(context)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
-        except (Exception, KeyboardInterrupt) as error:
+        except (Exception, KeyboardInterrupt, SystemExit) as error:
+            if isinstance(error, SystemExit) and error.code:
+                raise
             if debug:
                 say(traceback.format_exc())
             problem = _as_halu_error(error)
@@ -148,6 +153,8 @@ def _as_halu_error(error: BaseException) -> HaluError:
         return error
     if isinstance(error, KeyboardInterrupt):
         return IncompleteError("Interrupted. What was finished is kept, and the same command continues.")
+    if isinstance(error, SystemExit):  # as from a signal handler that a system has set
+        return IncompleteError("Your code called sys.exit(0). What was finished is kept.")
     if isinstance(error, OSError):
         problem = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
         if isinstance(
@@ -177,10 +184,13 @@ def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
 
 def leave(end: SystemExit) -> NoReturn:
     """Exit, and by force if Python is kept waiting by threads that a system has left behind."""
+    code = end.code if isinstance(end.code, int) else int(bool(end.code))
+    settle_exit_code(code)
 
     def force() -> None:
-        sys.stdout.flush()
-        os._exit(end.code if isinstance(end.code, int) else int(bool(end.code)))
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+        os._exit(code)
 
     watchdog = threading.Timer(_SECONDS_TO_EXIT, force)
     watchdog.daemon = True

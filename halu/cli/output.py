@@ -1,9 +1,10 @@
 """Results go to standard output or a file, and progress to standard error."""
 
+import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from time import monotonic
@@ -13,6 +14,7 @@ from pydantic import BaseModel
 
 from halu.cli.command import say
 from halu.files import replacing
+from halu.plugins.process import working_in
 from halu.progress import Advance
 from halu.reports import terminal
 from halu.reports.document import Block
@@ -49,16 +51,36 @@ def show_json(value: BaseModel, out: Path | None = None) -> None:
 
 @contextmanager
 def stdout_kept_clean() -> Iterator[None]:
-    """While a system's code runs, whatever it or its subprocesses print goes to standard error."""
+    """While a system's code runs, whatever it or its subprocesses print goes to standard error.
+
+    It may close or replace the streams, or change the working directory: all are as before afterwards.
+    """
     sys.stdout.flush()
-    saved = os.dup(1)
+    streams = {name: getattr(sys, name) for name in ("stdout", "__stdout__", "stderr", "__stderr__")}
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
     os.dup2(2, 1)
+    for name in streams:
+        captured = not name.startswith("__") and streams["stderr"] is not streams["__stderr__"]
+        setattr(sys, name, streams["stderr"] if captured else _lasting_stderr(streams["stderr"].encoding))
     try:
-        with redirect_stdout(sys.stderr):
+        with working_in(Path.cwd()):
             yield
     finally:
-        os.dup2(saved, 1)
-        os.close(saved)
+        for name, stream in streams.items():
+            setattr(sys, name, stream)
+        for descriptor, copy in saved.items():
+            os.dup2(copy, descriptor)
+            os.close(copy)
+
+
+class _Unclosable(io.FileIO):
+    def close(self) -> None:
+        """A system's logger may hold on to it for as long as the process lives."""
+
+
+def _lasting_stderr(encoding: str | None) -> TextIO:
+    file = _Unclosable(os.dup(2), "w", closefd=False)
+    return io.TextIOWrapper(file, encoding, errors="backslashreplace", write_through=True)
 
 
 @contextmanager

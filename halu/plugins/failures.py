@@ -13,7 +13,7 @@ _NOT_THE_USERS = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), 
 
 def explain(error: BaseException) -> str:
     """The error, and the deepest line of the user's own code that it passed through."""
-    message = " ".join(scrub(well_formed(str(error))).split())
+    message = " ".join(scrub(well_formed(_message_of(error))).split())
     if len(message) > _LONGEST:
         message = message[:_LONGEST] + "…"
     frames = [
@@ -23,3 +23,10 @@ def explain(error: BaseException) -> str:
     ]
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}{': ' if message else ''}{message}{place}"
+
+
+def _message_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except (Exception, SystemExit):  # its `__str__` is the user's code too
+        return ""

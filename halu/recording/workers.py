@@ -14,7 +14,7 @@ from halu.config import Hook
 from halu.errors import InputError
 from halu.files.journal import Journal
 from halu.progress import Advance
-from halu.recording.protocol import new_start, record_history
+from halu.recording.protocol import Sink, new_start, record_history
 from halu.records import events
 from halu.runs.folder import RunFolder, UserFolder
 
@@ -155,8 +155,25 @@ class Recorder:
             else:
                 logged = [new_start(number)]
                 sink(logged[0])
-            failure = record_history(history, host, self._folder.manifest.setup, sink, logged)
+            failure = record_history(
+                history, host, self._folder.manifest.setup, with_misreports(host, sink), logged
+            )
         self._outcomes.note(user, failure)
+
+
+def with_misreports(host: Host, sink: Sink) -> Sink:
+    """Logs each of the host's misreports once, with the next call, so that it stays with the attempt."""
+    logged: set[str] = set()
+
+    def log_event(event: events.Event) -> None:
+        if isinstance(event, events.Call) and (new := host.misreports.keys() - logged):
+            logged.update(new)
+            event = event.model_copy(
+                update={"misreports": {key: host.misreports[key] for key in sorted(new)}}
+            )
+        sink(event)
+
+    return log_event
 
 
 def _resumable(user: UserFolder) -> list[events.Event]:

@@ -3,8 +3,12 @@
 from datetime import datetime
 from typing import Any
 
+from pydantic import model_validator
+
 from halu.config import Stage
+from halu.files import well_formed
 from halu.records.base import Record
+from halu.records.misreports import Misreports
 from halu.records.usage import Usage
 from halu.records.verdicts import Task
 
@@ -29,6 +33,14 @@ class DataInfo(Record):
     notes: tuple[str, ...] = ()  # what every report must say about how the data was used
 
 
+def _well_formed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_well_formed(key): _well_formed(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_well_formed, value))
+    return well_formed(value) if isinstance(value, str) else value
+
+
 class SystemInfo(Record):
     name: str
     path: str | None = None  # what `--system` would take to build it again
@@ -39,6 +51,12 @@ class SystemInfo(Record):
     version: str | None = None
     description: dict[str, Any] = {}
     hooks: tuple[str, ...] = ()
+    misreports: Misreports = {}  # from before the first user. Later ones are with the calls
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_storable_text(cls, value: Any) -> Any:
+        return _well_formed(value)
 
 
 class Setup(Record):

@@ -21,7 +21,7 @@ class Tokens(Record):
         if not isinstance(value, dict):
             return value
         names = {"prompt": "input", "completion": "output"}
-        counts = {names.get(short := key.removesuffix("_tokens"), short): n for key, n in value.items()}
+        counts = {names.get(short := str(key).removesuffix("_tokens"), short): n for key, n in value.items()}
         is_split = not counts or counts.keys() & cls.model_fields.keys()
         return counts if is_split else {"unsplit": counts.get("total")}
 

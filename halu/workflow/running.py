@@ -3,12 +3,14 @@
 import gc
 import logging
 from contextlib import closing, nullcontext
+from pathlib import Path
 
 from halu.adapters.registry import Adapter, find_adapter
 from halu.config import Config, RunSettings
 from halu.errors import InputError
 from halu.judges.contract import JudgeLike
 from halu.judges.registry import open_judge
+from halu.plugins.process import working_in
 from halu.progress import Progress
 from halu.readers.contract import Reader, ReaderLike
 from halu.readers.registry import open_reader
@@ -50,6 +52,7 @@ class Running:
         self.judge.prepare()
         self.retry_errors, self.progress = retry_errors, progress
         self.tried_recording = False
+        self.home = Path.cwd()  # which the settings' paths start from. A system may leave it
 
     def complete(self, folder: RunFolder, adapter: Adapter) -> list[str]:
         """The run, its repeats and its control. Gives the users that were recorded."""
@@ -79,18 +82,20 @@ class Running:
             recorded = self._record(folder, hosts, settings, scoring)
         gc.collect()  # a store that lives in this process is done with
         sweep = [split_off(folder, setting) for setting in settings.sweep]
-        for each in (scoring, *(Scoring(child, self.judge, reader) for child in sweep)):
-            each.finish(self.progress)
+        with working_in(self.home):
+            for each in (scoring, *(Scoring(child, self.judge, reader) for child in sweep)):
+                each.finish(self.progress)
         return recorded
 
     def _start(self, folder: RunFolder, hosts: Hosts, settings: RunSettings) -> Reader | None:
         with hosts.lend() as (_, host):
-            reader = open_reader(
-                settings.reader if self.own_reader is None else self.own_reader,
-                settings.reader_prompt,
-                system_answers="answer" in host.hooks,
-            )
-            system = system_info(host)
+            with working_in(self.home):
+                reader = open_reader(
+                    settings.reader if self.own_reader is None else self.own_reader,
+                    settings.reader_prompt,
+                    system_answers="answer" in host.hooks,
+                )
+            system = system_info(host).model_copy(update={"misreports": dict(host.misreports)})
         setup = Setup(
             reader=reader.name if reader else SYSTEM_READER,
             reader_description=reader.describe() if reader else {},
@@ -125,8 +130,9 @@ class Running:
         self.tried_recording = True
         if kept := len(folder.users) - len(waiting):
             log.info("Resuming: %d of %d users are finished and kept.", kept, len(folder.users))
-        for id, gold in self.selection.gold(set(waiting)):
-            waiting[id].write_gold(gold)
+        with working_in(self.home):
+            for id, gold in self.selection.gold(set(waiting)):
+                waiting[id].write_gold(gold)
         users, adapter = list(waiting.values()), hosts.adapter
         if adapter.shared and settings.jobs > 1:
             log.info("%s asks for a single instance, so users are recorded one at a time.", adapter.name)
