@@ -17,8 +17,7 @@ _FINISHED = {str, dict, Memory}
 def completed(returned: Any, loop: AbstractEventLoop) -> Any:
     """Awaits, and turns an iterator into a list."""
     while inspect.isawaitable(returned) or isinstance(returned, Future):
-        is_threaded = isinstance(returned, Future)
-        returned = returned.result() if is_threaded else loop.run_until_complete(returned)
+        returned = returned.result() if isinstance(returned, Future) else loop.run_until_complete(returned)
     if isinstance(returned, AsyncIterable):
         return _finite(loop.run_until_complete(_collected(returned)))
     return _as_list(returned) if isinstance(returned, Iterator) else returned
