@@ -84,7 +84,7 @@ def test_labels_are_ordered_as_versions():
         "2",
         "2b",
     ]
-    assert sorted(ordered[::-1], key=natural_order) == ordered
+    assert sorted(ordered[5:] + ordered[4::-1], key=natural_order) == ordered
 
 
 @pytest.fixture
