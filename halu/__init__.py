@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from halu.analysis.failure_counts import Failure
     from halu.analysis.gate import GateResult
     from halu.analysis.summary import Report
+    from halu.analysis.trend import Trend
     from halu.api.gating import assert_gate, compare, gate
     from halu.api.judging import judge
     from halu.api.repairing import whatif
     from halu.api.results import Run, load, report
     from halu.api.running import run
+    from halu.api.trends import trend
     from halu.judges.cases import Case
     from halu.readers.contract import ReaderRequest
     from halu.records.memory import Memory
@@ -38,6 +40,8 @@ _HOMES = {
     "halu.repairs.wins": ("WhatIf",),
     "halu.api.results": ("Run", "load", "report"),
     "halu.api.running": ("run",),
+    "halu.analysis.trend": ("Trend",),
+    "halu.api.trends": ("trend",),
     "halu.judges.cases": ("Case",),
     "halu.readers.contract": ("ReaderRequest",),
     "halu.records.memory": ("Memory",),
@@ -62,6 +66,7 @@ __all__ = [
     "Report",
     "Run",
     "Session",
+    "Trend",
     "Verdict",
     "WhatIf",
     "__version__",
@@ -72,6 +77,7 @@ __all__ = [
     "load",
     "report",
     "run",
+    "trend",
     "whatif",
 ]
 

@@ -193,7 +193,8 @@ def test_usage_is_charged_to_its_hook_and_priced_and_waits_are_no_latency():
 
         def add(self, user, session):
             self.totals = {"input": self.totals["input"] + 1000, "output": self.totals["output"] + 100}
-            self.waited += 60
+            time.sleep(0.05)
+            self.waited += 0.05
             return super().add(user, session)
 
         def usage(self):
@@ -204,7 +205,7 @@ def test_usage_is_charged_to_its_hook_and_priced_and_waits_are_no_latency():
     report = halu.report("run")
     assert (report["cost.add.tokens"].value, report["cost.search.tokens"].value) == (5500, 0)
     assert report["cost.add.money"].value == pytest.approx(0.015)
-    assert report["latency.add.total"].value == 0
+    assert report["latency.add.p50"].value < 0.05
 
 
 def test_workers_have_an_instance_each_unless_it_is_shared():

@@ -11,8 +11,9 @@ from halu.analysis.definitions import DEFINITIONS, Definition
 from halu.analysis.run_data import RunData, slices
 from halu.analysis.statistics import Interval, Sample
 from halu.config import Price
-from halu.records.manifest import IMPORTED
+from halu.records.manifest import IMPORTED, SYSTEM_READER
 from halu.records.metric import Metric, Repeat
+from halu.records.misreports import TOKENS, UNITS
 
 PAID_HOOKS = ("add", "search", "answer", "judge")
 
@@ -98,6 +99,9 @@ def costs(data: RunData, prices: Mapping[str, Price]) -> Iterator[tuple[str, Met
         only_units = not tokens and spent["units"].sum() != 0
         no_tokens = silent or ("only billed units were reported" if only_units else None)
         money, no_price = _money(spent, prices)
+        if hook in ("add", "search") or (hook == "answer" and data.settings["reader"] == SYSTEM_READER):
+            no_tokens = data.obstacles.get(TOKENS, no_tokens)
+            silent = data.obstacles.get(TOKENS) or data.obstacles.get(UNITS, silent)
         for unit, value, reason in (("tokens", tokens, no_tokens), ("money", money, silent or no_price)):
             fields = counts | {"unit": unit, "value": None if reason else value, "reason": reason}
             yield f"cost.{hook}.{unit}", Metric.model_validate(fields)

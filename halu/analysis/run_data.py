@@ -13,6 +13,7 @@ from halu.analysis.tables import Frames, Tables
 from halu.config import STAGES
 from halu.records.manifest import CHECKLIST, IMPORTED
 from halu.records.metric import Metric
+from halu.records.misreports import TOKENS, UNITS
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,8 @@ def _obstacles(tables: Tables) -> Iterator[tuple[str, str]]:
         yield "users", "an imported run does not show whether its users shared a store"
     if totals.echoes:
         yield "update", "search echoes its query, so a probe proves nothing"
+    for part in totals.misreports.keys() & {TOKENS, UNITS}:
+        yield part, f"the {part} from `usage` cannot be right"
     for need, gold in tables.manifest.data.lacks.items():
         yield need, f"the data has no {gold}"
     for stage in STAGES:

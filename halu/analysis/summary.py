@@ -1,6 +1,6 @@
 """A run's figures together with what a reader must know to trust them."""
 
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from halu.analysis.failure_counts import Diagnosis, count_causes, diagnose
@@ -11,6 +11,7 @@ from halu.analysis.tables import Tables
 from halu.config import Price
 from halu.records.base import Record
 from halu.records.metric import Metric
+from halu.records.misreports import warnings_from
 
 
 class Report(Record):
@@ -55,6 +56,8 @@ def warnings_about(repeats: Sequence[Tables], *, redact: bool = False) -> Iterat
         )
     if unscored := sum((tables.totals.unscored_reasons for tables in repeats), Counter[str]()):
         yield f"Unscored items are left out of the figures. There are {unscored.total():,}{example(unscored)}"
+    misreports = ChainMap(first.manifest.system.misreports, *(each.totals.misreports for each in repeats))
+    yield from warnings_from(misreports, redact=redact)
     if any(tables.totals.echoes for tables in repeats):
         yield "A search for a fact that was never said returned that fact, so update figures are not measured."
     judge = first.judge.name.partition(":")[0] if first.judge else None

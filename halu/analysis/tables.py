@@ -32,6 +32,7 @@ class Totals(Record):
     traced_by_ceiling: bool = False
     unscored_reasons: Counter[str] = Counter()
     error_messages: Counter[str] = Counter()
+    misreports: dict[str, str] = {}
 
     def __add__(self, other: Self) -> Self:
         def both(name: str) -> object:
@@ -92,6 +93,7 @@ def _totals(judged: JudgedUser, missing_verdicts: int) -> Totals:
         sees_extraction=bool(recorded.extracted or trace.listed),
         sees_store=bool(trace.listed),
         has_actions=trace.has_actions,
+        misreports=trace.misreports,
         traced_by_ceiling=traced_by_ceiling(judged),
         unscored_reasons=Counter(
             filter(None, (*(each.unscored for each in judged.verdicts.values()), *reader_errors))

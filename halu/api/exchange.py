@@ -46,6 +46,8 @@ def export_run(run: Run, format: str, file: TextIO) -> None:
     if format == "baseline":
         _refuse_unsound_baseline(run)
         write_baseline(run.data, file)
+    elif run.redact:
+        raise InputError(f"--redact is for --format items: a {format} file must hold the text.")
     else:
         folder = RunFolder(run.path)
         export_results(

@@ -92,7 +92,7 @@ def estimate_whatif(
 
 class _Repairing:
     def __init__(self, run: Run, judge: JudgeLike | None) -> None:
-        self.folder, setup = RunFolder(run.path), RunFolder(run.path).manifest.setup
+        self.folder, setup = RunFolder(run.path.absolute()), RunFolder(run.path).manifest.setup
         if "retrieval" not in setup.stages:
             raise InputError(
                 f"{run.path} has no contexts to repair: it was made without the retrieval stage."

@@ -8,6 +8,7 @@ import polars as pl
 
 from halu.analysis.child_runs import control_metrics, sweep_metrics
 from halu.analysis.failure_counts import Failure, answers_first, failures_of
+from halu.analysis.items import items_of
 from halu.analysis.run_data import RunData
 from halu.analysis.summary import Report, summarise, warnings_about
 from halu.analysis.table_cache import load_tables
@@ -57,6 +58,11 @@ class Run:
         ]
         whole = whole.model_copy(update={"warnings": (*stopped, *whole.warnings)})
         return whole.model_copy(update={"metrics": metrics, "complete": not gap, "incomplete_because": gap})
+
+    @cached_property
+    def items(self) -> pl.DataFrame:
+        """A row for each item, with its verdict, cause and texts. docs/trend.md lists the columns."""
+        return items_of(RunFolder(self.path), self.judge, self.data, redact=self.redact)
 
     def failures(
         self,

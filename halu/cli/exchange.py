@@ -1,6 +1,7 @@
 """Commands that move runs in and out of other tools' files."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -50,19 +51,24 @@ def import_(
 @run_argument
 @click.option(
     "--format",
-    type=BenchmarkChoice(lambda each: each.exports, "baseline"),
+    type=BenchmarkChoice(lambda each: each.exports, "baseline", "items"),
     required=True,
 )
 @out_option
+@click.option("--redact", is_flag=True, help="Keep the conversations' text out of the items.")
 @verdicts_option
 @config_option
-def export(run: Path, format: str, out: Path | None, judge: str | None, config: Path | None) -> None:
-    """Write a run as a baseline file to gate against, or in another tool's format."""
+def export(run: Path, format: str, out: Path | None, **flags: Any) -> None:
+    """Write a run as a baseline file to gate against, as a row for each item, or in another tool's format."""
     from halu.api.exchange import export_run
+    from halu.api.items import export_items
     from halu.api.results import load
     from halu.cli.output import destination
 
-    opened = load(run, judge=judge, config=config)
+    opened = load(run, **flags)
+    if format == "items":
+        export_items(opened, out)
+        return
     with destination(out) as file:
         export_run(opened, format, file)
 

@@ -21,7 +21,7 @@ from halu.files.limits import Limit
 from halu.memory_points.history import History
 from halu.progress import Advance
 from halu.recording.protocol import new_start, record_history
-from halu.recording.workers import Outcomes, in_background
+from halu.recording.workers import Outcomes, in_background, with_misreports
 from halu.records import events
 from halu.records.manifest import Setup
 from halu.runs.folder import Attempt, RunFolder, UserFolder
@@ -226,5 +226,6 @@ def _record(worker_setup: _WorkerSetup, sealed: _Opaque, start: events.Started) 
     with tempfile.TemporaryDirectory(prefix="halu-", ignore_cleanup_errors=True) as scratch:
         adapter = worker_setup.unpack(Path(scratch))
         with closing(Host(adapter, Path(scratch) / "work", worker_setup.timeouts)) as host:
-            record_history(sealed.history, host, worker_setup.setup, recorded.append, [start])
+            sink = with_misreports(host, recorded.append)
+            record_history(sealed.history, host, worker_setup.setup, sink, [start])
     return recorded

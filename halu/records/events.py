@@ -34,6 +34,7 @@ class Call(Record):
     seconds: float | None = None  # without waits for rate limits
     usage: Usage | None = None
     error: str | None = None
+    misreports: dict[str, str] = {}  # those of records/misreports.py that are new in this attempt
 
     @property
     def place(self) -> tuple[str | int | None, ...]:

@@ -16,7 +16,9 @@ class Trace:
         self.answered: dict[tuple[int, int], Answered] = {}
         self.end: Finished | None = None
         self.imported = True  # recorded by another harness, which logged no start
+        self.misreports: dict[str, str] = {}
         for event in events:
+            self.misreports |= getattr(event, "misreports", {})
             match event:
                 case Started():
                     self.imported = False
