@@ -13,6 +13,7 @@ from halu.analysis.tables import Frames, Tables
 from halu.config import STAGES
 from halu.records.manifest import CHECKLIST, IMPORTED
 from halu.records.metric import Metric
+from halu.records.misreports import TOKENS, UNITS
 
 ECHOES = "search echoes its query, so a probe proves nothing"
 
@@ -121,6 +122,8 @@ def _obstacles(tables: Tables) -> Iterator[tuple[str, str]]:
     if totals.lacks_last_probes:
         made = "imported" if tables.manifest.setup.reader == IMPORTED else "recorded by an earlier release"
         yield "lasting", f"the run was {made}, with no probes at the end of each history"
+    for part in totals.misreports.keys() & {TOKENS, UNITS}:
+        yield part, f"the {part} from `usage` cannot be right"
     for need, gold in tables.manifest.data.lacks.items():
         yield need, f"the data has no {gold}"
     for stage in STAGES:

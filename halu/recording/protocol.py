@@ -263,7 +263,7 @@ class _Recording:
             result = self.host.call(hook, read, *arguments, **offered)
         except HookError as error:
             self.errors_in_a_row[hook] += 1
-            if error.timed_out:
+            if error.timed_out or isinstance(error.__cause__, SystemExit):  # it may be in any state now
                 raise
             if self.errors_in_a_row[hook] >= MOST_ERRORS_IN_A_ROW:
                 raise HookError(
