@@ -1,0 +1,1 @@
+"""Finds the faulty rows of a memory store, with no gold."""

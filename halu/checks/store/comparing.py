@@ -1,0 +1,138 @@
+"""Holds rows against one another: which repeat an earlier one, and which another one ends."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from halu.checks.store.asking import Asker, chance_of
+from halu.checks.store.findings import FROM_LOGS, Fault, Kind, Results
+from halu.checks.store.pairs import Entry, Pair, is_before
+from halu.inputs.stores import StoredRow
+from halu.judges.cases import CoverageCase, StaleCase
+from halu.records.verdicts import Verdict
+
+# A small judge's two readings are added to the odds that the wording gives. No reading counts for more than this.
+_MOST = 3.0
+_SECOND_READING = 0.6  # its weight
+_ENOUGH = 1.5
+_WORTH_READING = -2.0  # the odds by wording under which a pair is hardly ever a conflict
+_SURE = 0.9
+_REPEATS = 0.7  # the chance from which one row is taken to repeat another
+
+
+class Suspect(NamedTuple):
+    pair: Pair
+    odds: float
+
+    @property
+    def kind(self) -> Kind:
+        return "outdated" if self.pair.ordered else "contradiction"
+
+
+class Comparer:
+    """`scanned` are the rows that may get a finding. Any row of the store may be the other side."""
+
+    def __init__(self, ask: Asker, scanned: Collection[StoredRow], results: Results) -> None:
+        self._ask, self._scanned, self._results = ask, scanned, results
+
+    def suspects(self, rivals: Sequence[Pair]) -> list[Suspect]:
+        """The pairs that may conflict, after a first reading."""
+        floor = _WORTH_READING if self._ask.is_small else 2 * _WORTH_READING
+        pairs = [pair for pair in rivals if pair.odds >= floor and self._own(pair.older)]
+        cases = [
+            StaleCase(old=(old,), new=self._text(pair.newer), memories=(old,), **self._about(pair.older))
+            for pair in pairs
+            for old in [self._text(pair.older)]
+        ]
+        found = []
+        for pair, verdict in zip(pairs, self._ask("Comparing rows", cases), strict=True):
+            suspect = Suspect(pair, _odds("stale", verdict))
+            if verdict.label is None:
+                self._leave_unscored(pair.older, suspect.kind, verdict)
+            elif self._ask.is_small:
+                found.append(suspect._replace(odds=suspect.odds + pair.odds))
+            elif verdict.label == "stale":
+                found.append(suspect)
+        return [each for each in found if not self._ask.is_small or each.odds + _SECOND_READING * _MOST >= _ENOUGH]
+
+    def conflicts(self, suspects: Sequence[Suspect]) -> None:
+        """Call it once the logs are read: a row that nobody said ends nothing."""
+        unfounded = {f.row for f in self._results.faults if f.kind in FROM_LOGS and f.confidence >= _SURE}
+        suspects = [each for each in suspects if each.pair.newer.last not in unfounded]
+        if self._ask.is_small:
+            suspects = self._not_restated(self._read_again(suspects))
+        likeliest: dict[Entry, Suspect] = {}
+        for suspect in sorted(suspects, key=lambda each: (not each.pair.ordered, -each.odds)):
+            likeliest.setdefault(suspect.pair.older, suspect)
+        for older, suspect in likeliest.items():
+            newer = suspect.pair.newer.last
+            confidence = 1 / (1 + math.exp(-suspect.odds / (2 if self._ask.is_small else 1)))
+            self._results.faults += [
+                Fault(suspect.kind, row, newer, newer.text, confidence) for row in self._own(older)
+            ]
+
+    def duplicates(self, entries: Sequence[Entry], repeats: Sequence[Pair]) -> None:
+        """Call it after `conflicts`: going back to an old value is no repeat."""
+        faults = self._results.faults
+        for first, *copies in (entry.rows for entry in entries):
+            faults += [Fault("duplicate", row, first, first.text, 1.0) for row in copies if row in self._scanned]
+        ended_by = {f.row: f.related for f in faults if f.kind == "outdated" and isinstance(f.related, StoredRow)}
+        pairs = [
+            pair
+            for pair in repeats
+            if pair.newer.rows[0] in self._scanned
+            and not ((end := ended_by.get(pair.older.last)) and not is_before(pair.newer.last, end))
+        ]
+        verdicts = self._ask("Looking for repeats", [self._states(pair.older, pair.newer) for pair in pairs])
+        for pair, verdict in zip(pairs, verdicts, strict=True):
+            row, first = pair.newer.rows[0], pair.older.rows[0]
+            if verdict.label is None:
+                self._results.leave_unscored(row, ["duplicate"], str(verdict.unscored))
+            elif (chance := chance_of("full", verdict)) >= (_REPEATS if self._ask.is_small else 0.5):
+                faults.append(Fault("duplicate", row, first, first.text, chance))
+
+    def _read_again(self, suspects: Sequence[Suspect]) -> list[Suspect]:
+        """The question the other way round, where it could change the result: does one row say that the other is over?"""
+        open_ = [each for each in suspects if each.odds - _SECOND_READING * _MOST < _ENOUGH]
+        cases = [list(self._ends(each.pair)) for each in open_]
+        verdicts = iter(self._ask("Reading conflicts again", [case for own in cases for case in own]))
+        again = {
+            each.pair: each.odds + _SECOND_READING * max(_odds("full", next(verdicts)) for _ in own)
+            for each, own in zip(open_, cases, strict=True)
+        }
+        weighed = (each._replace(odds=again.get(each.pair, each.odds)) for each in suspects)
+        return [each for each in weighed if each.odds >= _ENOUGH]
+
+    def _ends(self, pair: Pair) -> Iterator[CoverageCase]:
+        for old, new in [(pair.older, pair.newer), (pair.newer, pair.older)][: 1 if pair.ordered else 2]:
+            yield CoverageCase(
+                point=f"It is no longer true that {old.claim.text}", memories=(new.claim.text,), **self._about(old)
+            )
+
+    def _not_restated(self, suspects: Sequence[Suspect]) -> list[Suspect]:
+        """A row that repeats another, or adds detail to it, does not end it."""
+        sides = [(each.pair.older, each.pair.newer) for each in suspects]
+        cases = [case for one, other in sides for case in (self._states(one, other), self._states(other, one))]
+        chances = [chance_of("full", verdict) for verdict in self._ask("Checking conflicts", cases)]
+        return [each for n, each in enumerate(suspects) if max(chances[2 * n : 2 * n + 2]) < _REPEATS]
+
+    def _states(self, memory: Entry, point: Entry) -> CoverageCase:
+        return CoverageCase(point=self._text(point), memories=(self._text(memory),), **self._about(point))
+
+    def _text(self, entry: Entry) -> str:
+        return entry.claim.text if self._ask.is_small else entry.last.text
+
+    def _about(self, entry: Entry) -> dict[str, Any]:
+        return {"user": entry.name, "group": entry.last.user}
+
+    def _own(self, entry: Entry) -> list[StoredRow]:
+        return [row for row in entry.rows if row in self._scanned]
+
+    def _leave_unscored(self, entry: Entry, kind: Kind, verdict: Verdict) -> None:
+        for row in self._own(entry):
+            self._results.leave_unscored(row, [kind], str(verdict.unscored))
+
+
+def _odds(label: str, verdict: Verdict) -> float:
+    chance = min(max(chance_of(label, verdict), 1e-4), 1 - 1e-4)
+    return min(max(math.log(chance / (1 - chance)), -_MOST), _MOST)
