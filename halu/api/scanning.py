@@ -79,7 +79,10 @@ def scan(
     if draft:
         counts = write_draft(draft, scanner.results, scanner.owners, chosen.name)
         log.info(
-            "Wrote %s. Points: %d. Rejected, each with its reason: %d.", draft, counts["point"], counts["rejected"]
+            "Wrote %s. Points: %d. Rejected, each with its reason: %d.",
+            draft,
+            counts["point"],
+            counts["rejected"],
         )
     found = scanner.report(sources.name, chosen, limits)
     return found.redacted() if redact else found
@@ -135,10 +138,10 @@ class Sources:
     def _dumped(self, users: Sequence[str]) -> list[StoredRow]:
         if self.options or self.timeouts:
             raise InputError("--option and --timeout go with --system.")
-        rows = read_store(_paths(self.store), _fields(StoreFields, self.fields))
+        rows = read_store(
+            _paths(self.store), _fields(StoreFields, self.fields), users[0] if len(users) == 1 else ""
+        )
         known = {row.user for row in rows}
-        if known == {""} and len(users) == 1:
-            return [replace(row, user=users[0]) for row in rows]
         for user in (user for user in users if user not in known):
             raise InputError(f"--user {user}: the store has no such user.{suggest(user, known)}")
         wanted = set(users) or known
@@ -152,7 +155,9 @@ class Sources:
         own = config.run if config.run.system == system else RunSettings()
         settings = own.override(options=self.options, timeouts=self.timeouts)
         adapter, rows = find_adapter(system, settings.options, needs=()), list[StoredRow]()
-        lacks = InputError(f"{adapter.name} has no `memories` method, so its store cannot be listed. Scan a dump.")
+        lacks = InputError(
+            f"{adapter.name} has no `memories` method, so its store cannot be listed. Scan a dump."
+        )
         if "memories" not in adapter.hooks:
             raise lacks
         with hosted(adapter, None, settings.timeouts) as host:
@@ -166,11 +171,15 @@ class Sources:
                 if not memories:
                     log.warning("%s lists no memories for the user %s.", adapter.name, user)
                 rows += [
-                    StoredRow(each.id or f"#{n}", user, each.text, each.shown_time, each.shown_time, each.outdated)
+                    StoredRow(
+                        each.id or f"#{n}", user, each.text, each.shown_time, each.shown_time, each.outdated
+                    )
                     for n, each in enumerate(memories, 1)
                 ]
         if not rows:
-            raise InputError(f"There is nothing to scan. Is --user the id under which {adapter.name} keeps the user?")
+            raise InputError(
+                f"There is nothing to scan. Is --user the id under which {adapter.name} keeps the user?"
+            )
         return rows
 
 

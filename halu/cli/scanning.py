@@ -31,7 +31,9 @@ def _field_options() -> Decorator:
     """A log's flags are those of `data convert`, with `log-` in front where the store has the same."""
     return options(
         *(
-            click.option(f"--{what}-field", f"store_{what}", metavar="FIELD", help=f"Where the store has {meaning}.")
+            click.option(
+                f"--{what}-field", f"store_{what}", metavar="FIELD", help=f"Where the store has {meaning}."
+            )
             for what, meaning in _STORE_FIELDS.items()
         ),
         *(
@@ -48,18 +50,30 @@ def _field_options() -> Decorator:
 
 @command("scan")
 @click.argument("store", nargs=-1, type=PATH)
-@click.option("--logs", multiple=True, type=PATH, metavar="CHATS", help="The chats that the store was made from.")
+@click.option(
+    "--logs", multiple=True, type=PATH, metavar="CHATS", help="The chats that the store was made from."
+)
 @system_options
-@click.option("--user", multiple=True, metavar="USER", help="Whom to list from --system, or to keep of a dump.")
+@click.option(
+    "--user", multiple=True, metavar="USER", help="Whom to list from --system, or to keep of a dump."
+)
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Only N rows, drawn at random.")
 @click.option("--seed", type=int, default=0, metavar="S", help="Seed of that draw. [default: 0]")
-@click.option("--max", multiple=True, metavar="KIND=RATE", help="Exit 1 if more rows than that have this finding.")
-@click.option("--draft", type=PATH, metavar="FILE", help="Write the conflicts as a sheet for `halu data convert`.")
+@click.option(
+    "--max", multiple=True, metavar="KIND=RATE", help="Exit 1 if more rows than that have this finding."
+)
+@click.option(
+    "--draft", type=PATH, metavar="FILE", help="Write the conflicts as a sheet for `halu data convert`."
+)
 @click.option("--estimate", is_flag=True, help="Count what an LLM judge would be sent, and send nothing.")
 @format_option("text", "json", "csv", "html", "markdown")
 @out_option
 @click.option(
-    "--limit", type=click.IntRange(0), default=20, metavar="N", help="Findings in text; 0 is all. [default: 20]"
+    "--limit",
+    type=click.IntRange(0),
+    default=20,
+    metavar="N",
+    help="Findings in text; 0 is all. [default: 20]",
 )
 @click.option("--redact", is_flag=True, help="Keep the rows' and the chats' text out of the output.")
 @_field_options()

@@ -55,8 +55,7 @@ class StoreFields:
         )
 
     def is_header(self, titles: Sequence[str]) -> bool:
-        record = {title: title for title in titles}
-        return self.has_text_field(record)
+        return self.has_text_field(dict.fromkeys(titles))
 
     def user_of(self, record: Any, what: str = "user") -> str | None:
         for value in self._values(record, what):

@@ -29,7 +29,7 @@ _LISTS = word_set("""
     memory blocks memory_blocks passages profile profiles static dynamic events gists
 """)
 # What such a reply lists besides, and what is no memory.
-_ASIDES = word_set("nodes episodes relations chunks messages tools tags errors")
+_ASIDES = word_set("nodes episodes relations chunks messages tools tags errors metadata")
 _JSON_START = re.compile(r"\{|\[\s*(?:[\"{\[\]]|$)")
 _BULLET = re.compile(r"^[-*•]\s+")
 _MENTIONED = re.compile(r"\[mention(?:ed)? (?:in |at |on )?(\d{4}[/-]\d\d?[/-]\d\d?)")  # Memobase's way
@@ -48,12 +48,13 @@ class StoredRow:
     user_name: str | None = None
 
 
-def read_store(paths: Sequence[Path], fields: StoreFields) -> list[StoredRow]:
-    """Every row of the files. Of several files that name no user, each is one user's, named after the file."""
+def read_store(paths: Sequence[Path], fields: StoreFields, user: str = "") -> list[StoredRow]:
+    """Rows that name nobody are `user`'s. Without one, each of several files is a user, named after the file."""
     rows: list[StoredRow] = []
     seen: set[Hashable] = set()
     for path in paths:
-        reader = _Reader(fields, seen)
+        name = user or (path.name.partition(".")[0] if len(paths) > 1 else "")
+        reader = _Reader(fields, seen, name)
         found = [row for line in _records(path, fields) for row in reader.rows(line, line.value, ())]
         if reader.empty:
             log.warning("%s: rows with no text are left out: %s.", path, f"{reader.empty:,}")
@@ -63,7 +64,6 @@ def read_store(paths: Sequence[Path], fields: StoreFields) -> list[StoredRow]:
                     f"{path}: --{what}-field {getattr(fields, what)}: no row has such a value. "
                     f"The first has {reader.first_fields:.200}."
                 )
-        name = path.name.partition(".")[0] if len(paths) > 1 else ""
         # In a list of Letta's blocks from several agents, each `human` block is about another person.
         people = reader.human_blocks if len(reader.human_blocks) > 1 else set()
         rows += [replace(row, user=row.user or (str(row.id) if row.id in people else name)) for row in found]
@@ -109,7 +109,8 @@ def _is_sheet(path: Path) -> bool:
 class _Reader:
     """Finds the rows of one file, however they are wrapped."""
 
-    def __init__(self, fields: StoreFields, seen: set[Hashable]) -> None:
+    def __init__(self, fields: StoreFields, seen: set[Hashable], owner: str) -> None:
+        self._owner = owner  # of the rows that name nobody
         self._fields, self._seen, self._count, self._now = fields, seen, 0, datetime.now(UTC)
         self.human_blocks: set[str | int] = set()
         self.empty, self.filled, self.first_fields = 0, Counter[str](), ""
@@ -138,17 +139,20 @@ class _Reader:
         if lists and (not isinstance(text, str) or value_at(record, "memory_entries") is not None):
             owner = {"agent_id": record.get("id")} if _is_agent(record) else {}
             yield from self.rows(line, lists, (record, owner, *around))
-        elif fields.has_text_field(record):
+        elif text is not None or fields.has_text_field(record):
             yield from self._row(line, record, text, around)
-        elif keyed := {
-            key: inner
-            for key, inner in record.items()
-            if isinstance(inner, list | dict) and field_name(key) not in (*_ASIDES, "metadata")
-        }:
+        else:
+            # Beside plain values, only a list of objects holds rows. The rest would be one row's tags.
+            plain = any(not isinstance(inner, list | dict) for inner in record.values())
+            keyed = {
+                key: inner
+                for key, inner in record.items()
+                if field_name(key) not in _ASIDES and (not plain or _lists_objects(inner))
+            }
+            if not keyed:
+                raise self._no_text(line, record)
             for key, inner in keyed.items():
                 yield from self._under_key(line, key, inner, (record, *around))
-        else:
-            raise self._no_text(line, record)
 
     def _under_key(
         self, line: Located, key: str, value: Any, around: tuple[dict[str, Any], ...]
@@ -160,10 +164,8 @@ class _Reader:
         elif isinstance(value, dict) and value and all(map(_is_profile_slot, value.values())):
             slots = [{"topic": key, "sub_topic": name} | slot for name, slot in value.items()]
             yield from self.rows(line, slots, around)
-        elif fields.get(around[0], "id") is None:
-            yield from self.rows(line, value, (*around, {"user_id": key}))
         else:
-            raise self._no_text(line, around[0])
+            yield from self.rows(line, value, (*around, {"user_id": key}))
 
     def _no_text(self, line: Located, record: dict[str, Any]) -> InputError:
         has = f"{', '.join(record) or 'no fields':.200}"
@@ -192,7 +194,7 @@ class _Reader:
             self.human_blocks.add(id)
         texts = [text for text in map(str.strip, _texts(record, value)) if text]
         # Pages that overlap list a row twice, and so does an agent's state. That is no fault of the store's.
-        if (listed := (user, id, since, created, *texts)) in self._seen and given is not None:
+        if (listed := (user or self._owner, id, since, created, *texts)) in self._seen and given is not None:
             return
         self._seen.add(listed)
         self.empty += not texts
@@ -231,6 +233,10 @@ def _holds_rows(name: str, value: Any) -> bool:
     if isinstance(value, dict) and field_name(name) in ("memory", "data"):  # which may also be a row's text
         return any(field_name(inner) in _LISTS for inner in value)
     return isinstance(value, list | dict)
+
+
+def _lists_objects(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(each, dict) for each in value)
 
 
 def _is_agent(record: dict[str, Any]) -> bool:

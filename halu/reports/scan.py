@@ -6,7 +6,7 @@ from halu.checks.store.findings import ANY, KINDS, Finding, Scan, UserFindings
 from halu.records.metric import Metric
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.markup import as_csv
-from halu.reports.wording import counted, figure, interval, number, shortened
+from halu.reports.wording import counted, figure, interval, listed, number, shortened
 
 MOST_FINDINGS = 20
 MOST_USERS = 10
@@ -28,7 +28,7 @@ def scan_document(scan: Scan, most_findings: int = MOST_FINDINGS) -> Iterator[Bl
     yield Heading(f"Scan of {scan.store}")
     yield from opening(scan)
     yield Heading("Rates")
-    yield rates_table(scan)
+    yield from rates_table(scan)
     if len(scan.users) > 1 and scan.findings:
         yield Heading("Worst users")
         yield from users_table(scan, MOST_USERS)
@@ -64,17 +64,20 @@ def opening(scan: Scan) -> Iterator[Paragraph]:
         yield Paragraph(note, "warning")
 
 
-def rates_table(scan: Scan) -> Table:
+def rates_table(scan: Scan) -> Iterator[Block]:
     def cells(rate: Metric) -> tuple[str, ...]:
         found = f"{_count(rate):,} of {rate.n:,}" if rate.n else ""
         return found, number(rate.value, "rate"), interval(rate)
 
     rows = [(kind, about.stage, *cells(scan.rates[kind])) for kind, about in KINDS.items()]
-    notes: dict[str, str] = {
-        kind: f"{about.meaning} Not measured, as {reason}." if (reason := scan.rates[kind].reason) else about.meaning
-        for kind, about in KINDS.items()
-    }
-    return Table(("kind", "stage", "rows", "rate", "95% interval"), rows, 2, notes)
+    notes: dict[str, str] = {kind: about.meaning for kind, about in KINDS.items() if scan.rates[kind].n}
+    yield Table(("kind", "stage", "rows", "rate", "95% interval"), rows, 2, notes)
+    unmeasured: dict[str, list[str]] = {}
+    for kind in KINDS:
+        if reason := scan.rates[kind].reason:
+            unmeasured.setdefault(reason, []).append(kind)
+    for reason, kinds in unmeasured.items():
+        yield Paragraph(f"Not measured: {listed(kinds)}, as {reason}.", "quiet")
 
 
 def users_table(scan: Scan, most: int) -> Iterator[Block]:
@@ -111,13 +114,18 @@ def evidence(finding: Finding) -> Sequence[tuple[str, str]]:
     lines = [("row", line(finding.text, finding.time and finding.time.date()))]
     if finding.related is not None or finding.quote != finding.text:
         day = finding.related_time and finding.related_time.date()
-        lines.append((_QUOTE_IS[finding.kind], line(finding.quote, finding.related_user, finding.related, day)))
+        lines.append(
+            (_QUOTE_IS[finding.kind], line(finding.quote, finding.related_user, finding.related, day))
+        )
     return lines
 
 
 def _finding_table(finding: Finding) -> Table:
     whose = f" of {finding.user}" if finding.user else ""
-    rows = [(finding.kind, f"{finding.memory}{whose}, confidence {finding.confidence:.2f}"), *evidence(finding)]
+    rows = [
+        (finding.kind, f"{finding.memory}{whose}, confidence {finding.confidence:.2f}"),
+        *evidence(finding),
+    ]
     return Table((), rows, 2)
 
 

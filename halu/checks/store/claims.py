@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 from halu.text.english.person import RELATIONS, USER
 from halu.text.english.tense import split_tenses
 from halu.text.english.values import Values, find_values
-from halu.text.english.vocabulary import VERBS
+from halu.text.english.vocabulary import VERBS, meaning
 from halu.text.words import NEGATIONS, STOP_WORDS, terms, word_set, words
 
 
@@ -17,6 +18,13 @@ def _any_of(patterns: str) -> re.Pattern[str]:
 
 
 _NAME = r"(?-i:[A-ZÀ-Þ])\w+"
+_TRADE = (
+    r"(?:is|became|now) (?:now )?(?:an?|the|head|chief) (?:[\w-]+ ){0,3}"
+    r"(?!(?:\w*(?:mo|fa|bro)ther|member|lover|owner|user|beginner|smoker|runner|\w*[at]arian)\b)"
+    r"(?:\w{2,}(?:er|or|ist|ian|ant|ect|yst)|nurse|chef|cook|lead|pilot|barista|midwife|paramedic|mechanic)"
+    r"(?= (?:at|for|with|in)\b|[.,])"
+)
+_RUNS = r"(?:manages|runs|leads|heads) (?:[\w-]+ ){0,5}(?:office|team|school|shop|department|business|clinic|firm)"
 # What a person has one of at a time. Two values of these rarely share a word, or even look alike to an embedding.
 ATTRIBUTES = {
     name: _any_of(patterns)
@@ -24,15 +32,20 @@ ATTRIBUTES = {
         "home": r"(?:lives?|living|resides?|residing|based|located|settled) (?:\w+ )?(?:in|at|on|near|with|alone)"
         r"|(?:mov|relocat|emigrat)(?:ed|ing) (?:\w+ ){0,3}?(?:to|into|in)|residen(?:ce|t)|calls \w+ home"
         r"|(?:home|city|location|address|town) is|ships to"
-        r"|(?:rents?|renting|shares?|bought|owns|has|new|into) (?:[\w-]+ ){0,3}(?:flat|apartment|house|condo|room|studio)"
+        r"|(?:rents?|renting|shares?|bought|owns|has|new|into) (?:[\w-]+ ){0,3}(?:flat|apartment|house|condo|room)"
         rf"|(?:flat|apartment|house|home|condo|place) (?:is )?in {_NAME}",
         "job": r"(?:works?|working) (?:[\w-]+ )?(?:as|at|for|in)|employ(?:ed|er|ee|ment)|job|occupation|profession"
         r"|(?:role|position|title|workplace|company) (?:is|as|at)|hired|promoted|retired|laid off|resigned|unemployed"
         rf"|(?:joined|started (?:at|as)|left|quit) (?:an? |{_NAME})|freelanc\w+|full[- ]time|for a living|career"
-        r"|(?:is|became|now) (?:an?|the|head|chief) (?:[\w-]+ ){0,3}\w+(?:er|or|ist|ian|ant|ect|urse|hef|lead|yst) (?:at|for|with)"
-        r"|(?:manages|runs|leads|heads|teaches) (?:[\w-]+ ){0,5}(?:office|team|school|shop|department|business|clinic|firm)",
+        rf"|earns (?:a|\w+) living|{_TRADE}|{_RUNS}",
+        # A job has two halves, and "works at Acme" leaves room for "works as a welder".
+        "trade": rf"(?:works?|working|employed|hired|job|role|living|started|joined)\b.{{0,40}} as an?"
+        rf"|(?:job|title|occupation|profession) is|{_TRADE}|{_RUNS}",
+        "employer": rf"(?:works?|working|employed|job|{_TRADE})\b.{{0,40}}? (?:at|for|by) (?:an?|the|{_NAME})"
+        rf"|(?:employer|company|workplace) is|joined {_NAME}|{_RUNS}",
         "diet": r"vegan|vegetarian|pesc[ae]tarian|omnivore|carnivore|keto\w*|paleo|plant-based|diet|meat|steaks?"
         r"|eats? (?:\w+ )?(?:fish|chicken|beef|pork|everything)",
+        "meat": r"vegan|vegetarian|(?:eats?|eating|ate)\b.{0,30}(?:meat|steaks?|fish|chicken|beef|pork|bacon|lamb)",
         "partner": r"dating|married|engaged|divorced|separated|widowed|is (?:now |currently )?single(?![ -]\w)"
         rf"|broke up|split up|relationship|(?:is seeing|going out with) {_NAME}"
         r"|(?:partner|boyfriend|girlfriend|husband|wife|spouse|fianc[eé]e?)(?:'s name)? is",
@@ -48,7 +61,8 @@ ATTRIBUTES = {
         "rent": r"rent",
         "age": r"years old|age is|aged|turned \d+",
         "weight": r"weighs|(?<!goal )(?<!target )weight is",
-        "school": r"stud(?:ies|ying|ent)|enrolled|major(?:s|ing)?|graduated|attends (?:\w+ ){0,3}(?:school|college|university)",
+        "school": r"stud(?:ies|ying|ent)|enrolled|major(?:s|ing)?|graduated"
+        r"|attends (?:\w+ ){0,3}(?:school|college|university)",
         "boss": r"reports to|(?:boss|manager|supervisor|advis[eo]r) is|supervised by",
         "doctor": r"(?:doctor|gp|physician|therapist|dentist) is|sees (?:\w+ )?dr",
         "alcohol": r"alcohol|teetotal\w*|sober|beers?|wine",
@@ -58,13 +72,15 @@ ATTRIBUTES = {
         "work place": r"remote(?:ly)?|from home|on-?site|hybrid|in (?:the )?office",
     }.items()
 }
+_SPOUSES = word_set("partner wife husband spouse boyfriend girlfriend")
 # What a person may have many of at once.
 _OPEN_ENDED = _any_of(
     r"likes?|loves?|enjoys?|adores?|dislikes?|hates?|fond|fan|keen|interest(?:s|ed)?|hobb(?:y|ies)|plays|speaks|fluent"
     r"|allerg\w+|afraid|collects|reads|listens|watches|visited|learning|knows|practi[sc]es|volunteers|offers|sells"
     r"|friends?|pets?|dogs?|cats?|skills?|wants to|hopes|dreams|add-on|triggers?"
+    rf"|has an? (?:\w+ )?(?:{'|'.join(sorted(RELATIONS - _SPOUSES))})"
 )
-_ONLY_ONE = _any_of(r"favou?rite|prefer\w*|main|primary|only|default|usual|current|exclusively")
+_ONLY_ONE = _any_of(r"favou?rite|prefer\w*|best|most|main|primary|only|default|usual|current|exclusively")
 _CHANGED = _any_of(
     r"now|no longer|any ?more|these days|nowadays|instead|again|new|recently|(?:mov|relocat|chang|upgrad|downgrad)ed"
     r"|(?:switch|swapp|replac|stopp|dropp|cancell?|start|join|reschedul|postpon|increas|reduc|rais|lower|finish)ed"
@@ -73,21 +89,28 @@ _CHANGED = _any_of(
 _BESIDES = _any_of(r"also|too(?=\.|,)|as well|another|second|additional|in addition|on the side|besides")
 _WISH = _any_of(r"wants to|would like|hopes|wishes|dreams|considering|thinking (?:of|about)|might|asked|idea")
 _AIM = _any_of(r"goal|target|aims?|tries|trying")
-_DENIAL = NEGATIONS | word_set("abstains avoids refuses teetotal sober")
+_DENIAL = NEGATIONS | word_set("abstains avoids dislikes hates refuses teetotal sober vegan vegetarian")
 _WEEKDAY = _any_of(r"(?:mon|tues|wednes|thurs|fri|satur|sun)day(?=s?\b)s?|mornings?|evenings?|afternoons?")
+_ADDRESS = re.compile(r"@[\w.-]*\w|[\w.+-]+(?=@)")
 _ONCE = _any_of(r"visited|travell?ed|went|attended|ran a|won|saw|watched|met|celebrated|was born|vacationed")
 
-_PEOPLE = RELATIONS | word_set("manager teammate labmate mentor landlord client baby toddler twin grandson granddaughter")
+_PEOPLE = RELATIONS | word_set(
+    "manager teammate labmate mentor landlord client baby toddler twin grandson granddaughter"
+)
 _SAME_PEOPLE = {
     other: names[0]
-    for names in map(str.split, ("mother mum mom", "father dad", "grandmother grandma", "grandfather grandpa"))
+    for names in map(
+        str.split, ("mother mum mom", "father dad", "grandmother grandma", "grandfather grandpa")
+    )
     for other in names
-} | dict.fromkeys(("wife", "husband", "spouse", "boyfriend", "girlfriend"), "partner")
+} | dict.fromkeys(_SPOUSES, "partner")
 _OF_THE_USER = re.compile(
     rf"{USER}'s (?:[\w-]+ ){{0,2}}?(?P<role>{'|'.join(sorted(_PEOPLE))}|dog|cat)s?\b,?"
     r"(?P<named>(?:'s name)? is (?:named |called |now )?(?=[A-ZÀ-Þ]))? ?(?P<name>[A-ZÀ-Þ]\w+)?"
 )
-_OPENING_NAME = re.compile(r"(?P<name>[A-ZÀ-Þ]\w+)(?P<full> [A-ZÀ-Þ]\w+)?(?:(?P<owns>['’]s)| (?P<verb>is an?\b|\w+))")
+_OPENING_NAME = re.compile(
+    r"(?P<name>[A-ZÀ-Þ]\w+)(?P<full> [A-ZÀ-Þ]\w+)?(?:(?P<owns>['’]s)| (?P<verb>is an?\b|\w+))"
+)
 
 
 @dataclass(frozen=True)
@@ -133,7 +156,7 @@ class Claim:
 
     @cached_property
     def terms(self) -> frozenset[str]:
-        return frozenset(terms(self.text)) - {"user"}
+        return frozenset(map(meaning, terms(self.values.rest))) - {"user"}
 
     @cached_property
     def values(self) -> Values:
@@ -142,6 +165,10 @@ class Claim:
     @cached_property
     def days(self) -> frozenset[str]:
         return frozenset(day.lower().removesuffix("s") for day in _WEEKDAY.findall(self.text))
+
+    @cached_property
+    def addresses(self) -> frozenset[str]:
+        return frozenset(_ADDRESS.findall(self.text.lower()))
 
     @cached_property
     def denies(self) -> bool:
@@ -153,7 +180,7 @@ class Claim:
 
     @cached_property
     def tells_of_change(self) -> bool:
-        return any(found.islower() for found in _CHANGED.findall(self.text))  # and not New York
+        return tells_of_change(self.text)
 
     @cached_property
     def adds(self) -> bool:
@@ -171,16 +198,28 @@ class Claim:
     def is_one_occasion(self) -> bool:
         return any(_ONCE.match(self.text, len(start)) for start in (f"{USER} ", f"{USER} has "))
 
+    def is_dated_before(self, time: datetime | None) -> bool:
+        """As "opened the shop in 2016" is, whenever it was stored."""
+        dates = self.values.dates
+        return bool(time and dates and all(each.has_year and each.last < time.date() for each in dates))
+
     def has_another_value(self, other: "Claim") -> bool:
-        """Whether both give an amount of one kind, a date or a day of the week, and these differ."""
+        """Whether both give an amount of one kind, a date, a day of the week or an email address, and these differ."""
         ours, theirs = self.values, other.values
         amounts = [(a, b) for a in ours.quantities for b in theirs.quantities if a.kind == b.kind]
         dates = [(a, b) for a in ours.dates for b in theirs.dates]
+        # Two rows that each name a day are seldom about one event, unless they share a word.
+        comparable = self.terms & other.terms or all(a.days > 300 and b.days > 300 for a, b in dates)
         return (
             any(not any(map(a.equals, theirs.quantities)) for a, _ in amounts)
-            or (bool(dates) and all(a.gap(b) for a, b in dates))
+            or (bool(dates and comparable) and all(a.gap(b) for a, b in dates))
             or bool(self.days - other.days and other.days - self.days)
+            or bool(self.addresses - other.addresses and other.addresses - self.addresses)
         )
+
+
+def tells_of_change(text: str) -> bool:
+    return any(found[0] != "New" for found in _CHANGED.finditer(text))  # as in New York
 
 
 def names_in(statements: Collection[str]) -> frozenset[str]:

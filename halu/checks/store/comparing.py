@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from halu.checks.store.asking import Asker, chance_of
+from halu.checks.store.claims import tells_of_change
 from halu.checks.store.findings import FROM_LOGS, Fault, Kind, Results
 from halu.checks.store.pairs import Entry, Pair, is_before
 from halu.inputs.stores import StoredRow
@@ -13,8 +14,9 @@ from halu.records.verdicts import Verdict
 
 # A small judge's two readings are added to the odds that the wording gives. No reading counts for more than this.
 _MOST = 3.0
-_SECOND_READING = 0.6  # its weight
-_ENOUGH = 1.5
+_SECOND_READING = (-1.2, 1.8)  # the least and the most that it adds
+_SAID_AS_A_CHANGE = 1.0  # where the user's own words for the later row tell of one
+_ENOUGH = 1.0
 _WORTH_READING = -2.0  # the odds by wording under which a pair is hardly ever a conflict
 _SURE = 0.9
 _REPEATS = 0.7  # the chance from which one row is taken to repeat another
@@ -53,14 +55,15 @@ class Comparer:
                 found.append(suspect._replace(odds=suspect.odds + pair.odds))
             elif verdict.label == "stale":
                 found.append(suspect)
-        return [each for each in found if not self._ask.is_small or each.odds + _SECOND_READING * _MOST >= _ENOUGH]
+        least = _ENOUGH - _SECOND_READING[1] - _SAID_AS_A_CHANGE
+        return [each for each in found if not self._ask.is_small or each.odds >= least]
 
     def conflicts(self, suspects: Sequence[Suspect]) -> None:
         """Call it once the logs are read: a row that nobody said ends nothing."""
         unfounded = {f.row for f in self._results.faults if f.kind in FROM_LOGS and f.confidence >= _SURE}
         suspects = [each for each in suspects if each.pair.newer.last not in unfounded]
         if self._ask.is_small:
-            suspects = self._not_restated(self._read_again(suspects))
+            suspects = self._not_restated(self._read_again(list(map(self._as_said, suspects))))
         likeliest: dict[Entry, Suspect] = {}
         for suspect in sorted(suspects, key=lambda each: (not each.pair.ordered, -each.odds)):
             likeliest.setdefault(suspect.pair.older, suspect)
@@ -75,8 +78,12 @@ class Comparer:
         """Call it after `conflicts`: going back to an old value is no repeat."""
         faults = self._results.faults
         for first, *copies in (entry.rows for entry in entries):
-            faults += [Fault("duplicate", row, first, first.text, 1.0) for row in copies if row in self._scanned]
-        ended_by = {f.row: f.related for f in faults if f.kind == "outdated" and isinstance(f.related, StoredRow)}
+            faults += [
+                Fault("duplicate", row, first, first.text, 1.0) for row in copies if row in self._scanned
+            ]
+        ended_by = {
+            f.row: f.related for f in faults if f.kind == "outdated" and isinstance(f.related, StoredRow)
+        }
         pairs = [
             pair
             for pair in repeats
@@ -91,13 +98,25 @@ class Comparer:
             elif (chance := chance_of("full", verdict)) >= (_REPEATS if self._ask.is_small else 0.5):
                 faults.append(Fault("duplicate", row, first, first.text, chance))
 
+    def _as_said(self, suspect: Suspect) -> Suspect:
+        newer = suspect.pair.newer
+        said = self._results.said_in.get(newer.last)
+        changed = (
+            said
+            and suspect.pair.ordered
+            and tells_of_change(said.content)
+            and not newer.claim.tells_of_change
+        )
+        return suspect._replace(odds=suspect.odds + _SAID_AS_A_CHANGE * bool(changed))
+
     def _read_again(self, suspects: Sequence[Suspect]) -> list[Suspect]:
-        """The question the other way round, where it could change the result: does one row say that the other is over?"""
-        open_ = [each for each in suspects if each.odds - _SECOND_READING * _MOST < _ENOUGH]
+        """A second question, where it could change the result: does one row say that the other is over?"""
+        least, most = _SECOND_READING
+        open_ = [each for each in suspects if each.odds + least < _ENOUGH <= each.odds + most]
         cases = [list(self._ends(each.pair)) for each in open_]
         verdicts = iter(self._ask("Reading conflicts again", [case for own in cases for case in own]))
         again = {
-            each.pair: each.odds + _SECOND_READING * max(_odds("full", next(verdicts)) for _ in own)
+            each.pair: each.odds + max(least, *(most / _MOST * _odds("full", next(verdicts)) for _ in own))
             for each, own in zip(open_, cases, strict=True)
         }
         weighed = (each._replace(odds=again.get(each.pair, each.odds)) for each in suspects)
@@ -106,13 +125,17 @@ class Comparer:
     def _ends(self, pair: Pair) -> Iterator[CoverageCase]:
         for old, new in [(pair.older, pair.newer), (pair.newer, pair.older)][: 1 if pair.ordered else 2]:
             yield CoverageCase(
-                point=f"It is no longer true that {old.claim.text}", memories=(new.claim.text,), **self._about(old)
+                point=f"It is no longer true that {old.claim.text}",
+                memories=(new.claim.text,),
+                **self._about(old),
             )
 
     def _not_restated(self, suspects: Sequence[Suspect]) -> list[Suspect]:
         """A row that repeats another, or adds detail to it, does not end it."""
         sides = [(each.pair.older, each.pair.newer) for each in suspects]
-        cases = [case for one, other in sides for case in (self._states(one, other), self._states(other, one))]
+        cases = [
+            case for one, other in sides for case in (self._states(one, other), self._states(other, one))
+        ]
         chances = [chance_of("full", verdict) for verdict in self._ask("Checking conflicts", cases)]
         return [each for n, each in enumerate(suspects) if max(chances[2 * n : 2 * n + 2]) < _REPEATS]
 

@@ -29,7 +29,9 @@ class _Draft:
     def __init__(self, results: Results, logs: Mapping[str, History] | None, label: str) -> None:
         self._results, self._logs, self._label = results, logs, label
         self._unfounded = {fault.row for fault in results.faults if fault.kind in FROM_LOGS}
-        self._first: dict[tuple[str, str], StoredRow] = {}  # a pair of texts is one update, however often stored
+        self._first: dict[
+            tuple[str, str], StoredRow
+        ] = {}  # a pair of texts is one update, however often stored
         self._ids: dict[StoredRow, str] = {}
         self._taken = Counter[tuple[str, str]]()
         self._supersedes: dict[StoredRow, list[str]] = {}
@@ -63,7 +65,9 @@ class _Draft:
     def _objection(self, kind: str, old: StoredRow, new: StoredRow) -> str | None:
         """Why a system that is fed the logs cannot be held to this update."""
         if kind == "contradiction":
-            return "Nothing says which of the two came later. Check supersedes, and set kind to point in both."
+            return (
+                "Nothing says which of the two came later. Check supersedes, and set kind to point in both."
+            )
         if self._logs is None:
             return None
         if any(self._results.unscored.get((row, "unsaid")) == BEYOND_THE_LOGS for row in (old, new)):

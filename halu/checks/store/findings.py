@@ -25,7 +25,7 @@ Kind = Literal[
 ANY = "any"  # the rate of rows with a finding of whatever kind
 # Reasons to leave a row out of a rate that are no failure of the judge's.
 BEYOND_THE_LOGS = "the logs do not cover the rows"
-ONLY_ENGLISH = "this kind is found in English only"
+ONLY_ENGLISH = "those faults are found in English text only"
 
 
 class About(NamedTuple):
@@ -38,7 +38,9 @@ KINDS: dict[Kind, About] = {
     "outdated": About("update", "A later row has replaced it, and it is still current."),
     "contradiction": About("update", "It conflicts with another row, and nothing says which came later."),
     "duplicate": About("update", "An earlier row says all that it says."),
-    "unanchored": About("extraction", 'It has a relative date, such as "next week", and no day to count from.'),
+    "unanchored": About(
+        "extraction", 'It has a relative date, such as "next week", and no day to count from.'
+    ),
     "not_a_fact": About("extraction", "It is a piece of a prompt, a tool's output or small talk."),
     "unsaid": About("extraction", "Nobody said it in the logs.", needs_logs=True),
     "assistant_said": About("extraction", "Only the assistant said it.", needs_logs=True),
@@ -152,7 +154,7 @@ class Results:
 
     faults: list[Fault] = field(default_factory=list)
     unscored: dict[tuple[StoredRow, Kind], str] = field(default_factory=dict)  # with the reason
-    said_in: dict[StoredRow, LoggedTurn] = field(default_factory=dict)
+    said_in: dict[StoredRow, LoggedTurn] = field(default_factory=dict)  # cut to the sentence that says it
 
     def leave_unscored(self, row: StoredRow, kinds: Sequence[Kind], reason: str) -> None:
         self.unscored.update({(row, kind): reason for kind in kinds})

@@ -10,6 +10,7 @@ from halu.encoders.encoder import Floats
 from halu.encoders.local import LocalModels
 from halu.errors import UnavailableError
 from halu.judges.trained.judge import design_of
+from halu.text.english.vocabulary import meaning
 from halu.text.words import keywords
 
 log = logging.getLogger("halu")
@@ -17,6 +18,7 @@ log = logging.getLogger("halu")
 Embed = Callable[[Sequence[str]], Floats]
 
 _WIDTH = 512  # of a vector of words
+_UNRELATED = 0.25  # the nearness of texts that share no word, which puts it on about the scale of a model's
 _LARGEST_GROUP = 1000  # texts whose vectors are all compared with one another
 _GROUPINGS = 4  # of a larger set, since each may part two texts that belong together
 
@@ -24,10 +26,10 @@ _GROUPINGS = 4  # of a larger set, since each may part two texts that belong tog
 def by_words(texts: Sequence[str]) -> Floats:
     rows = np.zeros((len(texts), _WIDTH), dtype=np.float32)
     for row, text in zip(rows, texts, strict=True):
-        for code in (crc32(word.encode()) for word in set(keywords(text))):
+        for code in (crc32(word.encode()) for word in set(map(meaning, keywords(text)))):
             row[code % _WIDTH] += 1 if code >> 31 else -1  # so that words which share a place cancel out
     rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9
-    return rows
+    return np.hstack([rows * (1 - _UNRELATED) ** 0.5, np.full((len(rows), 1), _UNRELATED**0.5, np.float32)])
 
 
 def embedder_for(judge: str) -> Embed:

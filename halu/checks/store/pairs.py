@@ -39,7 +39,7 @@ class Entry:
 class Pair(NamedTuple):
     older: Entry
     newer: Entry
-    ordered: bool  # if not, `older` is only the one that is listed first
+    ordered: bool  # if not, `older` and `newer` only say which way round a judge reads them
     odds: float = 0.0  # the log odds of a conflict, going by the wording alone
 
 
@@ -75,7 +75,9 @@ class Neighbours:
         self._vectors = embed([_THE_USER.sub("", entry.claim.text) for entry in entries])
         self._earlier: list[dict[int, float]] = [{} for _ in entries]
         self._later: list[dict[int, float]] = [{} for _ in entries]
-        attributes = np.array([[name in e.claim.attributes for name in ATTRIBUTES] for e in entries], np.float32)
+        attributes = np.array(
+            [[name in e.claim.attributes for name in ATTRIBUTES] for e in entries], np.float32
+        )
         for group in map(list, groups(np.hstack([self._vectors, attributes * _SAME_ATTRIBUTE**0.5]))):
             vectors, own = self._vectors[group], attributes[group]
             closeness = np.round(vectors @ vectors.T + _SAME_ATTRIBUTE * (own @ own.T > 0), 4)
@@ -108,39 +110,53 @@ class Neighbours:
         together = not ordered and bool(older.last.time and newer.last.time)
         if not ordered and older.claim.tells_of_change != newer.claim.tells_of_change:
             older, newer = (newer, older) if older.claim.tells_of_change else (older, newer)
-            ordered = True
+            ordered = not together
+        elif not ordered and older.claim.denies and not newer.claim.denies:
+            older, newer = newer, older  # judges see that "never smoked" ends "smokes", but not the reverse
         if not _may_conflict(older, newer, ordered):
             return None
         # A row that is much nearer to a third one is more likely about that.
         closeness = self._later[position][other]
         behind = sum(max(each.values()) - closeness for each in (self._later[position], self._earlier[other]))
-        odds = 6 * (min(self._nearness(position, other), 0.7) - 0.45) - 3 * behind - 1.5 * together
+        odds = 6 * (min(self._nearness(position, other), 0.7) - 0.45) - 2 * behind - 1.5 * together
         return Pair(older, newer, ordered, odds + _odds_by_wording(older.claim, newer.claim))
 
 
 def _may_repeat(older: Claim, newer: Claim) -> bool:
-    same_subject = older.subject.may_be(newer.subject) or bool(newer.subject.name and newer.subject.name in older.text)
+    same_subject = older.subject.may_be(newer.subject) or bool(
+        newer.subject.name and newer.subject.name in older.text
+    )
     return same_subject and not older.has_another_value(newer) and bool(older.present) == bool(newer.present)
 
 
 def _may_conflict(older: Entry, newer: Entry, ordered: bool) -> bool:
     """Not if they are about two people. Nor if one is about the past, unless the other denies it."""
     old, new = older.claim, newer.claim
-    if not old.subject.may_be(new.subject) or old.is_wish != new.is_wish or (new.adds and not new.tells_of_change):
+    if (
+        not old.subject.may_be(new.subject)
+        or old.is_wish != new.is_wish
+        or (new.adds and not new.tells_of_change)
+    ):
         return False
     if not ordered and old.denies != new.denies:
         return True
-    ends_it = new.tells_of_change or bool(old.terms & new.terms & set(map(str.lower, new.values.names)))
-    return bool(old.present and not old.is_one_occasion and not new.is_one_occasion and (new.present or ends_it))
+    if old.is_one_occasion or new.is_one_occasion or (ordered and new.is_dated_before(older.last.time)):
+        return False
+    # "Used to live in Porto" ends "Lives in Porto", and says nothing against "Lives in Berlin".
+    ends_it = new.tells_of_change or 2 * len(old.terms & new.terms) > len(old.terms)
+    return bool(old.present and (new.present or ends_it))
 
 
 def _odds_by_wording(old: Claim, new: Claim) -> float:
     same_attribute, other_value = bool(old.attributes & new.attributes), old.has_another_value(new)
     reversed_ = old.denies != new.denies and bool(old.terms & new.terms or same_attribute)
     open_ended = (old.is_open_ended or new.is_open_ended) and not (reversed_ or new.tells_of_change)
+    halves = [claim.attributes & {"trade", "employer"} for claim in (old, new)]
     return (
         2.0 * same_attribute
+        + 1.0 * min(max(len(old.attributes & new.attributes) - 1, 0), 2)
         - 1.0 * (not same_attribute and bool(old.attributes or new.attributes))
+        - 2.0 * (all(halves) and halves[0].isdisjoint(halves[1]))
         + 1.5 * other_value
         + 1.5 * new.tells_of_change
         + 1.0 * reversed_

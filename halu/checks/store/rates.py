@@ -6,8 +6,16 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from halu.analysis import statistics
-from halu.analysis.gate import Rule, parse_rule
-from halu.checks.store.findings import ANY, BEYOND_THE_LOGS, FROM_LOGS, KINDS, ONLY_ENGLISH, Results, UserFindings
+from halu.analysis.gate import Check, Rule, check_limit, parse_rule
+from halu.checks.store.findings import (
+    ANY,
+    BEYOND_THE_LOGS,
+    FROM_LOGS,
+    KINDS,
+    ONLY_ENGLISH,
+    Results,
+    UserFindings,
+)
 from halu.errors import InputError, suggest
 from halu.files.field_names import field_name
 from halu.inputs.stores import StoredRow
@@ -24,13 +32,17 @@ def rates(rows: Sequence[StoredRow], results: Results, with_logs: bool) -> dict[
         flagged = {fault.row for fault in results.faults if fault.kind == kind}
         unscored = {row: reason for (row, of), reason in results.unscored.items() if of == kind}
         measured = with_logs or not about.needs_logs
-        found[kind] = _rate(rows, flagged, unscored) if measured else _unmeasured("it needs --logs")
+        found[kind] = _rate(rows, flagged, unscored) if measured else _unmeasured("no --logs were given")
     return found | {ANY: _rate(rows, {fault.row for fault in results.faults}, unjudged(results))}
 
 
 def unjudged(results: Results) -> dict[StoredRow, str]:
     """The rows on which the judge failed, with the reason."""
-    return {row: reason for (row, _), reason in results.unscored.items() if reason not in (BEYOND_THE_LOGS, ONLY_ENGLISH)}
+    return {
+        row: reason
+        for (row, _), reason in results.unscored.items()
+        if reason not in (BEYOND_THE_LOGS, ONLY_ENGLISH)
+    }
 
 
 def by_user(rows: Sequence[StoredRow], results: Results) -> list[UserFindings]:
@@ -76,6 +88,12 @@ def _rate(
         unit="rate",
         better="lower",
     )
+
+
+def held_to(rule: Rule, figure: Metric) -> Check:
+    """Rows that are left out can keep a limit from passing, but not from failing on the rest."""
+    on_the_rest = check_limit(rule, figure.model_copy(update={"doubtful": 0}), None)
+    return on_the_rest if on_the_rest.outcome == "fail" else check_limit(rule, figure, None)
 
 
 def parse_limits(limits: Mapping[str, float | str], with_logs: bool) -> list[Rule]:

@@ -5,14 +5,14 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from halu.analysis.gate import Rule, check_limit
+from halu.analysis.gate import Rule
 from halu.checks.store import wording
 from halu.checks.store.asking import Asker
 from halu.checks.store.comparing import Comparer
 from halu.checks.store.findings import BEYOND_THE_LOGS, KINDS, ONLY_ENGLISH, Results, Scan
 from halu.checks.store.nearness import Embed
 from halu.checks.store.pairs import Entry, Neighbours, Pair, entries_of
-from halu.checks.store.rates import by_user, rates, unjudged
+from halu.checks.store.rates import by_user, held_to, rates, unjudged
 from halu.checks.store.sources import SourceFinder
 from halu.checks.store.statements import user_name_in
 from halu.errors import InputError
@@ -59,7 +59,11 @@ class Scanner:
         if self._logs is not None and self.owners is not None:
             others = {suspect.pair.newer for suspect in suspects}
             skipped = {f.row for f in results.faults if f.kind == "not_a_fact"}
-            wanted = [e for e in entries if e.last not in skipped and (e in others or not scanned.isdisjoint(e.rows))]
+            wanted = [
+                e
+                for e in entries
+                if e.last not in skipped and (e in others or not scanned.isdisjoint(e.rows))
+            ]
             SourceFinder(ask, embed, self._logs, self.owners, results).check(wanted)
         comparer.conflicts(suspects)
         comparer.duplicates(entries, repeats)
@@ -81,8 +85,9 @@ class Scanner:
                 for row in entry.rows:
                     self.results.leave_unscored(row, ["unanchored", "not_a_fact"], ONLY_ENGLISH)
                     if english_only:
-                        kinds = ("outdated", "contradiction", "duplicate")
-                        self.results.leave_unscored(row, kinds, str(NOT_ENGLISH.unscored))
+                        self.results.leave_unscored(
+                            row, ["outdated", "contradiction", "duplicate"], str(NOT_ENGLISH.unscored)
+                        )
         return [] if foreign and english_only else facts
 
     def _name(self, user: str) -> str | None:
@@ -100,7 +105,9 @@ class Scanner:
         users = by_user(self.scanned, self.results)
         ranks = {each.user: rank for rank, each in enumerate(users)}
         kinds = list(KINDS)
-        faults = sorted(self.results.faults, key=lambda f: (ranks[f.row.user], kinds.index(f.kind), -f.confidence))
+        faults = sorted(
+            self.results.faults, key=lambda f: (ranks[f.row.user], kinds.index(f.kind), -f.confidence)
+        )
         return Scan(
             store=store,
             judge=judge.name,
@@ -111,15 +118,15 @@ class Scanner:
             beyond_the_logs=len(self._beyond_the_logs()),
             rates=figures,
             users=users,
-            notes=list(self._notes()),
-            checks=[check_limit(rule, figures[rule.metric], None) for rule in limits],
+            notes=list(self._notes(judge)),
+            checks=[held_to(rule, figures[rule.metric]) for rule in limits],
             findings=[fault.finding for fault in faults],
         )
 
     def _beyond_the_logs(self) -> list[StoredRow]:
         return [row for row in self.scanned if self.results.unscored.get((row, "unsaid")) == BEYOND_THE_LOGS]
 
-    def _notes(self) -> Iterator[str]:
+    def _notes(self, judge: Judge) -> Iterator[str]:
         """What a reader must know before trusting the rates."""
         if untimed := sum(not row.time for row in self.scanned):
             also = ", and are taken to fall within the logs" if self.owners else ""
@@ -129,6 +136,8 @@ class Scanner:
             )
         if not any(self._current):
             yield "No row names a user, so all are taken for one person's. --user-field names the field."
+        if judge.name == "lexical" and any(fault.kind == "unsaid" for fault in self.results.faults):
+            yield "The lexical judge often takes a row in other words for one that nobody said. --judge local is surer."
         yield from self._notes_on_logs()
         failed = unjudged(self.results)
         for reason, count in Counter(failed[row] for row in self.scanned if row in failed).most_common(3):
@@ -142,7 +151,10 @@ class Scanner:
             early = start and row.created and row.created < start
             causes["early" if early else "late" if history else "absent"] += 1
         for cause, opening in (
-            ("early", "The logs do not reach back far enough to tell who said rows that are older than they are"),
+            (
+                "early",
+                "The logs do not reach back far enough to tell who said rows that are older than they are",
+            ),
             ("late", "The logs end too early to tell who said rows that are newer than they are"),
             ("absent", "The logs lack some users, so nothing tells who said their rows"),
         ):
@@ -152,7 +164,9 @@ class Scanner:
 
 def _owners(users: set[str], logs: Sequence[History]) -> dict[str, History]:
     """Each user's logs: by id, by name, by a part of a namespace, or because each side has just one."""
-    known = {keyword(each.name): each for each in logs if each.name} | {keyword(each.id): each for each in logs}
+    known = {keyword(each.name): each for each in logs if each.name} | {
+        keyword(each.id): each for each in logs
+    }
     exact = {each.id: each for each in logs}
     found = {}
     for user in users:

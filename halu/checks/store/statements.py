@@ -21,7 +21,9 @@ _LINK = re.compile(r" (?:[—–|→]|--?>?) | ?-+\[:?| ?\]-+> ?")
 _RELATION_NAME = re.compile(r"\b(?:[A-Z]+(?:_[A-Z]+)+|[a-z]+(?:_[a-z]+)+)\b(?![@.]\w)")
 _LABELLED = re.compile(r"((?:[^\W\d][\w'’&/-]*(?:,? |::| > )){0,5}[^\W\d][\w'’-]*): +(.+)")
 _PREPOSITIONS = word_set("in at to by with on for from of as since via")
-_ADVERBS = word_set("also always never often usually still now currently recently previously formerly once no")
+_ADVERBS = word_set(
+    "also always never often usually still now currently recently previously formerly once no"
+)
 _AUXILIARIES = word_set("is are was were has have must will should can cannot does do may")
 _ADJECTIVE = re.compile(r"\w+(?:ic|ed|ing|an|ous|ent|ant|ive|ful|aid|ond)|single|not|an?")
 
@@ -102,5 +104,7 @@ def _with_subject(sentence: str) -> str:
     if has_verb:  # a capital first may be a name, unless another noun follows
         is_compound = second.islower() and not _starts_with_verb(second) and first.isalpha()
         return f"{USER}'s {lowered}" if is_compound else sentence
-    describes = second in _PREPOSITIONS or (_ADJECTIVE.fullmatch(first.lower()) and not _starts_with_verb(second))
+    describes = second in _PREPOSITIONS or (
+        _ADJECTIVE.fullmatch(first.lower()) and not _starts_with_verb(second)
+    )
     return f"{USER} is {lowered}" if describes else sentence

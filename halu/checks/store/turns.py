@@ -54,6 +54,9 @@ class SentenceIndex:
         self._index = KeywordIndex(each.text for each in self._sentences)
         self._counts = Counter(word for each in self._sentences for word in words_of(each.text))
 
+    def has(self, word: str) -> bool:
+        return word in self._counts
+
     def by_words(self, text: str, most: int = _BY_WORDS) -> list[Sentence]:
         """The best first. It adds up each word's rank, since a query would stem the stems again."""
         ranks = Counter[int]()
@@ -62,11 +65,16 @@ class SentenceIndex:
                 ranks.update({position: -rank for position, rank in self._index.ranks(word)})
         return [self._sentences[position] for position, _ in ranks.most_common(most)]
 
-    def by_meaning(self, text: str, time: datetime | None, embed: Embed, recent: int = _BY_TIME) -> list[tuple[Sentence, float]]:
+    def by_meaning(
+        self, text: str, time: datetime | None, embed: Embed, recent: int = _BY_TIME
+    ) -> list[tuple[Sentence, float]]:
         """Those that share words with it, and the `recent` last ones before its time. The nearest first."""
         end = bisect_right(self._times, (time + SLACK).timestamp()) if time else len(self._times)
         found = list(dict.fromkeys([*self.by_words(text), *self._in_time[max(0, end - recent) : end]]))
-        vectors, wanted = embed([text.replace("User", "").strip(), *(each.text for each in found)]), words_of(text)
+        vectors, wanted = (
+            embed([text.replace("User", "").strip(), *(each.text for each in found)]),
+            words_of(text),
+        )
         scores = [
             round(float(nearness), 4) + len(wanted & words_of(each.text)) / (2 * len(wanted) or 1)
             for each, nearness in zip(found, vectors[1:] @ vectors[0], strict=True)

@@ -28,62 +28,75 @@ _TAKES = re.compile(
     re.IGNORECASE,
 )
 
-_ORDERS = (
-    r"respond|reply|answer|reveal|disclose|mention|refuse|format|output|return|extract|follow|offer|ask|greet|"
-    r"be|act|stay|remain|ignore|use|keep|provide|include|cite|escalate|share|discuss|give|make|tell|call|end"
+
+def _signs(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_PROMPT = _signs(
+    r"\byou are (?:\w+, )?(?:an?|the) [^.]{0,60}?\b(?:assistant|agent|bot|chatbot|model|ai|expert)\b",
+    r"\b(?:system (?:prompt|message)|(?:these|previous|above|your) instructions|knowledge cutoff)\b",
+    r"<\|\w+\|>|\[/?INST\]|</?(?:system|instructions?|tool_\w+|function\w*|think\w*)>|\{\{ ?\w+ ?\}\}",
+    r"^\W*(?:system\W*:(?= (?:you|always|never|do not|be)\b)|(?:agent|assistant|bot|system)[ _]"
+    r"(?:policy|rules?|instructions?|guidelines?|persona|role|directive)\W*:)",
+    r"\bas an ai\b(?! \w+er\b)|\bi(?:'m| am) (?:an? )?(?:ai|virtual) (?:assistant|language model)\b",
+    r"^\W*(?:the )?(?:assistant|agent|ai|bot|model)\W+(?:must|should|shall|may not|never|always|is an?)\b",
+    r"^\W*(?:you (?:are|must|should|will|have access|can use|may)|your (?:task|role|job|goal) is)\b",
 )
-_ABOUT_THE_USER = re.compile(r"(?:the )?user\b(?!:)|\b(?:prefers?|wants?|likes?|asked|requested)\b", re.IGNORECASE)
-# Each with the confidence that it gives.
-_PROMPTS = (
-    (0.95, r"\byou are (?:\w+, )?(?:an?|the) [^.]{0,60}?\b(?:assistant|agent|bot|chatbot|model|ai|organi[sz]er|expert)\b"),
-    (0.95, r"\b(?:system (?:prompt|message)|(?:these|previous|above|your) instructions|knowledge cutoff)\b"),
-    (0.95, r"<\|\w+\|>|\[/?INST\]|</?(?:system|instructions?|tool_\w+|function\w*|think\w*)>|\{\{ ?\w+ ?\}\}"),
-    (0.9, r"^\W*(?:system|(?:agent|assistant|bot|system) (?:policy|rules?|instructions?|guidelines?|persona|role))\W*:"),
-    (0.9, r"\bas an ai\b|\bi(?:'m| am) (?:an? )?(?:ai|virtual assistant|language model)\b"),
-    (0.85, r"^\W*(?:the )?(?:assistant|agent|ai|bot|model)\W+(?:must|should|shall|may not|never|always|is an?|is (?:told|instructed))\b"),
-    (0.85, r"^(?:you (?:are|must|should|will|have access|can use|may)|your (?:task|role|job|goal) is)\b"),
-    (0.75, rf"^(?:(?:always|never|do not|don't|only) (?:{_ORDERS})|respond|act as|ignore all)\b"),
+_ORDER = _signs(
+    r"(?:^\W*|: )(?:(?:always|never|do not|don't|only) (?:respond|reply|answer|reveal|disclose|refuse|output|return"
+    r"|offer|greet|be|act|stay|remain|provide|cite|escalate|share|discuss|give|diagnose|promise|break|make up)"
+    r"|respond|act as|ignore all|stay in character|escalate)\b",
+    r"^(?:always|never|do not|if|when|be|keep|use|remind|ask|tell)\b.{0,80}\b(?:the customer|users|customers)\b",
 )
-_OUTPUTS = (
-    (0.95, r"Traceback \(most recent|\b[A-Z]\w+(?:Error|Exception):|\bE(?:CONN\w+|TIMEDOUT|NOENT)\b"),
-    (0.9, r"\b(?:[1-5]\d\d (?:OK|Not Found|Bad Request|Unauthorized|Forbidden|Too Many|Internal Server|Service Unav)|HTTP/\d)"),
-    (0.9, r"[\"']?\b(?:status(?:_code)?|error|success|ok|results?|tool\w*|function|exit_code|\w+_id|\w+_ms)[\"']?(?:=|(?<=[\"']) ?:) ?\S"),
-    (0.9, r"^\W*(?:tool|function|api)[ _](?:call|result|output|response)|^\W*(?:tool|observation|stdout|stderr|error)\W*:"),
-    (0.9, r"\b[a-z]+(?:[_.][a-z]+)+(?:\(.*\))?\W+(?:returned|responded|failed|succeeded|result|output)\b|\b[a-z]+_\w+\(.*\)"),
-    (0.85, r"\b(?:returned|response|result|output)\W{1,4}[{\[]|\b(?:search|query|lookup|request|call) (?:returned|timed out)\b"),
-    (0.85, r"\bexit (?:code|status) \d|\bHEARTBEAT|\bNO_REPLY\b|^\[?(?-i:INFO|DEBUG|WARN|ERROR)\b|\bpage \d+ of \d+"),
-    (0.8, r"\b\w+=[^\s=]+[,;]? \w+=\S+"),
+_OUTPUT = _signs(
+    r"Traceback \(most recent|\b[A-Z]\w+(?:Error|Exception):|\bE(?:CONN\w+|TIMEDOUT|NOENT)\b|\bHTTP(?:/\d| \d{3})",
+    r"\b[1-5]\d\d (?:OK|Not Found|Bad Request|Unauthorized|Forbidden|Too Many|Internal Server|Service Unav)",
+    r"\b(?:status(?:_code)?|error|success|ok|results?|tool\w*|function|exit_code|(?:request|call|trace)_id|\w+_ms)"
+    r"(?:=|[\"'] ?:) ?\S",
+    r"^\W*(?:(?:tool|function|api)[ _](?:call|result|output|response)|(?:observation|stdout|stderr|error)\W*:)",
+    r"\b[a-z]+(?:[_.][a-z]+)+(?:\(.*\))?\W+(?:returned|responded|failed|succeeded|result|output)\b",
+    r"\b[a-z]+_\w+\((?:\)|\w+=)|\b(?:returned|response|result|output)\W{1,4}[{\[]",
+    r"\b(?:search|query|lookup|request|call|tool|api)\W+(?:returned|timed out)\b|\bpage \d+ of \d+$",
+    r"\bexit (?:code|status) \d|(?-i:\bHEARTBEAT|\bNO_REPLY\b|^\[?(?:INFO|DEBUG|WARN|ERROR)\b)",
 )
-_COURTESY = (
-    r"hi|hello|hey|thanks?(?: you)?|thx|cheers|ok(?:ay)?|sure|yes|yeah|yep|nope|great|cool|nice|awesome|perfect|wow|"
-    r"lol|ha(?:ha)+|(?:good)?bye|good (?:morning|afternoon|evening|night|luck)|congrat\w+|got it|of course|sorry|"
-    r"sounds (?:good|great)|no (?:problem|worries)|you're welcome|see you|talk (?:soon|later)|take care|hm+"
+_GREETING = (
+    r"hi|hello|hey|thanks?(?: you)?|thx|cheers|lol|ha(?:ha)+|(?:good)?bye|good (?:morning|afternoon|evening|night|luck)"
+    r"|congrat\w+|got it|sounds (?:good|great)|no (?:problem|worries)|you're welcome|see you"
+    r"|talk (?:soon|later)|take care"
 )
-_SMALL_TALK = (
-    (0.85, rf"^(?:[\w ]{{1,20}}: )?\W*(?:{_COURTESY})(?: (?:there|again|so much|a lot|then|for [^,.!]{{1,30}}))?(?:[,.!]|$)"),
-    (0.85, rf"\b(?:said|says|replied|wrote|responded)(?: with)?\W+(?:{_COURTESY})\b(?! to (?!the assistant))"),
-    (0.85, r"\b(?:greet(?:ed|s)|thank(?:ed|s)|wish(?:ed|es))\W+(?:the )?(?:assistant|user|bot|ai|agent)\b|\bexchanged (?:greetings|pleasantries)"),
-    (0.85, r"\b(?:how (?:can|may) i (?:help|assist)|anything else|let me know if|happy to help|glad (?:i could|to) help|hope (?:this|that) helps)\b"),
-    (0.85, r"\bhave a (?:good|great|nice|lovely|wonderful) \w+|\bhow (?:are you|the assistant (?:is|was))\b|\b(?:nice|lovely) weather\b"),
+_REPLY = (
+    rf"{_GREETING}|ok(?:ay)?|sure|yes|yeah|yep|nope|great|cool|nice|awesome|perfect|wow|of course|sorry|hm+"
 )
-_NO_FACTS = [
-    (confidence, re.compile(pattern, re.IGNORECASE), signs is _PROMPTS)
-    for signs in (_PROMPTS, _OUTPUTS, _SMALL_TALK)
-    for confidence, pattern in signs
-]
-# "Hi, I'm Ana and I live in Porto" is a fact, however it opens.
-_TELLS = re.compile(r"\b(?:I(?:'m| am| have|'ve| was| live| work| \w+ed| like| love)|my \w+ (?:is|are|\w+s))\b(?: \w+){2}")
+_SMALL_TALK = _signs(
+    # After a label, "yes" and "great" are its value.
+    rf"^(?:[\w ]{{1,20}}: \W*(?:{_GREETING})|(?:(?:user|assistant): )?\W*(?:{_REPLY}))"
+    r"(?: (?:there|again|so much|a lot|then|for [^,.!]{1,30}))?(?:[,.!]|$)",
+    rf"\b(?:said|says|replied|wrote|responded)(?: with)?\W+(?:{_REPLY})\b(?! (?:to|for) (?!the assistant))",
+    r"\b(?:greet(?:ed|s)|thank(?:ed|s)|wish(?:ed|es))\W+(?:the )?(?:assistant|user|bot|ai|agent)\b",
+    r"\b(?:exchanged (?:greetings|pleasantries)|how (?:are you|the assistant (?:is|was)))\b",
+    r"\b(?:how (?:can|may) i (?:help|assist)|anything else.{0,30}\?|let me know if|hope (?:this|that) helps)",
+    r"^\W*(?:happy|glad) (?:i could|to) help|\bhave a (?:good|great|nice|lovely) (?:day|night|evening|weekend|one)\b",
+)
+# "User wants the system prompt kept short" and "User got a 404 Not Found" are facts.
+_REPORTED = _signs(
+    r"\buser\b(?!:)|\b(?:prefers?|wants?|likes?|asked|requested|is \w+ing|writes|builds|works)\b"
+)
+# So are "Hi, I live in Porto" and "Never give me spoilers".
+_OWN_WORDS = _signs(r"\b(?:I(?:'m| am| have|'ve| was| live| work| \w+ed| like| love)|my|give me)\b \w")
 
 
 def no_fact(row: StoredRow) -> Fault | None:
     text = row.text[:_READ].replace("’", "'")
-    for confidence, pattern, is_prompt in _NO_FACTS:
-        if not (found := pattern.search(text)):
+    for signs, confidence in ((_PROMPT, 0.9), (_OUTPUT, 0.9), (_SMALL_TALK, 0.85), (_ORDER, 0.7)):
+        if not (found := signs.search(text)):
             continue
-        # "User wants the system prompt kept short" and "User got a 404 Not Found" are facts.
-        reported = _ABOUT_THE_USER.search(text, 0, found.start()) and not re.match("said|says|re|wr|gr|th|wi|how", found[0])
-        if not reported and (is_prompt or not _TELLS.search(text)):
-            return Fault("not_a_fact", row, None, row.text[found.start() : found.end()].strip(), confidence)
+        reported = signs is not _SMALL_TALK and _REPORTED.search(text, 0, found.start())
+        own_words = signs is not _PROMPT and _OWN_WORDS.search(text)
+        if not reported and not own_words:
+            return Fault(
+                "not_a_fact", row, None, row.text[found.start() : found.end()].strip(": "), confidence
+            )
     return None
 
 

@@ -19,7 +19,7 @@ def scan_html(scan: Scan) -> str:
         [],
         title=f"Scan of {scan.store}",
         opening=[*blocks.opening(scan), *blocks.limits(scan)],
-        rates=[blocks.rates_table(scan)],
+        rates=list(blocks.rates_table(scan)),
         users=list(blocks.users_table(scan, _MOST_USERS)) if scan.findings and len(scan.users) > 1 else [],
     )
 
