@@ -2,7 +2,7 @@
 
     python benchmarks/scan_speed.py [--rows 2500 10000] [--rows-a-user 100] [--judge local]
 
-Each user is a few of the people of datasets/stores/ in one, with their rows and their chats. Every text gets words of
+Each user is a few of the people of datasets/stores/ in one, with their rows and their chats. Every text gets a mark of
 its user's own, so that no verdict or embedding serves two users. One person's job and town conflict with the next
 one's, so there are more conflicts to read than in a real store.
 """
@@ -10,6 +10,7 @@ one's, so there are more conflicts to read than in a real store.
 import argparse
 import json
 import random
+import re
 import sys
 import tempfile
 from collections import defaultdict
@@ -29,10 +30,10 @@ def people(part):
 
 
 def own_text(text, person, user):
-    """With marks that spell the user's number. They make it another text, and leave its meaning."""
+    """With the user's number in characters of no width. They make it another text, and a model skips them."""
     first_name = person["user_name"].split()[0]
-    marks = "".join(".,;:"[user // 4**place % 4] for place in range(5))
-    return f"{text.replace(first_name, 'User').rstrip('.')} {marks}"
+    marks = "".join("\u200b\u200c\u200e\u200f"[user // 4**place % 4] for place in range(5))
+    return re.sub(r"(?<=\w)(?=[.!?](?: |$)|$)", marks, text.replace(first_name, "User"))
 
 
 def write(folder, rows, rows_a_user):

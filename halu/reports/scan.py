@@ -98,9 +98,9 @@ def limits(scan: Scan) -> Iterator[Paragraph]:
         if check.outcome == "invalid":
             yield Paragraph(f"CANNOT TELL whether {name} is at most {limit}: {check.reason}.", "warning")
         elif check.outcome == "pass":
-            yield Paragraph(f"PASS: {name} is {figure(check.figure)}, and may be {limit}.", "good")
+            yield Paragraph(f"PASS: {name} is {figure(check.figure)}, and the limit is {limit}.", "good")
         else:
-            yield Paragraph(f"FAIL: {name} is {figure(check.figure)}, and may be at most {limit}.", "bad")
+            yield Paragraph(f"FAIL: {name} is {figure(check.figure)}, and the limit is {limit}.", "bad")
 
 
 def evidence(finding: Finding) -> Sequence[tuple[str, str]]:

@@ -90,7 +90,7 @@ _BESIDES = _any_of(r"also|too(?=\.|,)|as well|another|second|additional|in addit
 _WISH = _any_of(r"wants to|would like|hopes|wishes|dreams|considering|thinking (?:of|about)|might|asked|idea")
 _AIM = _any_of(r"goal|target|aims?|tries|trying")
 _DENIAL = NEGATIONS | word_set("abstains avoids dislikes hates refuses teetotal sober vegan vegetarian")
-_WEEKDAY = _any_of(r"(?:mon|tues|wednes|thurs|fri|satur|sun)day(?=s?\b)s?|mornings?|evenings?|afternoons?")
+_WEEKDAY = _any_of(r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|mornings?|afternoons?|evenings?")
 _ADDRESS = re.compile(r"@[\w.-]*\w|[\w.+-]+(?=@)")
 _ONCE = _any_of(r"visited|travell?ed|went|attended|ran a|won|saw|watched|met|celebrated|was born|vacationed")
 
@@ -213,7 +213,7 @@ class Claim:
         return (
             any(not any(map(a.equals, theirs.quantities)) for a, _ in amounts)
             or (bool(dates and comparable) and all(a.gap(b) for a, b in dates))
-            or bool(self.days - other.days and other.days - self.days)
+            or bool(self.days - other.days and other.days - self.days and self.terms & other.terms)
             or bool(self.addresses - other.addresses and other.addresses - self.addresses)
         )
 

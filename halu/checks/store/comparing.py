@@ -16,7 +16,7 @@ from halu.records.verdicts import Verdict
 _MOST = 3.0
 _SECOND_READING = (-1.2, 1.8)  # the least and the most that it adds
 _SAID_AS_A_CHANGE = 1.0  # where the user's own words for the later row tell of one
-_ENOUGH = 1.0
+_ENOUGH = 0.0
 _WORTH_READING = -2.0  # the odds by wording under which a pair is hardly ever a conflict
 _SURE = 0.9
 _REPEATS = 0.7  # the chance from which one row is taken to repeat another
@@ -40,14 +40,23 @@ class Comparer:
     def suspects(self, rivals: Sequence[Pair]) -> list[Suspect]:
         """The pairs that may conflict, after a first reading."""
         floor = _WORTH_READING if self._ask.is_small else 2 * _WORTH_READING
-        pairs = [pair for pair in rivals if pair.odds >= floor and self._own(pair.older)]
+        by_odds = sorted(rivals, key=lambda pair: -pair.odds)
+        pairs = [pair for pair in by_odds if pair.odds >= floor and self._own(pair.older)]
+        best = {pair.older: pair for pair in reversed(pairs)}
+        found = self._read("Comparing rows", list(best.values()))
+        # One row that clearly ends another is enough.
+        settled = {each.pair.older for each in found if each.pair.ordered and each.odds >= _MOST}
+        rest = [pair for pair in pairs if pair.older not in settled and pair is not best[pair.older]]
+        return found + self._read("Comparing more rows", rest)
+
+    def _read(self, label: str, pairs: Sequence[Pair]) -> list[Suspect]:
         cases = [
             StaleCase(old=(old,), new=self._text(pair.newer), memories=(old,), **self._about(pair.older))
             for pair in pairs
             for old in [self._text(pair.older)]
         ]
         found = []
-        for pair, verdict in zip(pairs, self._ask("Comparing rows", cases), strict=True):
+        for pair, verdict in zip(pairs, self._ask(label, cases), strict=True):
             suspect = Suspect(pair, _odds("stale", verdict))
             if verdict.label is None:
                 self._leave_unscored(pair.older, suspect.kind, verdict)
@@ -132,12 +141,20 @@ class Comparer:
 
     def _not_restated(self, suspects: Sequence[Suspect]) -> list[Suspect]:
         """A row that repeats another, or adds detail to it, does not end it."""
-        sides = [(each.pair.older, each.pair.newer) for each in suspects]
-        cases = [
-            case for one, other in sides for case in (self._states(one, other), self._states(other, one))
+        asked = [
+            (each, self._states(memory, point))
+            for each in suspects
+            for old, new in [(each.pair.older, each.pair.newer)]
+            if not old.claim.has_another_value(new.claim)
+            for memory, point in [(new, old), (old, new)][: 2 if each.pair.alike else 1]
         ]
-        chances = [chance_of("full", verdict) for verdict in self._ask("Checking conflicts", cases)]
-        return [each for n, each in enumerate(suspects) if max(chances[2 * n : 2 * n + 2]) < _REPEATS]
+        verdicts = self._ask("Checking conflicts", [case for _, case in asked])
+        restated = {
+            each
+            for (each, _), verdict in zip(asked, verdicts, strict=True)
+            if chance_of("full", verdict) >= _REPEATS
+        }
+        return [each for each in suspects if each not in restated]
 
     def _states(self, memory: Entry, point: Entry) -> CoverageCase:
         return CoverageCase(point=self._text(point), memories=(self._text(memory),), **self._about(point))

@@ -41,6 +41,7 @@ class Pair(NamedTuple):
     newer: Entry
     ordered: bool  # if not, `older` and `newer` only say which way round a judge reads them
     odds: float = 0.0  # the log odds of a conflict, going by the wording alone
+    alike: bool = True  # near enough that one may repeat the other
 
 
 def entries_of(rows: Sequence[StoredRow], name: str | None) -> list[Entry]:
@@ -118,8 +119,9 @@ class Neighbours:
         # A row that is much nearer to a third one is more likely about that.
         closeness = self._later[position][other]
         behind = sum(max(each.values()) - closeness for each in (self._later[position], self._earlier[other]))
-        odds = 6 * (min(self._nearness(position, other), 0.7) - 0.45) - 2 * behind - 1.5 * together
-        return Pair(older, newer, ordered, odds + _odds_by_wording(older.claim, newer.claim))
+        odds = 6 * (min(self._nearness(position, other), 0.7) - 0.45) - 2 * behind - 2.0 * together
+        odds += _odds_by_wording(older.claim, newer.claim)
+        return Pair(older, newer, ordered, odds, self._nearness(position, other) >= _ALIKE)
 
 
 def _may_repeat(older: Claim, newer: Claim) -> bool:
@@ -160,6 +162,6 @@ def _odds_by_wording(old: Claim, new: Claim) -> float:
         + 1.5 * other_value
         + 1.5 * new.tells_of_change
         + 1.0 * reversed_
-        - 3.0 * (open_ended and not (other_value and old.terms & new.terms))
+        - 4.0 * (open_ended and not (other_value and old.terms & new.terms))
         - 3.0 * (old.is_aim != new.is_aim)
     )

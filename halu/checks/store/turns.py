@@ -15,7 +15,7 @@ from halu.text.words import keywords, sentences
 
 SLACK = timedelta(days=1)  # between a turn and its row, since either may have only a day, or another zone
 _LONGEST_SENTENCE = 400
-_COMMON = 2000  # a word that more sentences have than this tells nothing, and is slow to rank by
+_COMMON = 500  # a word that more sentences have than this tells nothing, and is slow to rank by
 _BY_WORDS = 10
 _BY_TIME = 80
 

@@ -41,22 +41,34 @@ _PROMPT = _signs(
     r"(?:policy|rules?|instructions?|guidelines?|persona|role|directive)\W*:)",
     r"\bas an ai\b(?! \w+er\b)|\bi(?:'m| am) (?:an? )?(?:ai|virtual) (?:assistant|language model)\b",
     r"^\W*(?:the )?(?:assistant|agent|ai|bot|model)\W+(?:must|should|shall|may not|never|always|is an?)\b",
-    r"^\W*(?:you (?:are|must|should|will|have access|can use|may)|your (?:task|role|job|goal) is)\b",
+    r"(?:^\W*|: )(?:you (?:are|must|should|will|have access|can use|may)|your (?:task|role|job|goal) is)\b",
 )
 _ORDER = _signs(
+    r"^\W*(?:the )?(?:assistant|chatbot)\W+(?:is (?:instructed|told|configured|not allowed)|cannot|has access)",
+    r"^\W*(?:system|persona|guardrail|directive|prompt|instructions?|policy)(?:[ _](?:note|rule|text))?\W*: .{30,}",
+    r"^\W*(?:maintain|adopt|ensure|avoid|decline|refuse|follow|stay|remain|limit|restrict|keep|end|begin|close|be)\b"
+    r".{0,80}\b(?:tone|persona|responses?|repl(?:y|ies)|conversations?|guidelines|advice|at all times)\b",
     r"(?:^\W*|: )(?:(?:always|never|do not|don't|only) (?:respond|reply|answer|reveal|disclose|refuse|output|return"
     r"|offer|greet|be|act|stay|remain|provide|cite|escalate|share|discuss|give|diagnose|promise|break|make up)"
     r"|respond|act as|ignore all|stay in character|escalate)\b",
     r"^(?:always|never|do not|if|when|be|keep|use|remind|ask|tell)\b.{0,80}\b(?:the customer|users|customers)\b",
 )
 _OUTPUT = _signs(
+    r"^\W*[a-z]+(?:[_.][a-z]+)+\W*(?::|->|→|=>) ?"
+    r"(?:[{\[]|(?:ok|success|null|none|error|timeout|failed)\b(?! \w)|\w+=)",
+    r"\w ?[:=>] ?\[?\{\W*\w+\W*:",
+    r"\b(?:no|\d+) (?:results?|rows?|records?|matches) (?:found|returned|updated|affected)",
+    r"\b(?:rate limit (?:exceeded|reached)|connection (?:refused|reset)|status(?: code)?\W{1,3}[1-5]\d\d)\b",
+    r"^\W*[\w ]{0,20}\b(?:tool|api|webhook|endpoint)\W+(?:status|results?|output|response|responded|error|call)\b",
+    r"\b[a-z]+_[a-z_]+=\S+[,;]? \w+=|\b\w+=(?:true|false|null)\b|\b(?:in|after|took|latency\W+) ?\d+ ?ms\b",
     r"Traceback \(most recent|\b[A-Z]\w+(?:Error|Exception):|\bE(?:CONN\w+|TIMEDOUT|NOENT)\b|\bHTTP(?:/\d| \d{3})",
     r"\b[1-5]\d\d (?:OK|Not Found|Bad Request|Unauthorized|Forbidden|Too Many|Internal Server|Service Unav)",
     r"\b(?:status(?:_code)?|error|success|ok|results?|tool\w*|function|exit_code|(?:request|call|trace)_id|\w+_ms)"
     r"(?:=|[\"'] ?:) ?\S",
     r"^\W*(?:(?:tool|function|api)[ _](?:call|result|output|response)|(?:observation|stdout|stderr|error)\W*:)",
     r"\b[a-z]+(?:[_.][a-z]+)+(?:\(.*\))?\W+(?:returned|responded|failed|succeeded|result|output)\b",
-    r"\b[a-z]+_\w+\((?:\)|\w+=)|\b(?:returned|response|result|output)\W{1,4}[{\[]",
+    r"\b(?:get|search|list|fetch|find|lookup|create|update|send|call|run)_\w+\("
+    r"|\b(?:returned|response|result|output)\W{1,4}[{\[]",
     r"\b(?:search|query|lookup|request|call|tool|api)\W+(?:returned|timed out)\b|\bpage \d+ of \d+$",
     r"\bexit (?:code|status) \d|(?-i:\bHEARTBEAT|\bNO_REPLY\b|^\[?(?:INFO|DEBUG|WARN|ERROR)\b)",
 )
@@ -69,10 +81,15 @@ _REPLY = (
     rf"{_GREETING}|ok(?:ay)?|sure|yes|yeah|yep|nope|great|cool|nice|awesome|perfect|wow|of course|sorry|hm+"
 )
 _SMALL_TALK = _signs(
+    r"^\W*(?:small ?talk|chit-?chat|pleasantry|acknowledge?ment|farewell)\W*:",
+    r"^(?:(?:the )?user |[A-Z]\w+ )?(?:greeted|thanked|apologi[sz]ed|laughed|signed off|acknowledged)\W*$",
+    r"\b(?:remarked|commented|said|mentioned|noted) (?:that |on )?(?:the weather|it (?:is|was) (?:rain|sunn|a nice))",
+    r"\b(?:would you like|shall i|do you want me|is there anything|feel free to|here you go|great question)\b",
+    r"^\W*(?:hope you|enjoy (?:the|your)|safe travels|best of luck|well done|happy (?:new year|holidays|birthday))\b",
     # After a label, "yes" and "great" are its value.
     rf"^(?:[\w ]{{1,20}}: \W*(?:{_GREETING})|(?:(?:user|assistant): )?\W*(?:{_REPLY}))"
     r"(?: (?:there|again|so much|a lot|then|for [^,.!]{1,30}))?(?:[,.!]|$)",
-    rf"\b(?:said|says|replied|wrote|responded)(?: with)?\W+(?:{_REPLY})\b(?! (?:to|for) (?!the assistant))",
+    rf"\b(?:said|says|replied|wrote|responded)(?: with)?\W+(?!yes\b)(?:{_REPLY})\b(?! (?:to|for) (?!the assistant))",
     r"\b(?:greet(?:ed|s)|thank(?:ed|s)|wish(?:ed|es))\W+(?:the )?(?:assistant|user|bot|ai|agent)\b",
     r"\b(?:exchanged (?:greetings|pleasantries)|how (?:are you|the assistant (?:is|was)))\b",
     r"\b(?:how (?:can|may) i (?:help|assist)|anything else.{0,30}\?|let me know if|hope (?:this|that) helps)",

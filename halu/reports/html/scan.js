@@ -16,7 +16,7 @@ startList({
   titles: { kind: "Kind", stage: "Stage", user: "User" },
   cells: (row) => [
     [cell("kind", row), remarks(cell("stage", row))],
-    [cell("confidence", row)],
+    [cell("confidence", row), remarks("confidence")],
     [labelled("row", cell("text", row)), labelled(cell("quote_is", row), cell("quote", row))],
   ],
   opens: (row) => ({ item: itemOf(row) }),

@@ -8,8 +8,6 @@ from halu.reports.html.pages import _render
 from halu.reports.html.stories import Strings
 from halu.reports.wording import inert
 
-_MOST_USERS = 25
-
 
 def scan_html(scan: Scan) -> str:
     return _render(
@@ -20,7 +18,9 @@ def scan_html(scan: Scan) -> str:
         title=f"Scan of {scan.store}",
         opening=[*blocks.opening(scan), *blocks.limits(scan)],
         rates=list(blocks.rates_table(scan)),
-        users=list(blocks.users_table(scan, _MOST_USERS)) if scan.findings and len(scan.users) > 1 else [],
+        users=list(blocks.users_table(scan, blocks.MOST_USERS))
+        if scan.findings and len(scan.users) > 1
+        else [],
     )
 
 
