@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from halu.api.repairing import whatif
     from halu.api.results import Run, load, report
     from halu.api.running import run
+    from halu.api.scanning import scan
+    from halu.checks.store.findings import Finding, Scan
     from halu.judges.cases import Case
     from halu.readers.contract import ReaderRequest
     from halu.records.memory import Memory
@@ -38,6 +40,8 @@ _HOMES = {
     "halu.repairs.wins": ("WhatIf",),
     "halu.api.results": ("Run", "load", "report"),
     "halu.api.running": ("run",),
+    "halu.api.scanning": ("scan",),
+    "halu.checks.store.findings": ("Finding", "Scan"),
     "halu.judges.cases": ("Case",),
     "halu.readers.contract": ("ReaderRequest",),
     "halu.records.memory": ("Memory",),
@@ -49,6 +53,7 @@ __all__ = [
     "Case",
     "Comparison",
     "Failure",
+    "Finding",
     "GateResult",
     "HaluError",
     "IncompleteError",
@@ -61,6 +66,7 @@ __all__ = [
     "ReaderRequest",
     "Report",
     "Run",
+    "Scan",
     "Session",
     "Verdict",
     "WhatIf",
@@ -72,6 +78,7 @@ __all__ = [
     "load",
     "report",
     "run",
+    "scan",
     "whatif",
 ]
 

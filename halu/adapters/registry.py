@@ -69,7 +69,13 @@ class Adapter:
         return dict(_from_environment(self.options))
 
 
-def find_adapter(system: str | type, options: Mapping[str, Any], *, to_build: bool = True) -> Adapter:
+def find_adapter(
+    system: str | type,
+    options: Mapping[str, Any],
+    *,
+    to_build: bool = True,
+    needs: Iterable[str] = REQUIRED_HOOKS,
+) -> Adapter:
     if not isinstance(system, str | type):
         raise InputError(
             f"Pass the class {type(system).__name__}, not an instance: each worker builds its own."
@@ -78,7 +84,7 @@ def find_adapter(system: str | type, options: Mapping[str, Any], *, to_build: bo
         adapter = Adapter(system.__name__, system, options)
     else:
         adapter = Adapter(stored_name(system), find_class("system", system), options)
-    for hook in REQUIRED_HOOKS:
+    for hook in needs:
         if hook not in adapter.hooks:
             raise InputError(
                 f"{adapter.name} has no `{hook}` method. A system needs add(user, session) and search(user, query, k)."
