@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from halu.api.repairing import whatif
     from halu.api.results import Run, load, report
     from halu.api.running import run
+    from halu.api.scanning import scan
     from halu.api.trends import trend
+    from halu.checks.store.findings import Finding, Scan
     from halu.judges.cases import Case
     from halu.readers.contract import ReaderRequest
     from halu.records.memory import Memory
@@ -42,6 +44,8 @@ _HOMES = {
     "halu.api.running": ("run",),
     "halu.analysis.trend": ("Trend",),
     "halu.api.trends": ("trend",),
+    "halu.api.scanning": ("scan",),
+    "halu.checks.store.findings": ("Finding", "Scan"),
     "halu.judges.cases": ("Case",),
     "halu.readers.contract": ("ReaderRequest",),
     "halu.records.memory": ("Memory",),
@@ -53,6 +57,7 @@ __all__ = [
     "Case",
     "Comparison",
     "Failure",
+    "Finding",
     "GateResult",
     "HaluError",
     "IncompleteError",
@@ -65,6 +70,7 @@ __all__ = [
     "ReaderRequest",
     "Report",
     "Run",
+    "Scan",
     "Session",
     "Trend",
     "Verdict",
@@ -77,6 +83,7 @@ __all__ = [
     "load",
     "report",
     "run",
+    "scan",
     "trend",
     "whatif",
 ]

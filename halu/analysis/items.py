@@ -46,7 +46,12 @@ ITEM_COLUMNS: dict[str, Any] = {
 _TEXTS = ("quote", "stale_quote", "text", "question", "reference", "answer", "context")
 _MESSAGES = ("unscored", "error")  # may quote a text, and must still show that there was one
 # Columns that hold an item's part in another metric than its own.
-_FLAGS = {"stale": "update.stale", "lasted": "update.lasting", "retained": "update.retention", "delivered": "retrieval.recall"}
+_FLAGS = {
+    "stale": "update.stale",
+    "lasted": "update.lasting",
+    "retained": "update.retention",
+    "delivered": "retrieval.recall",
+}
 _ITEM = ("item", "repeat")
 
 col = pl.col

@@ -12,6 +12,7 @@ from halu.cli import (
     repairing,
     results,
     running,
+    scanning,
     systems,
     trends,
 )
@@ -38,6 +39,7 @@ for module in (
     gating,
     trends,
     exchange,
+    scanning,
     data,
     systems,
     auditing,
