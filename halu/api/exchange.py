@@ -10,7 +10,7 @@ from halu.api.results import Run
 from halu.benchmarks.registry import OWN_DATA
 from halu.benchmarks.result_values import FAILED
 from halu.config import ConfigLike, load_config
-from halu.errors import IncompleteError
+from halu.errors import IncompleteError, InputError
 from halu.exchange.exporting import export_results
 from halu.exchange.importing import import_answers, import_recordings
 from halu.inputs.answers.fields import AnswerFields
