@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from pydantic import Field
+
 from halu.analysis.failure_counts import Diagnosis, count_causes, diagnose
 from halu.analysis.metrics import costs, measure
 from halu.analysis.run_data import RunData
@@ -11,6 +13,25 @@ from halu.analysis.tables import Tables
 from halu.config import Price
 from halu.records.base import Record
 from halu.records.metric import Metric
+
+
+class JudgeAgreement(Record):
+    """How often the judge gave the very label that one reviewer did."""
+
+    reviewer: str  # as the sheet has it, which may be empty
+    model_labelled: bool
+    random: bool  # the cases are from a random sample, and so speak for the others
+    task: str
+    agreed: int
+    n: int
+
+
+class ReviewSummary(Record):
+    labels: int
+    unused: int  # labels whose case the run does not have
+    changed: int  # verdicts
+    agreement: tuple[JudgeAgreement, ...]
+    notes: tuple[str, ...]  # why a sample gives no corrected figure, and the like
 
 
 class Report(Record):
@@ -24,6 +45,7 @@ class Report(Record):
     causes: dict[str, int]
     diagnosis: Diagnosis
     warnings: tuple[str, ...] = ()
+    reviews: ReviewSummary | None = Field(default=None, exclude_if=lambda value: value is None)
 
     def __getitem__(self, metric: str) -> Metric:
         return self.metrics[metric]

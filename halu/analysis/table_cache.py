@@ -60,7 +60,12 @@ def load_tables(folder: RunFolder, judge: JudgeInfo | None) -> Tables:
     if not (tables := kept_tables(folder, judge)):
         derived = derive_tables(folder, judge)
         tables = Tables(folder.manifest, judge, derived.totals, derived.frames)
-    spent = pl.DataFrame(spending("judge", judge.usage if judge else None), schema=COLUMNS["spending"])
+    return with_judge_spending(tables)
+
+
+def with_judge_spending(tables: Tables) -> Tables:
+    usage = tables.judge.usage if tables.judge else None
+    spent = pl.DataFrame(spending("judge", usage), schema=COLUMNS["spending"])
     return replace(tables, frames=tables.frames | {"spending": pl.concat([tables.frames["spending"], spent])})
 
 

@@ -57,7 +57,7 @@ def audit_judges(run: Path, judge: str | None, against: str | None, worst: int) 
 def calibrate_judge(
     sources: Sequence[Path], judge: str, *, labels_from: str | None, out: Path, progress: Progress
 ) -> list[TaskCalibration]:
-    """Sources are case files, or runs whose verdicts from `labels_from` serve as labels."""
+    """Sources are case files, review sheets, or runs whose verdicts from `labels_from` serve as labels."""
     labelled = [pair for source in sources for pair in _labelled(source, judge, labels_from)]
     if not labelled:
         raise InputError("There are no labelled cases to calibrate on.")

@@ -1,6 +1,6 @@
 """Explaining items."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from halu.analysis.failure_counts import Failure, failures_of
 from halu.api.results import Run
@@ -11,14 +11,21 @@ from halu.reports.explanation import Explainer
 from halu.runs.folder import RunFolder, UserFolder
 
 
-def explainers(run: Run, users: list[UserFolder] | None = None, **limits: int) -> Iterator[Explainer]:
+def explainers(
+    run: Run, users: list[UserFolder] | None = None, kind: Callable[..., Explainer] = Explainer, **limits: int
+) -> Iterator[Explainer]:
     """One for each finished user in turn."""
     folder = RunFolder(run.path)
     judge = folder.judge(run.judge)
     for attempt, recorded in folder.recorded(users):
         judged = JudgedUser(recorded, attempt.read_verdicts(judge) if judge else {}, judge)
+        if run.reviews:
+            from halu.reviews.cases import UserCases
+            from halu.reviews.labels import Labels
+
+            judged = Labels(run.review_rows, run.data.gold).applied(UserCases(judged), run.reviewed_judge)
         foreign = run.data.frames["strangers"].filter(user=recorded.history.id, repeat=0)
-        yield Explainer(judged, dict(foreign.select("mark", "owner").rows()), redact=run.redact, **limits)
+        yield kind(judged, dict(foreign.select("mark", "owner").rows()), redact=run.redact, **limits)
 
 
 def explain(run: Run, item: str) -> list[Block]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import partial
 
 import polars as pl
 
@@ -13,7 +14,9 @@ from halu.api.results import Run, RunLike
 from halu.reports.charts.catalogue import comparison_charts, draw
 from halu.reports.charts.charted_run import ChartedRun
 from halu.reports.document import ShellCommand
+from halu.reports.explanation import Explainer
 from halu.reports.html.lists import changes_table
+from halu.reports.html.marking import MarkableExplainer
 from halu.reports.html.pages import comparison_html, report_html
 from halu.reports.html.stories import RunStories, worth_explaining
 from halu.reports.wording import judge_name
@@ -26,7 +29,8 @@ def report_page(run: Run, most_explanations: int = MOST_EXPLANATIONS) -> str:
     failures = answers_first(failures_of(run.data))
     examples = [pattern.example for pattern in run.report.diagnosis.patterns]
     chosen = worth_explaining(failures, ("stage", "kind"), most_explanations)
-    return report_html(run.report, charts([run]), failures, _stories("", run, [*chosen, *examples]))
+    stories = _stories("", run, [*chosen, *examples], markable=not run.redact)
+    return report_html(run.report, charts([run]), failures, stories)
 
 
 def comparison_page(
@@ -46,7 +50,7 @@ def comparison_page(
     return comparison_html(comparison, drawn, changes, stories)
 
 
-def _stories(name: str, run: Run, items: Collection[str]) -> RunStories:
+def _stories(name: str, run: Run, items: Collection[str], *, markable: bool = False) -> RunStories:
     by_user: defaultdict[str, dict[str, list[Failure]]] = defaultdict(dict)
     for item in items:
         by_user[item.rsplit("/", 2)[0]][item] = []
@@ -55,8 +59,11 @@ def _stories(name: str, run: Run, items: Collection[str]) -> RunStories:
         by_user[failure.user][failure.item].append(failure)
     judge = judge_name(run.report.settings)
     flags = [*(["--judge", judge] if judge else []), *["--redact"] * run.redact]
-    stories = RunStories(name, ShellCommand(["halu", "explain", *flags, str(run.path)]))
-    for explainer in explainers(run, [user for user in RunFolder(run.path).users if user.id in by_user]):
+    flags += [word for sheet in run.reviews for word in ("--reviews", str(sheet))]
+    stories = RunStories(name, ShellCommand(["halu", "explain", *flags, str(run.path)]), markable=markable)
+    users = [user for user in RunFolder(run.path).users if user.id in by_user]
+    kind = partial(MarkableExplainer, gold=run.data.gold) if markable else Explainer
+    for explainer in explainers(run, users, kind):
         user = explainer.history.id
         stories.add(user, ((item, explainer.explanation(item, rows)) for item, rows in by_user[user].items()))
     return stories

@@ -1,8 +1,11 @@
 """Reading a run."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -15,7 +18,14 @@ from halu.analysis.tables import Tables
 from halu.config import STAGES, Config, ConfigLike, load_config
 from halu.diagnosis.causes import CAUSES
 from halu.errors import InputError, suggest
+from halu.records.manifest import JudgeInfo
 from halu.runs.folder import RunFolder
+
+if TYPE_CHECKING:  # imported when there are reviews, so that other reports need not wait for it
+    from halu.reviews.reviewed_run import ReviewedRun
+    from halu.reviews.sheet import Row
+
+Reviews = str | PathLike[str] | Sequence[str | PathLike[str]] | None
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,7 @@ class Run:
     config: Config = field(default_factory=Config, repr=False)
     recorded: tuple[str, ...] = ()  # the users that the call which returned this recorded
     redact: bool = False  # keep the conversations' text out of everything shown
+    reviews: tuple[Path, ...] = ()  # sheets whose labels take the place of verdicts
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -56,6 +67,11 @@ class Run:
             if (failure := user.last_failure())
         ]
         whole = whole.model_copy(update={"warnings": (*stopped, *whole.warnings)})
+        if self.reviews:
+            whole = whole.model_copy(update={"reviews": self._reviewed.summary})
+            for name, figure in self._reviewed.corrected.items():
+                if name in metrics:
+                    metrics[name] = metrics[name].model_copy(update={"corrected": figure})
         return whole.model_copy(update={"metrics": metrics, "complete": not gap, "incomplete_because": gap})
 
     def failures(
@@ -97,31 +113,79 @@ class Run:
 
     def _tables(self, folder: RunFolder) -> Tables:
         judge = RunFolder(self.path).judge(self.judge)
-        return load_tables(folder, judge and folder.judge_like(judge))
+        if not (own := judge and folder.judge_like(judge)) or not self.reviews:
+            return load_tables(folder, own)
+        from halu.reviews.reviewed_run import reviewed_run
+
+        if folder.path == self.path:
+            return self._reviewed.tables
+        return reviewed_run(folder, own, self.review_rows, correct=False).tables
 
     @cached_property
     def data(self) -> RunData:
         data = RunData.of(self.repeats)
         return data.redacted() if self.redact else data
 
+    @cached_property
+    def review_rows(self) -> list["Row"]:
+        from halu.reviews.sheet import read_sheets
+
+        return read_sheets(dict.fromkeys(self.reviews))
+
+    @cached_property
+    def reviewed_judge(self) -> JudgeInfo:
+        if judge := RunFolder(self.path).judge(self.judge):
+            return judge
+        raise InputError(f"{self.path} has no verdicts to review. `halu judge {self.path}` adds them.")
+
+    @cached_property
+    def unreviewed(self) -> "Run":
+        return replace(self, reviews=()) if self.reviews else self
+
+    @cached_property
+    def _reviewed(self) -> "ReviewedRun":
+        from halu.reviews.reviewed_run import reviewed_run
+
+        return reviewed_run(RunFolder(self.path), self.reviewed_judge, self.review_rows, correct=True)
+
 
 RunLike = Run | str | Path
 
 
-def load(run: RunLike, *, judge: str | None = None, config: ConfigLike = None, redact: bool = False) -> Run:
-    """Open a run folder. `judge` chooses among its verdicts."""
+def load(
+    run: RunLike,
+    *,
+    judge: str | None = None,
+    config: ConfigLike = None,
+    redact: bool = False,
+    reviews: Reviews = None,
+) -> Run:
+    """Open a run folder. `judge` chooses among its verdicts, and the labels in `reviews` replace them."""
+    sheets = tuple(map(Path, [reviews] if isinstance(reviews, str | PathLike) else reviews or ()))
     if isinstance(run, Run):
-        if judge is config is None and redact <= run.redact:
+        if judge is config is None and redact <= run.redact and sheets in ((), run.reviews):
             return run
         return load(
-            run.path, judge=judge or run.judge, config=config or run.config, redact=redact or run.redact
+            run.path,
+            judge=judge or run.judge,
+            config=config or run.config,
+            redact=redact or run.redact,
+            reviews=sheets or run.reviews,
         )
     RunFolder(run).judge(judge)  # fails now, and not at the first use
-    return Run(Path(run), judge, load_config(config), redact=redact)
+    opened = Run(Path(run), judge, load_config(config), redact=redact, reviews=sheets)
+    if sheets:
+        _ = opened.review_rows, opened.reviewed_judge  # and so do these
+    return opened
 
 
 def report(
-    run: RunLike, *, judge: str | None = None, config: ConfigLike = None, redact: bool = False
+    run: RunLike,
+    *,
+    judge: str | None = None,
+    config: ConfigLike = None,
+    redact: bool = False,
+    reviews: Reviews = None,
 ) -> Report:
     """A run's diagnosis and metrics, with intervals and slices."""
-    return load(run, judge=judge, config=config, redact=redact).report
+    return load(run, judge=judge, config=config, redact=redact, reviews=reviews).report

@@ -33,7 +33,7 @@ def audit(
     format: str,
     **flags: Any,
 ) -> None:
-    """Measure a judge on files of labelled cases, or against another judge of one run."""
+    """Measure a judge on labelled cases or review sheets, or against another judge of one run."""
     from halu.api import auditing
     from halu.cli.output import progress, show, show_json
     from halu.reports.audit import audit_document
@@ -71,7 +71,7 @@ def audit(
 @click.option("--out", type=PATH, default="halu-weights.json", metavar="FILE", show_default=True)
 @reads_data
 def calibrate(cases: tuple[Path, ...], judge: str, labels_from: str | None, out: Path) -> None:
-    """Fit the local judge to files of your own labels, or to another judge's verdicts on a run."""
+    """Fit the local judge to your own labelled cases or review sheets, or to another judge's verdicts on a run."""
     from halu.api.auditing import calibrate_judge
     from halu.cli.output import progress, show
     from halu.reports.audit import calibration_document

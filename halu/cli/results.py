@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from halu.cli.command import command, format_option, reading_options, run_argument, say
+from halu.cli.reviewing import reviews_option
 from halu.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,10 +26,16 @@ def show_report(run: "Run", format: str, out: Path | None = None) -> None:
         show_json(run.report, out)
     elif format == "csv":
         columns = ("value", "low", "high", "n", "unscored", "unit", "better", "reason")
+        corrected = ("value", "low", "high", "reviewed") if run.reviews else ()
         rows = (
-            [name, *(getattr(figure, key) for key in columns)] for name, figure in run.report.metrics.items()
+            [
+                name,
+                *(getattr(figure, key) for key in columns),
+                *(getattr(figure.corrected, key, None) for key in corrected),
+            ]
+            for name, figure in run.report.metrics.items()
         )
-        write(as_csv(("metric", *columns), rows), out)
+        write(as_csv(("metric", *columns, *(f"corrected_{key}" for key in corrected)), rows), out)
     elif format == "html":
         from halu.api.pages import report_page
 
@@ -66,6 +73,7 @@ def conclude(run: "Run", format: str) -> None:
 @click.option(
     "--limit", type=click.IntRange(0), metavar="N", help="List at most N; 0 for all. [default: 50 as text]"
 )
+@reviews_option
 @reading_options
 def report(run: Path, format: str, failures: bool, limit: int | None, out: Path | None, **flags: Any) -> None:
     """Show a run's diagnosis and figures."""
@@ -103,6 +111,7 @@ def _show_failures(
 @run_argument
 @click.argument("item")
 @format_option("text", "markdown")
+@reviews_option
 @reading_options
 def explain(run: Path, item: str, format: str, out: Path | None, **flags: Any) -> None:
     """Explain one item: what was said, stored, found and answered, and the verdict."""

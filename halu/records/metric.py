@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from halu.records.base import Record
 
 Unit = Literal["rate", "ratio", "characters", "count", "seconds", "tokens", "money"]
@@ -11,6 +13,16 @@ Better = Literal["higher", "lower"]
 class Repeat(Record):
     value: float | None
     n: int
+
+
+class Corrected(Record):
+    """A rate as the reviewer of a random sample would have it. Its interval includes the judge's error."""
+
+    value: float
+    low: float
+    high: float
+    reviewed: int  # items
+    model_labelled: int = 0  # those of them that no person labelled
 
 
 class Metric(Record):
@@ -27,3 +39,4 @@ class Metric(Record):
     better: Better
     reason: str | None = None
     repeats: tuple[Repeat, ...] = ()  # each repeat's own figure, if there were several
+    corrected: Corrected | None = Field(default=None, exclude_if=lambda value: value is None)

@@ -46,6 +46,10 @@ def _sections(report: Report) -> Iterator[Block]:
         return
     yield from diagnosis(report)
     yield from stages(report)
+    if report.reviews:
+        from halu.reports.reviews import reviews
+
+        yield from reviews(report, report.reviews)
     yield from kinds(report)
     yield from question_types(report)
     yield from repeats(report)
@@ -70,6 +74,9 @@ def preamble(report: Report) -> Iterator[Block]:
     yield Paragraph(", ".join(parts), "quiet")
     for note in filter(None, (*settings.get("notes", ()), settings.get("shard"))):
         yield Paragraph(note)
+    if report.reviews:
+        changed = counted(report.reviews.changed, "verdict")
+        yield Paragraph(f"Reviewed labels have changed {changed} in these figures.")
     if report.incomplete_because:
         yield Paragraph(f"Incomplete: {report.incomplete_because}.", "bad")
     for warning in report.warnings:
@@ -247,7 +254,8 @@ def method(report: Report) -> Iterator[Block]:
             "they describe these histories only, and not other users."
         )
     if agreement := judge_agreement(settings):
-        notes.append(agreement)
+        corrected = any(figure.corrected for figure in report.metrics.values()) if report.reviews else False
+        notes.append(agreement + " The corrected ones do." * corrected)
     if settings["reader"] == "extractive" and "qa" in settings["stages"]:
         notes.append(
             "The extractive reader quotes one sentence and cannot reason, so QA figures are a floor. "

@@ -1,4 +1,4 @@
-"""Case files: one case a line, with the label that it should get."""
+"""Case files: one case a line, with the label that it should get. A review sheet serves as one too."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from halu.files import Located, read_json_values
 from halu.files.field_names import as_meant, field_name, keyword
 from halu.judges.cases import AnswerCase, Case, CoverageCase, StaleCase, SupportCase, Turn, UpdateCase
 from halu.records.verdicts import LABELS
+from halu.reviews.case_files import is_sheet, labelled_cases
 
 WRONG = "wrong"  # stands for any label of the task but the best
 
@@ -38,6 +39,9 @@ def read_cases(paths: Iterable[str | Path]) -> list[LabelledCase]:
     """The cases of these files, in order. Ids are unique within a file; one with none gets `FILE:LINE`."""
     cases = []
     for path in map(Path, paths):
+        if is_sheet(path):
+            cases += [LabelledCase(*each, path.name) for each in labelled_cases(path)]
+            continue
         first_lines: dict[str, int] = {}
         for row in read_json_values(path):
             labelled = _parse(row)
