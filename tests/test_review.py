@@ -55,9 +55,7 @@ def test_a_sample_corrects_a_biased_judge_and_leaves_the_run_as_it_was():
     report = json.loads(cli("report", run.path, "--reviews", sheet, "--format", "json").stdout)
     figure = report["metrics"]["update.accuracy"]["corrected"]
     assert run.report["update.accuracy"].value == 0.8
-    assert (
-        figure["low"] < 0.6 < figure["high"] and figure["high"] < 0.8 and figure["reviewed"] == 30
-    )
+    assert figure["low"] < 0.6 < figure["high"] and figure["high"] < 0.8 and figure["reviewed"] == 30
     assert "corrected" in report["metrics"]["update.unretired"]  # it rests on the same labels
     assert "corrected" not in report["metrics"]["qa.correct"]
     wrong = sum(

@@ -18,7 +18,7 @@ def reviews(report: Report, summary: ReviewSummary) -> Iterator[Block]:
         text += f" This run does not have the case of {summary.unused:,} of them."
     yield Paragraph(text)
     yield from _agreement(summary)
-    yield from _corrected(report, summary)
+    yield from _corrected(report)
     yield from (Paragraph(note, "warning") for note in summary.notes)
 
 
@@ -26,20 +26,18 @@ def _agreement(summary: ReviewSummary) -> Iterator[Block]:
     rows = [
         (
             shortened(each.reviewer or "(not named)", 60),
-            "random" if each.random else "picked",
-            each.task,
-            f"{each.agreed:,} of {each.n:,}",
-            f"{each.agreed / each.n:.0%}",
+            f"{each.task}, {'random' if each.random else 'picked'}",
+            f"{each.agreed:,} of {each.n:,} ({each.agreed / each.n:.0%})",
         )
         for each in summary.agreement
     ]
     if rows:
-        yield Table(("reviewer", "cases", "task", "the judge agreed", "share"), rows, text_columns=3)
+        yield Table(("reviewer", "cases", "the judge agreed on"), rows, text_columns=2)
     if not all(each.random for each in summary.agreement):
         yield Paragraph("Picked cases say nothing of the others, so they correct no estimate.", "quiet")
 
 
-def _corrected(report: Report, summary: ReviewSummary) -> Iterator[Block]:
+def _corrected(report: Report) -> Iterator[Block]:
     every = {name: figure.corrected for name, figure in report.metrics.items() if figure.corrected}
     # A slice is shown only where the whole has no figure, which means that the sample was drawn for it.
     shown = {

@@ -72,7 +72,8 @@ def _effective_count(sample: Sample, weights: Floats, value: float, residuals: F
 
     # Few labels say little of how the items cluster, and then the judge's verdicts stand in for them.
     judged = weights * (sample.values - weights @ sample.values)
-    alike = spread / plain * (max(1.0, by_cluster(judged) / (judged @ judged)) if judged.any() else 1.0)
+    times = by_cluster(judged) / float(judged @ judged) if judged.any() else 1.0
+    alike = spread / plain * max(1.0, times)
     trust = alike / (alike + noise)
     variance = trust * (by_cluster(residuals) - noise) + (1 - trust) * alike
     return min(plain, spread / variance) if variance > 0 else plain

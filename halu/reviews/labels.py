@@ -53,7 +53,7 @@ class Labels:
             if key not in rows and (fitting := self._on(case)):
                 rows[key] = fitting
             row = last_word(key, rows.get(key, ()))
-            return row and _in_place_of(verdicts.get(key), key, row, case)
+            return _in_place_of(verdicts.get(key), key, row, case) if row else None
 
         labelled = {key: verdict for key in rows if (verdict := label_of(key, cases.made(key)))}
         return with_verdicts(cases, judge, labelled, label_of)
