@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import reviewed_runs
 from compared_runs import (
     USERS,
     Appends,
@@ -353,3 +354,61 @@ def test_a_run_with_nothing_recorded_says_so(show):
     assert "Incomplete: only 0 of 2 users" in text
     assert text.count("is not drawn: no user was recorded to the end") == 9
     assert "%" not in text
+
+
+def mark(page, item, ask, label):
+    page.evaluate("item => (location.hash = `#failures?item=${item}`)", item)
+    page.get_by_role("heading", name=item).wait_for()
+    page.get_by_role("group", name=ask).last.get_by_role("button", name=label, exact=True).click()
+
+
+def saved(page):
+    with page.expect_download() as download:
+        page.get_by_role("dialog").get_by_role("button", name="Save").click()
+    download.value.save_as("marks.csv")
+    return reviewed_runs.read("marks.csv")
+
+
+def test_marks_outlive_a_reload_and_are_saved_as_a_sheet_that_carries_to_later_runs(show):
+    run = reviewed_runs.run_of()
+    page = show(report_page(run))
+    mark(page, "user-a/update/2.4", "old value", "clear")
+    mark(page, "user-b/update/2.4", "old value", "clear")
+    mark(page, "user-b/update/2.4", "old value", "clear")  # which takes it back
+    page.reload()
+    mark(page, "user-a/question/2.10", "response", "correct")
+    assert page.get_by_role("button", pressed=True).get_attribute("value") == "correct"
+    rows = saved(page)
+    assert [(row["item"], row["label"]) for row in rows] == [
+        ("user-a/update/2.4", "clear"),
+        ("user-a/question/2.10", "correct"),
+    ]
+    assert "Bankanew" in rows[0]["evidence"] and "Bankaold" in rows[0]["claim"]
+    report = halu.report(run, reviews="marks.csv")
+    assert (report["update.accuracy"].value, report["qa.correct"].value) == (49 / 60, 31 / 60)
+    assert report["update.accuracy"].corrected is None
+    assert (
+        halu.report(reviewed_runs.run_of(reviewed_runs.KeepsMore), reviews="marks.csv").reviews.changed == 2
+    )
+    # This one returns other memories for the bank, and gives the same answer.
+    assert halu.report(reviewed_runs.run_of(reviewed_runs.Flags), reviews="marks.csv").reviews.unused == 1
+
+    halu.review(run, "whole.csv", reviews="marks.csv", sample=0)
+    assert [row["case"][:5] for row in reviewed_runs.read("whole.csv")] == ["case-"] * 2
+    assert halu.report(run, reviews="whole.csv")["update.accuracy"] == report["update.accuracy"]
+    page = show(report_page(halu.load(run, reviews="whole.csv")), address="#failures?q=user-a/update/2.4")
+    assert matching(page) == 0 and "2 labels changed" in page.locator("#figures").inner_text()
+
+
+def test_a_mark_on_the_store_holds_for_that_recording_only(show):
+    run = reviewed_runs.run_of()
+    page = show(report_page(run), address="#failures?item=user-a/update/2.6")
+    page.get_by_role("row", name="in the store at the end").get_by_role("button", name="none").click()
+    saved(page)
+    assert halu.report(run, reviews="marks.csv")["update.retention"].value == 59 / 60
+    assert halu.report(reviewed_runs.run_of(name="-again"), reviews="marks.csv").reviews.unused == 1
+
+
+def test_a_redacted_page_offers_no_marks(show):
+    page = show(report_page(halu.load(reviewed_runs.run_of(), redact=True)))
+    assert open_story(page).get_by_role("button").all_inner_texts() == ["Close"]

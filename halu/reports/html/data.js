@@ -20,7 +20,7 @@ function element(tag, className, ...children) {
   return made;
 }
 
-const { strings, columns, names, runs } = await read("table-data");
+const { strings, columns, names, runs, marking } = await read("table-data");
 const everyRow = columns.place.map((_, row) => row);
 const cell = (column, row) => strings[columns[column][row]];
 const itemOf = (row) => `${cell("user", row)}/${cell("place", row)}`;

@@ -1,5 +1,7 @@
 // The report's list.
 
+const markers = marking && startMarking();
+
 startList({
   section: "failures",
   noun: "failures",
@@ -24,5 +26,5 @@ startList({
     ],
   ],
   opens: (row) => ({ item: itemOf(row) }),
-  story: (item) => drawStory(runs[0], item),
+  story: (item) => drawStory(runs[0], item, marking && markers),
 });

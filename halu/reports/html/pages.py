@@ -26,6 +26,7 @@ from halu.reports.comparison import operations, quality, runs
 from halu.reports.diagnosis import diagnosis, headline
 from halu.reports.document import Block, Heading, Paragraph
 from halu.reports.html.lists import changes_data, failures_data
+from halu.reports.html.marking import TASKS
 from halu.reports.html.stories import RunStories
 from halu.reports.meanings import meaning_of, why_accuracy_is_lower
 from halu.reports.overview import overview, preamble
@@ -44,10 +45,13 @@ def report_html(
     assert stories.explain
     opening, found = list(preamble(report)), list(diagnosis(report))
     untold = failures.filter(~pl.col("item").is_in(stories.items))
+    # The browser keeps marks under this name, so that they outlive a reload.
+    name = f"halu {report.settings['recorded']} {report.settings['judge']} {stories.explain.line}"
+    marking = {"tasks": TASKS, "name": name} if stories.markable else None
     return _render(
         "report.html",
-        "failures.js",
-        failures_data(failures, stories.first_memory) if len(failures) else None,
+        ("marks.js", "failures.js"),
+        failures_data(failures, stories.first_memory) | {"marking": marking} if len(failures) else None,
         [stories],
         title=next(block.text for block in opening if isinstance(block, Heading)),
         opening=[block for block in opening if not isinstance(block, Heading)],
@@ -58,6 +62,7 @@ def report_html(
         untold=len(untold),
         untold_kinds=untold["kind"].unique(maintain_order=True).to_list(),
         explain=stories.explain.line,
+        markable=stories.markable,
     )
 
 
@@ -71,7 +76,7 @@ def comparison_html(
     told = [item for each in stories for item in each.items]
     return _render(
         "comparison.html",
-        "changes.js",
+        ("changes.js",),
         changes_data(changes) if len(changes) else None,
         stories,
         title=" against ".join([", ".join(list(reports)[1:]), comparison.baseline]).removeprefix(" against "),
@@ -137,10 +142,14 @@ def _cards(blocks: Iterable[Block]) -> list[tuple[str, list[Block]]]:
 
 
 def _render(
-    template: str, own_script: str, table: dict[str, Any] | None, stories: Sequence[RunStories], **values: Any
+    template: str,
+    own_scripts: Sequence[str],
+    table: dict[str, Any] | None,
+    stories: Sequence[RunStories],
+    **values: Any,
 ) -> str:
     """`table` is the data of the page's list. With nothing to list, the page has no script."""
-    script = "".join(map(_asset, (*_LIST_SCRIPTS, own_script))) if table else ""
+    script = "".join(map(_asset, (*_LIST_SCRIPTS, *own_scripts))) if table else ""
     told = [
         {"name": each.name, "explain": each.explain and each.explain.line, "users": list(each.by_user)}
         for each in stories

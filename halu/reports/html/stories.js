@@ -2,37 +2,43 @@
 
 const storiesByUser = new Map();
 
+// Its blocks, each a kind and then a text or rows of texts.
 async function storyOf(run, user, place) {
   const id = `stories-${runs.indexOf(run)}-${run.users.indexOf(user)}`;
   if (!storiesByUser.has(id) && byId(id)) storiesByUser.set(id, read(id));
   const data = await storiesByUser.get(id);
-  return data?.explanations[place]?.map((block) => drawBlock(block, data.strings));
+  const text = (part) => (Array.isArray(part) ? part.map(text) : data.strings[part]);
+  return data?.explanations[place]?.map(([kind, ...parts]) => [kind, ...parts.map(text)]);
 }
 
-function drawBlock([kind, ...parts], texts) {
-  if (kind !== "table") return element({ heading: "h3", paragraph: "p", command: "pre" }[kind], "", texts[parts[0]]);
-  return element("table", "", element("tbody", "", ...parts.map((cells) => drawLine(cells.map((n) => texts[n])))));
+function drawBlock([kind, ...parts], markerFor) {
+  if (kind !== "table") return element({ heading: "h3", paragraph: "p", command: "pre" }[kind], "", parts[0]);
+  return element("table", "", element("tbody", "", ...parts.map((cells) => drawLine(cells, markerFor))));
 }
 
 // Either a name and a text, or a rank, a memory and its mark. Only names and marks are halu's own words.
-function drawLine([name, text, mark]) {
+// A line with a verdict also says which one it is.
+function drawLine([name, text, mark, verdict], markerFor) {
   const atFault = /^fault( of |$)/.test(name) || /(^|; )fault: /.test(mark ?? "");
   const marked = mark && element("span", "mark", mark);
-  return element("tr", atFault ? "fault" : mark && "holds", element("th", "", name), element("td", "", text, marked));
+  const content = element("td", "", text, marked, verdict && markerFor?.(verdict));
+  return element("tr", atFault ? "fault" : mark && "holds", element("th", "", name), content);
 }
 
 function shellWord(word) {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
 }
 
-async function drawStory(run, item) {
+// `markers`, given the user and the place, makes the buttons for each verdict.
+async function drawStory(run, item, markers) {
   if (!run.explain) return [element("p", "warning", "This is a baseline file, which has no stories.")];
   const [, user, place] = item.match(/^(.*)\/([^/]*\/[^/]*)$/s) ?? [];
   const listed = everyRow.some((row) => cell("place", row) === place && cell("user", row) === user);
   const absent = listed
     ? "This story was left out to keep the file small. The command below gives it."
     : "This page does not list that item. If the run has it, the command below tells its story.";
-  const story = (await storyOf(run, user, place)) ?? [element("p", "warning", absent)];
+  const blocks = await storyOf(run, user, place);
+  const story = blocks?.map((block) => drawBlock(block, markers?.(user, place))) ?? [element("p", "warning", absent)];
   return [...story, element("pre", "", `${run.explain} ${shellWord(item)}`)];
 }
 

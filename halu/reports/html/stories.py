@@ -24,6 +24,7 @@ class RunStories:
 
     name: str
     explain: ShellCommand | None = None  # tells any other, once the item is put after it
+    markable: bool = False  # their verdicts, by the reader
     by_user: dict[str, dict[str, Any]] = field(default_factory=dict)
     # For each item, the first memory that its story lists: the best search result, or the nearest extracted.
     first_memory: dict[str, str] = field(default_factory=dict)
