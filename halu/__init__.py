@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from halu.api.judging import judge
     from halu.api.repairing import whatif
     from halu.api.results import Run, load, report
+    from halu.api.reviewing import review
     from halu.api.running import run
     from halu.judges.cases import Case
     from halu.readers.contract import ReaderRequest
@@ -37,6 +38,7 @@ _HOMES = {
     "halu.api.repairing": ("whatif",),
     "halu.repairs.wins": ("WhatIf",),
     "halu.api.results": ("Run", "load", "report"),
+    "halu.api.reviewing": ("review",),
     "halu.api.running": ("run",),
     "halu.judges.cases": ("Case",),
     "halu.readers.contract": ("ReaderRequest",),
@@ -71,6 +73,7 @@ __all__ = [
     "judge",
     "load",
     "report",
+    "review",
     "run",
     "whatif",
 ]

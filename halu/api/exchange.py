@@ -46,6 +46,8 @@ def export_run(run: Run, format: str, file: TextIO) -> None:
     if format == "baseline":
         _refuse_unsound_baseline(run)
         write_baseline(run.data, file)
+    elif run.reviews:
+        raise InputError(f"--format {format} holds the judge's own verdicts, so it takes no --reviews.")
     else:
         folder = RunFolder(run.path)
         export_results(

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from halu.analysis.gate import WayOn
@@ -22,8 +23,8 @@ def under_the_judge_of(baseline: RunData, run: Run, progress: Progress) -> Run:
     wanted, folder = f"{run.data.settings['judge']}@{versions[0]}", RunFolder(run.path)
     known = folder.manifest.judge_named(wanted)
     if not is_free(wanted):
-        return Run(run.path, wanted, run.config, redact=run.redact) if known else run
-    under = Run(run.path, wanted, run.config, redact=run.redact)
+        return replace(run, judge=wanted) if known else run
+    under = replace(run, judge=wanted)
     if not known or under.data.incomplete_because:
         # The weights in halu.toml are those of the run's own version.
         judge = open_judge(run.config.judge.model_copy(update={"weights": None}), wanted)
@@ -34,7 +35,7 @@ def under_the_judge_of(baseline: RunData, run: Run, progress: Progress) -> Run:
         with folder.writing():
             for each in (folder, *folder.children):
                 Scoring(each, judge).finish(progress, as_default=False)
-        under = Run(run.path, wanted, run.config, redact=run.redact)
+        under = replace(run, judge=wanted)
     return under
 
 

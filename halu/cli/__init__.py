@@ -2,7 +2,19 @@
 
 import click
 
-from halu.cli import auditing, data, exchange, gating, judging, plotting, repairing, results, running, systems
+from halu.cli import (
+    auditing,
+    data,
+    exchange,
+    gating,
+    judging,
+    plotting,
+    repairing,
+    results,
+    reviewing,
+    running,
+    systems,
+)
 from halu.cli.command import Group, leave
 from halu.collector import collect_rarely
 from halu.version import __version__
@@ -17,7 +29,19 @@ def halu() -> None:
     """
 
 
-for module in (running, judging, results, repairing, plotting, gating, exchange, data, systems, auditing):
+for module in (
+    running,
+    judging,
+    results,
+    reviewing,
+    repairing,
+    plotting,
+    gating,
+    exchange,
+    data,
+    systems,
+    auditing,
+):
     for command in module.COMMANDS:
         halu.add_command(command)
 

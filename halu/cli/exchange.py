@@ -1,6 +1,7 @@
 """Commands that move runs in and out of other tools' files."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,6 +15,7 @@ from halu.cli.command import (
     run_argument,
     verdicts_option,
 )
+from halu.cli.reviewing import reviews_option
 
 
 @command("import")
@@ -55,14 +57,15 @@ def import_(
 )
 @out_option
 @verdicts_option
+@reviews_option
 @config_option
-def export(run: Path, format: str, out: Path | None, judge: str | None, config: Path | None) -> None:
+def export(run: Path, format: str, out: Path | None, **flags: Any) -> None:
     """Write a run as a baseline file to gate against, or in another tool's format."""
     from halu.api.exchange import export_run
     from halu.api.results import load
     from halu.cli.output import destination
 
-    opened = load(run, judge=judge, config=config)
+    opened = load(run, **flags)
     with destination(out) as file:
         export_run(opened, format, file)
 
