@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from halu.api.judging import judge
     from halu.api.repairing import whatif
     from halu.api.results import Run, load, report
+    from halu.api.reviewing import review
     from halu.api.running import run
     from halu.api.scanning import scan
     from halu.api.trends import trend
@@ -41,6 +42,7 @@ _HOMES = {
     "halu.api.repairing": ("whatif",),
     "halu.repairs.wins": ("WhatIf",),
     "halu.api.results": ("Run", "load", "report"),
+    "halu.api.reviewing": ("review",),
     "halu.api.running": ("run",),
     "halu.analysis.trend": ("Trend",),
     "halu.api.trends": ("trend",),
@@ -82,6 +84,7 @@ __all__ = [
     "judge",
     "load",
     "report",
+    "review",
     "run",
     "scan",
     "trend",

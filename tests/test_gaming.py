@@ -388,6 +388,7 @@ def test_grown_and_corrected_data_is_paired_on_what_did_not_change(data, dated):
     worse = halu.gate(run(Undated, grown, "worse"), baseline="baseline.json")
     assert worse.checks[0].change.regressions[0].item == "u0/update/3.1"
     assert len(halu.compare(dated, "worse").changes[0].items) == 35
+    cli("compare", dated.path, "worse", "--format", "html", "--out", "page.html")
 
 
 def test_the_same_users_with_wholly_other_data_are_not_paired(dated):

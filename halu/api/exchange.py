@@ -64,6 +64,8 @@ def export_run(run: Run, format: str, file: TextIO) -> None:
         write_baseline(run.data, file)
     elif run.redact:
         raise InputError(f"--redact is for --format items: a {format} file must hold the text.")
+    elif run.reviews:
+        raise InputError(f"--format {format} holds the judge's own verdicts, so it takes no --reviews.")
     else:
         folder = RunFolder(run.path)
         export_results(

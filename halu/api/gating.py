@@ -1,6 +1,6 @@
 """Gating a release, and comparing runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,9 @@ from halu.analysis.definitions import HEADLINES
 from halu.analysis.gate import GateResult, RuleKind, WayOn, check_limit, parse_rule, resolve
 from halu.analysis.margins import Plan, Plans
 from halu.analysis.run_data import RunData
-from halu.analysis.summary import summarise
+from halu.analysis.summary import Report, summarise
 from halu.api.judge_versions import across_versions, under_the_judge_of
-from halu.api.results import Run, RunLike, load
+from halu.api.results import Reviews, Run, RunLike, load
 from halu.config import ConfigLike, load_config
 from halu.errors import IncompleteError, InputError
 from halu.files import read_json_values
@@ -41,6 +41,7 @@ def gate(
     judge: str | None = None,
     config: ConfigLike = None,
     redact: bool = False,
+    reviews: Reviews = None,
     progress: Progress = silent,
 ) -> GateResult:
     """Hold a run to limits, as in `min={"update.accuracy": 0.8}`, or to a baseline run or file.
@@ -48,7 +49,7 @@ def gate(
     The rules add to those of `[gate]` in halu.toml. A baseline with no rule gets the default ones, whose margins
     may come from a saved `plan`. The result is true only if the exit code would be 0.
     """
-    opened = load(run, judge=judge, config=config, redact=redact)
+    opened = load(run, judge=judge, config=config, redact=redact, reviews=reviews)
     settings = opened.config.gate.override(
         min=min,
         max=max,
@@ -97,7 +98,10 @@ def gate(
     return GateResult(
         checks=[*limits, *found.checks],
         fell=found.fell,
-        notes=[*filter(None, [report.settings.get("shard")]), *found.notes],
+        notes=[
+            *_notes_on(report, against_a_file=bool(before) and Path(source or "").is_file()),
+            *found.notes,
+        ],
         ways_on=ways_on,
         allow_inconclusive=settings.allow_inconclusive,
         settings=report.settings,
@@ -139,9 +143,10 @@ def compare(
     judge: str | None = None,
     config: ConfigLike = None,
     redact: bool = False,
+    reviews: Reviews = None,
 ) -> Comparison:
     """Runs side by side, each paired with the baseline, which may also be a baseline file."""
-    given = to_compare((baseline, *runs), judge=judge, config=config, redact=redact)
+    given = to_compare((baseline, *runs), judge=judge, config=config, redact=redact, reviews=reviews)
     data, reports, files = {}, {}, []
     for name, source in zip(labels(given), given, strict=True):
         if isinstance(source, Run):
@@ -158,11 +163,18 @@ def compare(
 
 
 def to_compare(
-    given: Sequence[RunLike], *, judge: str | None = None, config: ConfigLike = None, redact: bool = False
+    given: Sequence[RunLike],
+    *,
+    judge: str | None = None,
+    config: ConfigLike = None,
+    redact: bool = False,
+    reviews: Reviews = None,
 ) -> list[Run | Path]:
     """Each run loaded, and each baseline file as its path."""
     return [
-        Path(source) if Path(source).is_file() else load(source, judge=judge, config=config, redact=redact)
+        Path(source)
+        if Path(source).is_file()
+        else load(source, judge=judge, config=config, redact=redact, reviews=reviews)
         for source in given
     ]
 
@@ -186,7 +198,16 @@ def _baseline(source: RunLike, run: Run) -> RunData:
     # If it lacks the run's judge, the gate gives that as its reason.
     name, known = run.data.settings["judge"], RunFolder(Path(source)).manifest.judge_named
     judge = next(filter(known, (f"{name}@{run.data.settings['judge_version']}", str(name))), None)
-    return load(source, judge=judge, config=run.config).data
+    return load(source, judge=judge, config=run.config, reviews=run.reviews).data
+
+
+def _notes_on(report: Report, *, against_a_file: bool) -> Iterator[str]:
+    if shard := report.settings.get("shard"):
+        yield shard
+    if report.reviews:
+        yield f"Reviewed labels changed {report.reviews.changed:,} of the run's verdicts."
+        if against_a_file:
+            yield "A baseline file has only the labels that `halu export --reviews` put into it."
 
 
 def _saved(path: Path | None) -> Mapping[str, Plan]:

@@ -17,6 +17,7 @@ from halu.cli.command import (
     say,
     verdicts_option,
 )
+from halu.cli.reviewing import reviews_option
 
 
 def _field_option(what: str, meaning: str) -> Decorator:
@@ -89,6 +90,7 @@ def import_(
 @out_option
 @click.option("--redact", is_flag=True, help="Keep the conversations' text out of the items.")
 @verdicts_option
+@reviews_option
 @config_option
 def export(run: Path, format: str, out: Path | None, **flags: Any) -> None:
     """Write a run as a baseline file to gate against, as a row for each item, or in another tool's format."""

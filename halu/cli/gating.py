@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from halu.cli.command import PATH, BenchmarkChoice, command, format_option, pairs, reading_options
+from halu.cli.reviewing import reviews_option
 from halu.errors import InputError
 
 
@@ -30,6 +31,7 @@ from halu.errors import InputError
     "Given one run and a plan that was saved as JSON, take the default rules' margins from it.",
 )
 @format_option("text", "json", "junit", "markdown")
+@reviews_option
 @reading_options
 def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **flags: Any) -> None:
     """Exit 0 if a run meets every rule, 1 if it breaks one, and 3 if that cannot be told.
@@ -49,7 +51,9 @@ def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **fl
     if len(runs) != 1 + plan or (plan and format == "junit"):
         raise InputError("Give one run to gate, or two with --plan, which has no JUnit form.")
     if plan:
-        first, second = (load(run, judge=flags["judge"], config=flags["config"]) for run in runs)
+        first, second = (
+            load(run, judge=flags["judge"], config=flags["config"], reviews=flags["reviews"]) for run in runs
+        )
         plans = gating.plan_gate(first, second, flags["max_drop"])
         if format == "json":
             show_json(Plans(metrics={each.metric: each for each in plans}), out)
@@ -87,6 +91,7 @@ def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **fl
     help="As text or Markdown, list at most N items of each kind of change; 0 for all. [default: 5]",
 )
 @format_option("text", "json", "markdown", "csv", "latex", "html")
+@reviews_option
 @reading_options
 def compare(
     baseline: Path,
