@@ -53,7 +53,9 @@ def conclude(run: "Run", format: str) -> None:
     if reason := run.report.incomplete_because:
         say(f"Incomplete: {reason}.")
     elif unscored > MOST_DOUBTFUL * sum(tables.totals.verdict_count for tables in run.repeats):
-        say(f"Incomplete: {unscored:,} items are unscored. The same command tries them again.")
+        say(
+            f"Incomplete: {unscored:,} items are unscored. The same command retries what the judge failed on."
+        )
     else:
         return
     click.get_current_context().exit(3)

@@ -18,7 +18,7 @@ from halu.inputs import tables
 from halu.inputs.log_fields import value_at
 from halu.inputs.sheets import text_in, time_in
 from halu.inputs.store_fields import StoreFields, unpacked
-from halu.text.stamps import parse_time, split_stamp
+from halu.text.stamps import parse_time, split_stamp, stamp_in_front
 from halu.text.words import word_set
 
 log = logging.getLogger("halu")
@@ -287,6 +287,10 @@ def _in_structure(value: Any, name: str = "") -> list[str]:
 
 def _time_in_text(text: str) -> datetime | None:
     try:
-        return parse_time(day[1]) if (day := _MENTIONED.search(text)) else split_stamp(text)[0]
+        return (
+            parse_time(day[1])
+            if (day := _MENTIONED.search(text))
+            else split_stamp(stamp_in_front(text)[1])[0]
+        )
     except ValueError:
         return None

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from functools import cache, partial
 
@@ -14,7 +14,7 @@ _WORD = re.compile(r"\w+(?:\.\d+)?")
 _UNSTEADY = 0.1  # of the sightings. Below it, they may be different rows with the same text
 
 
-def makes_up_times(searches: Iterable[Searched], written: Iterable[Memory]) -> bool:
+def makes_up_times(searches: Collection[Searched], written: Iterable[Memory]) -> bool:
     """Whether the same rows come back with other times, though nothing was added in between."""
     texts = [memory.text for memory in written]
     row_of = cache(
@@ -22,7 +22,10 @@ def makes_up_times(searches: Iterable[Searched], written: Iterable[Memory]) -> b
     )
     seen: dict[tuple[int, str], set[datetime]] = {}
     steady, unsteady = 0, Counter[str]()
-    for search in searches:
+    with_decoys = {
+        search.session for search in searches if search.purpose == "echo"
+    }  # which find the same rows
+    for search in (search for search in searches if search.session in with_decoys):
         times = defaultdict(set)
         for memory in search.memories:
             if time := memory.shown_time:

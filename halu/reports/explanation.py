@@ -18,7 +18,7 @@ from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.story import Line
 from halu.reports.wording import shortened
 from halu.runs.items import EvidenceItem, Item, MemoryItem, PointItem, QuestionItem, UpdateItem
-from halu.text.words import keywords
+from halu.text.words import is_unspaced, keywords
 
 Thing = TypeVar("Thing", Memory, Message)
 _YES_NO = {True: "yes", False: "no", None: "cannot be told"}
@@ -207,8 +207,8 @@ class Explainer:
 
     def _turn(self, message: Message, session: int, name: str = "said") -> Line:
         speaker = message.role if self.redact else message.speaker or message.role
-        messages = self.history.sessions[session].messages
-        place = f"turn {messages.index(message) + 1} of {len(messages)}, " if message in messages else ""
+        ids = [each.id for each in self.history.sessions[session].messages]
+        place = f"turn {ids.index(message.id) + 1} of {len(ids)}, " if message.id in ids else ""
         return name, f"{self._when(session)}, {place}{speaker}: {self._text(message.content)}"
 
     def _when(self, session: int) -> str:
@@ -257,7 +257,8 @@ def _day(time: datetime) -> str:
 
 
 def _nearest_first(things: Sequence[Thing], text: str) -> list[Thing]:
-    wanted = set(keywords(text))
-    texts = (thing.text if isinstance(thing, Memory) else thing.content for thing in things)
-    shared = list(map(len, map(wanted.intersection, map(keywords, texts))))
+    """By the words that start as the text's do. Stemming every one of them would take a tenth of a page's time."""
+    starts = {term if is_unspaced(term) else f" {term.removesuffix('i')}" for term in keywords(text)}
+    texts = (f" {thing.text if isinstance(thing, Memory) else thing.content}".casefold() for thing in things)
+    shared = [sum(map(each.__contains__, starts)) for each in texts]
     return [things[n] for n in sorted(range(len(things)), key=shared.__getitem__, reverse=True)]

@@ -68,4 +68,8 @@ def mark_on(memory: Memory, marks: Marks, owners: Mapping[str, str]) -> str:
     """`owners` has, by its mark, each memory that this user got and that is another's."""
     if owner := owners and owners.get(mark_of(memory.text)):
         return FOREIGN.format(owner)
-    return "; ".join(mark for mark, memories in marks.items() if memory in memories)
+    return "; ".join(mark for mark, memories in marks.items() if any(_is_same(memory, m) for m in memories))
+
+
+def _is_same(one: Memory, other: Memory) -> bool:
+    return one.text == other.text and one == other  # the first is many times quicker

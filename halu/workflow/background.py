@@ -19,8 +19,13 @@ class _Interrupted(Exception):
 
 
 @contextmanager
-def scoring_meanwhile(scoring: Scoring) -> Iterator[Callable[[UserFolder], None]]:
-    """Gives the function to call with each finished user. Whatever is left undone, `Scoring.finish` does."""
+def scoring_meanwhile(
+    scoring: Scoring, users: int, *, here_too: bool
+) -> Iterator[Callable[[UserFolder], None]]:
+    """Gives the function to call with each of the finished users. Whatever is left undone, `Scoring.finish` does.
+
+    One user is scored at a time. Unless `here_too`, that is only ever in another process, with a core to spare.
+    """
     waiting: queue.SimpleQueue[UserFolder | None] = queue.SimpleQueue()
     interrupted = threading.Event()
 
@@ -31,7 +36,8 @@ def scoring_meanwhile(scoring: Scoring) -> Iterator[Callable[[UserFolder], None]
     def work() -> None:
         try:
             while not ended.is_set() and (user := waiting.get()):
-                scoring.score([user], check)
+                if scoring.start_processes([user], users) or here_too:
+                    scoring.score([user], check)
         except HaluError as error:  # the recording is worth finishing, and `finish` will meet this again
             log.warning("Judging waits until recording ends: %s", error)
 

@@ -28,27 +28,33 @@ def process_count(tasks: int, megabytes: int) -> int:
     return int(max(1, min(tasks, loky.cpu_count(), fitting, PROCESSES.setting)))
 
 
-def in_processes(
-    work: Callable[[Input], Output], inputs: Sequence[Input], count: int
-) -> Iterator[tuple[Input, Output]]:
-    """Each result as it is ready. Unlike multiprocessing, loky does not run the caller's script again."""
-    import loky
+class Processes:
+    """Unlike multiprocessing, loky does not run the caller's script again."""
 
-    one_thread = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    pool = loky.ProcessPoolExecutor(
-        count, initializer=_follow_parent, initargs=(os.getpid(),), env=one_thread
-    )
-    try:
-        tasks = {pool.submit(work, each): each for each in inputs}
-        for task in as_completed(tasks):
-            yield tasks.pop(task), task.result()
-    except BrokenExecutor as error:
-        raise IncompleteError(
-            "A judging process was killed, perhaps for lack of memory. What was finished is kept: "
-            f"run the same command again, with {PROCESSES.variable}=1."
-        ) from error
-    finally:
-        pool.shutdown(kill_workers=True)
+    def __init__(self, count: int) -> None:
+        import loky
+
+        one_thread = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+        self._pool = loky.ProcessPoolExecutor(
+            count, initializer=_follow_parent, initargs=(os.getpid(),), env=one_thread
+        )
+
+    def results(
+        self, work: Callable[[Input], Output], inputs: Sequence[Input]
+    ) -> Iterator[tuple[Input, Output]]:
+        """Each as it is ready."""
+        try:
+            tasks = {self._pool.submit(work, each): each for each in inputs}
+            for task in as_completed(tasks):
+                yield tasks.pop(task), task.result()
+        except BrokenExecutor as error:
+            raise IncompleteError(
+                "A judging process was killed, perhaps for lack of memory. What was finished is kept: "
+                f"run the same command again, with {PROCESSES.variable}=1."
+            ) from error
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
 
 
 def _follow_parent(parent: int) -> None:

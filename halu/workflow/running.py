@@ -2,7 +2,7 @@
 
 import gc
 import logging
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from halu.adapters.registry import Adapter, find_adapter
@@ -76,15 +76,16 @@ class Running:
         return list(dict.fromkeys(recorded))
 
     def _fill(self, folder: RunFolder, adapter: Adapter, settings: RunSettings) -> list[str]:
-        with closing(Hosts(adapter, folder, settings.timeouts)) as hosts:
-            reader = self._start(folder, hosts, settings)
-            scoring = Scoring(folder, self.judge, reader)
-            recorded = self._record(folder, hosts, settings, scoring)
-        gc.collect()  # a store that lives in this process is done with
-        sweep = [split_off(folder, setting) for setting in settings.sweep]
-        with working_in(self.home):
-            for each in (scoring, *(Scoring(child, self.judge, reader) for child in sweep)):
-                each.finish(self.progress)
+        with ExitStack() as processes:
+            with closing(Hosts(adapter, folder, settings.timeouts)) as hosts:
+                reader = self._start(folder, hosts, settings)
+                scoring = processes.enter_context(closing(Scoring(folder, self.judge, reader)))
+                recorded = self._record(folder, hosts, settings, scoring)
+            gc.collect()  # a store that lives in this process is done with
+            sweep = [split_off(folder, setting) for setting in settings.sweep]
+            with working_in(self.home):
+                for each in (scoring, *(Scoring(child, self.judge, reader) for child in sweep)):
+                    each.finish(self.progress)
         return recorded
 
     def _start(self, folder: RunFolder, hosts: Hosts, settings: RunSettings) -> Reader | None:
@@ -138,9 +139,10 @@ class Running:
             log.info("%s asks for a single instance, so users are recorded one at a time.", adapter.name)
         jobs = 1 if adapter.shared else min(settings.jobs, len(users))
         folder.change(jobs=max(jobs, folder.manifest.jobs))
-        # With one job the machine is left to the system, so that its latency is its own.
-        overlap = settings.jobs > 1 or settings.cluster
-        meanwhile = scoring_meanwhile(scoring) if overlap else nullcontext(lambda user: None)
+        # With one job this process is left to the system, so that its latency is its own.
+        meanwhile = scoring_meanwhile(
+            scoring, len(users), here_too=bool(settings.jobs > 1 or settings.cluster)
+        )
         sessions = sum(self.selection.session_counts[id] for id in waiting)
         with meanwhile as on_finished, self.progress("Recording sessions", sessions) as advance:
             outcomes = Outcomes(on_finished)

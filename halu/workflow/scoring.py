@@ -1,6 +1,7 @@
 """Takes each recorded user through answering, judging and tabulating, on one loading of its files."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +17,7 @@ from halu.recording.answering import answer_questions
 from halu.records.manifest import JudgeInfo, Setup
 from halu.runs.folder import Attempt, RunFolder, UserFolder
 from halu.runs.recorded_user import RecordedUser
-from halu.workflow.processes import in_processes, process_count
+from halu.workflow.processes import Processes, process_count
 
 _ANSWERING = 0.2  # about its share of a user's work
 _WORTH_PROCESSES = 4_000_000  # bytes of events. With less, starting them takes longer than they save
@@ -73,6 +74,7 @@ class Scoring:
             folder.path, setup, reader if "qa" in setup.stages else None, judge, judge_info(folder, judge)
         )
         self._scored: dict[str, ScoredUser] = {}
+        self._processes: Processes | None = None
 
     def score(self, users: Sequence[UserFolder], advance: AdvanceShare) -> None:
         info, spent_before = judge_info(self._folder, self._judge), self._judge.usage()
@@ -92,7 +94,11 @@ class Scoring:
         kept = kept_tables(folder, self._scorer.info)
         if not kept or kept.totals.pending or kept.totals.unscored_reasons:
             left = [user for user in users if user.id not in self._scored]
-            with in_percent(progress, f"Judging ({self._judge.name}), %", len(left)) as advance:
+            with (
+                closing(self),
+                in_percent(progress, f"Judging ({self._judge.name}), %", len(left)) as advance,
+            ):
+                self.start_processes(left, len(left))
                 self.score(left, advance)
             keep_tables(
                 folder, self._scorer.info, UserTables.joined([self._scored[user.id].tables for user in users])
@@ -101,12 +107,29 @@ class Scoring:
         folder.save_judge(judge_info(folder, self._judge).model_copy(update={"finished": finished}))
         return sum(scored.added for scored in self._scored.values())
 
+    def start_processes(self, sample: Sequence[UserFolder], users: int) -> bool:
+        """If that pays for this many users like those of the sample. Says whether there are any."""
+        reader, megabytes = self._scorer.reader, self._judge.megabytes
+        if not self._processes and sample and megabytes and (not reader or reader.in_processes):
+            size = sum(attempt.events.stat().st_size for user in sample if (attempt := user.counted()))
+            if (
+                size * users / len(sample) >= _WORTH_PROCESSES
+                and (count := process_count(users, megabytes)) > 1
+            ):
+                self._processes = Processes(count)
+        return bool(self._processes)
+
+    def close(self) -> None:
+        if processes := self._processes:
+            self._processes = None
+            processes.close()
+
     def _each(
         self, users: Sequence[UserFolder], advance: AdvanceShare
     ) -> Iterator[tuple[UserFolder, ScoredUser]]:
         scorer = self._scorer
-        if (count := self._processes_for(users)) > 1:
-            for user, scored in in_processes(scorer.score, users, count):
+        if self._processes:
+            for user, scored in self._processes.results(scorer.score, users):
                 advance(1)
                 yield user, scored
             return
@@ -119,10 +142,3 @@ class Scoring:
                 for later in users[position + 1 :] if scorer.reader else ():
                     scorer.answered(later)
                 raise
-
-    def _processes_for(self, users: Sequence[UserFolder]) -> int:
-        reader, megabytes = self._scorer.reader, self._judge.megabytes
-        if not megabytes or (reader and not reader.in_processes):
-            return 1
-        size = sum(attempt.events.stat().st_size for user in users if (attempt := user.counted()))
-        return process_count(len(users), megabytes) if size >= _WORTH_PROCESSES else 1
