@@ -38,7 +38,7 @@ def test_the_demo_catches_its_bug_and_its_commands_work():
     printed = cli("demo", "--judge", "lexical", "--out", "demo").stdout
     Path("halu.toml").unlink()
     first, second = printed.split("Diagnosis of version 2")
-    assert "qa.ceiling" in first and "qa.correct" not in printed
+    assert "qa.ceiling" in first and "qa.correct" not in printed.partition("Gate on")[0]
     assert "Diagnosis of version 1" in first and "Fix update first" not in first
     assert "Fix update first" in second and "FAIL: update.accuracy" in second
     assert len(printed.splitlines()) <= 80

@@ -33,7 +33,9 @@ def test_each_session_is_added_awaited_asked_and_then_probed_and_no_gold_leaks()
             return []
 
     assert run(Spy, users=1, sessions=2, k=7).report.complete
-    assert calls[4:-1] == [
+    decoys = [call for call in calls if call[0].startswith("Ana lives in") and "Porto" not in call[0]]
+    assert len(decoys) == 2
+    assert [call for call in calls[4:] if call not in decoys] == [
         "add",
         "wait",
         ("Where does Ana live?", 7, "2025-03-02"),

@@ -48,7 +48,7 @@ def report_html(
     # The browser keeps marks under this name, so that they outlive a reload.
     name = f"halu {report.settings['recorded']} {report.settings['judge']} {stories.explain.line}"
     marking = {"tasks": TASKS, "name": name} if stories.markable else None
-    return _render(
+    return render_page(
         "report.html",
         ("marks.js", "failures.js"),
         failures_data(failures, stories.first_memory) | {"marking": marking} if len(failures) else None,
@@ -58,7 +58,7 @@ def report_html(
         diagnosis=[block for block in found if not isinstance(block, Heading)],
         headlines=_headlines(report),
         charts=list(charts),
-        figures=_cards(block for block in overview(report) if block not in opening and block not in found),
+        figures=cards(block for block in overview(report) if block not in opening and block not in found),
         untold=len(untold),
         untold_kinds=untold["kind"].unique(maintain_order=True).to_list(),
         explain=stories.explain.line,
@@ -74,7 +74,7 @@ def comparison_html(
 ) -> str:
     reports = comparison.reports
     told = [item for each in stories for item in each.items]
-    return _render(
+    return render_page(
         "comparison.html",
         ("changes.js",),
         changes_data(changes) if len(changes) else None,
@@ -97,7 +97,7 @@ def comparison_html(
             for name, report in reports.items()
         ],
         charts=list(charts),
-        figures=_cards(chain(quality(comparison), operations(comparison))),
+        figures=cards(chain(quality(comparison), operations(comparison))),
         untold=len(changes.filter(~pl.col("item").is_in(told))) if told else 0,
     )
 
@@ -130,18 +130,18 @@ def _headlines(report: Report, beside: Sequence[Report] = ()) -> dict[str, Any]:
     }
 
 
-def _cards(blocks: Iterable[Block]) -> list[tuple[str, list[Block]]]:
+def cards(blocks: Iterable[Block]) -> list[tuple[str, list[Block]]]:
     """Each heading with what stands under it."""
-    cards: list[tuple[str, list[Block]]] = []
+    found: list[tuple[str, list[Block]]] = []
     for block in blocks:
-        if isinstance(block, Heading) or not cards:
-            cards.append((block.text if isinstance(block, Heading) else "", []))
+        if isinstance(block, Heading) or not found:
+            found.append((block.text if isinstance(block, Heading) else "", []))
         if not isinstance(block, Heading):
-            cards[-1][1].append(block)
-    return cards
+            found[-1][1].append(block)
+    return found
 
 
-def _render(
+def render_page(
     template: str,
     own_scripts: Sequence[str],
     table: dict[str, Any] | None,

@@ -4,15 +4,15 @@ from typing import Any
 
 from halu.checks.store.findings import KINDS, Scan
 from halu.reports import scan as blocks
-from halu.reports.html.pages import _render
+from halu.reports.html.pages import render_page
 from halu.reports.html.stories import Strings
 from halu.reports.wording import inert
 
 
 def scan_html(scan: Scan) -> str:
-    return _render(
+    return render_page(
         "scan.html",
-        "scan.js",
+        ["scan.js"],
         _findings_data(scan) if scan.findings else None,
         [],
         title=f"Scan of {scan.store}",
