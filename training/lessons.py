@@ -71,7 +71,7 @@ def english_lessons(picker, evouna):
     follow_up = examples_from(rows_in("training/cases/follow-up", True), picker)
     return [
         natural + hard[:_HARD_AT_FIRST] + public,
-        follow_up + natural[: len(natural) // 4] + hard[_HARD_AT_FIRST:][: len(natural) // 2],
+        follow_up + natural[: len(natural) // 2] + hard[_HARD_AT_FIRST:],
     ]
 
 
@@ -79,10 +79,11 @@ def multilingual_lessons(picker):
     def examples(folder, english):
         return examples_from(rows_in(f"training/cases/{folder}", english), picker)
 
-    natural = examples("natural", False)
+    natural, hard = examples("natural", False), hard_examples(picker, False)
     return [
-        natural + hard_examples(picker, False) + examples("natural", True)[:_ENGLISH_FOR_MULTILINGUAL],
+        natural + hard + examples("natural", True)[:_ENGLISH_FOR_MULTILINGUAL],
         examples("follow-up", False)
         + natural[: len(natural) // 2]
+        + hard[: len(hard) // 2]
         + examples("follow-up", True)[:_ENGLISH_FOR_MULTILINGUAL],
     ]

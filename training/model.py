@@ -7,13 +7,14 @@ from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional
 
-from halu.encoders.deberta import CLASSES, position_inputs
+from halu.encoders.deberta import CLASSES, position_rows
 
 _LINEAR = (
     *(f"attention.self.{part}_proj" for part in ("query", "key", "value")),
     *("attention.output.dense", "intermediate.dense", "output.dense"),
 )
 _SCALE = 2.0
+_INPUTS_PER_OUTLIER = 96  # the largest inputs of a feed-forward layer stay in full precision
 
 
 class Tuned(nn.Module):
@@ -24,6 +25,7 @@ class Tuned(nn.Module):
         self.base = {name.removeprefix("deberta."): value.float() for name, value in stored.items()}
         self.layers = range(self.config["num_hidden_layers"])
         self.down, self.up = {}, {}
+        self.peaks = {}  # of each linear layer's inputs, as seen outside training
         tuned = [f"encoder.layer.{n}.{name}" for n in self.layers[frozen_layers:] for name in _LINEAR]
         for name in (*tuned, "pooler.dense"):
             outputs, inputs = self.base[f"{name}.weight"].shape
@@ -39,10 +41,12 @@ class Tuned(nn.Module):
     def forward(self, ids, mask):
         state = self.norm(self.base["embeddings.word_embeddings.weight"][ids], "embeddings.LayerNorm")
         padding = (mask[:, None, None, :] - 1) * 1e9
-        where = {name: torch.from_numpy(value) for name, value in position_inputs(ids.shape[1]).items()}
+        places = torch.arange(ids.shape[1])
+        by_pair = torch.from_numpy(position_rows(len(places)))[places[:, None] - places + len(places)]
+        rows, offsets = by_pair.unique(return_inverse=True)
         for number in self.layers:
             layer = f"encoder.layer.{number}"
-            attended = self.attention(state, padding, f"{layer}.attention.self", **where)
+            attended = self.attention(state, padding, f"{layer}.attention.self", rows, offsets)
             if number == self.layers[-1]:
                 state, attended = state[:, 0], attended[:, 0]
             state = self.residual(state, attended, f"{layer}.attention.output")
@@ -70,6 +74,9 @@ class Tuned(nn.Module):
         return self.norm(state + self.dense(update, f"{name}.dense"), f"{name}.LayerNorm")
 
     def dense(self, inputs, name):
+        if not self.training and name.startswith("encoder"):
+            peaks = inputs.abs().flatten(end_dim=-2).amax(0)
+            self.peaks[name] = peaks.maximum(self.peaks.get(name, peaks))
         outputs = functional.linear(inputs, self.base[f"{name}.weight"], self.base[f"{name}.bias"])
         if name in self.down:
             low = functional.linear(inputs, self.down[name])
@@ -85,7 +92,11 @@ class Tuned(nn.Module):
         tensors = {"classifier.weight": self.head, "classifier.bias": self.head_bias}
         for name in self.down:
             tensors |= {f"{name}.down": self.down[name], f"{name}.up": self.up[name] * _SCALE}
-        return {name: tensor.detach().half().contiguous() for name, tensor in tensors.items()}
+        tensors = {name: tensor.detach().half().contiguous() for name, tensor in tensors.items()}
+        for name, peaks in self.peaks.items():
+            count = 0 if "attention" in name else len(peaks) // _INPUTS_PER_OUTLIER
+            tensors[f"{name}.outliers"] = peaks.topk(count).indices.short()
+        return tensors
 
     def restore(self, path):
         """The reverse of `shipped`."""

@@ -27,6 +27,7 @@ RECIPES = {
 }
 BATCH = 16
 WARM_UP = 0.05
+OUTLIER_SAMPLE = 100
 
 
 def batches(tokenised, rng):
@@ -78,6 +79,14 @@ def train(model, tokenised, rate):
             )
 
 
+def find_outliers(model, tokenised):
+    model.eval()
+    with torch.no_grad():
+        for example in random.Random(0).sample(tokenised, OUTLIER_SAMPLE):
+            outputs_for(model, [example])
+    model.train()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=RECIPES)
@@ -101,6 +110,7 @@ def main():
             count = sum(len(ids) for ids, _ in tokenised)
             print(f"lesson {number}: {len(examples):,} pairs, {count:,} tokens", flush=True)
             train(model, tokenised, rate)
+            find_outliers(model, tokenised)
             save_file(model.shipped(), deltas)
 
 

@@ -10,28 +10,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 CLASSES = ("entailment", "neutral", "contradiction")
 _BUCKETS = 256
 _POSITIONS = 512
+_LARGEST_WEIGHT = 64  # of an 8-bit layer. Beyond it, processors without VNNI instructions overflow
+_END = 1 << 62
 
 
-def position_inputs(length: int) -> dict[str, NDArray[np.int64]]:
-    """The rows of the relative-position table that this length uses, and each token pair's among them."""
-    distance = np.arange(length)[:, None] - np.arange(length)
+def position_rows(length: int) -> NDArray[np.int64]:
+    """The row of the relative-position table for each distance from `-length` to `length`."""
+    distance = np.arange(-length, length + 1)
     exact = _BUCKETS // 2  # further distances share buckets, on a log scale
     far = np.log(np.maximum(np.abs(distance), exact) / exact) / np.log((_POSITIONS - 1) / exact)
     bucket = np.where(
         np.abs(distance) <= exact, distance, np.sign(distance) * (np.ceil(far * (exact - 1)) + exact)
     )
-    row = np.clip(bucket + _BUCKETS, 0, 2 * _BUCKETS - 1).astype(np.int64)
-    return {"rows": np.arange(row.min(), row.max() + 1, dtype=np.int64), "offsets": row - row.min()}
+    return np.clip(bucket + _BUCKETS, 0, 2 * _BUCKETS - 1).astype(np.int64)
 
 
 def build_graph(weights: Path, config: Path, deltas: Path | None = None) -> bytes:
-    """A model from `input_ids`, `attention_mask` and `position_inputs` to the chance of each of `CLASSES`.
+    """A model from one sequence's `input_ids` and `position_rows` to the chance of each of `CLASSES`.
 
     `deltas` has low-rank additions to the weights and a head of its own, whose raw outputs the model then gives.
+    A layer whose `outliers` it names works in 8 bits.
     """
     from safetensors.numpy import load_file
 
@@ -48,6 +50,10 @@ class _Builder:
         self.heads: int = config["num_attention_heads"]
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self.length = self.op("Shape", "input_ids")
+        self.rows = self.op("Slice", "rows", _ints(1), _ints(_END))
+        self.rows_backwards = self.op("Slice", "rows", _ints(-2), _ints(-_END), _ints(0), _ints(-1))
+        self.skewed_shape = self.op("Concat", _ints(0), self.length, _ints(-1), axis=0)
 
     def build(self) -> bytes:
         from onnx import TensorProto, helper
@@ -57,15 +63,13 @@ class _Builder:
             "Gather", self.weights["embeddings.word_embeddings.weight"].astype(np.float16), "input_ids"
         )
         state = self.norm(self.op("Cast", tokens, to=TensorProto.FLOAT), "embeddings.LayerNorm")
-        mask = self.op("Cast", self.op("Unsqueeze", "attention_mask", _ints(1, 2)), to=TensorProto.FLOAT)
-        padding = self.op("Mul", self.op("Sub", mask, np.float32(1)), np.float32(1e9))
 
         layers = self.config["num_hidden_layers"]
         for number in range(layers):
             layer = f"encoder.layer.{number}"
-            attended = self.attention(state, padding, f"{layer}.attention.self")
+            attended = self.attention(state, f"{layer}.attention.self")
             if number == layers - 1:  # only the first token reaches the classifier
-                state, attended = (self.op("Gather", x, np.int64(0), axis=1) for x in (state, attended))
+                state, attended = (self.op("Gather", x, _ints(0)) for x in (state, attended))
             state = self.residual(state, attended, f"{layer}.attention.output")
             wide = self.op("Gelu", self.dense(state, f"{layer}.intermediate.dense"))
             state = self.residual(state, wide, f"{layer}.output")
@@ -74,49 +78,49 @@ class _Builder:
         if not self.deltas:
             order = _ints(*(self.config["label2id"][name] for name in CLASSES))
             outputs = self.op("Softmax", self.op("Gather", outputs, order, axis=1))
-        shapes = {
-            "input_ids": ["batch", "length"],
-            "attention_mask": ["batch", "length"],
-            "rows": ["rows"],
-            "offsets": ["length", "length"],
-        }
         graph = helper.make_graph(
             self.nodes,
             "deberta",
-            [helper.make_tensor_value_info(name, TensorProto.INT64, shape) for name, shape in shapes.items()],
-            [helper.make_tensor_value_info(outputs, TensorProto.FLOAT, ["batch", "outputs"])],
+            [
+                helper.make_tensor_value_info(name, TensorProto.INT64, [name])
+                for name in ("input_ids", "rows")
+            ],
+            [helper.make_tensor_value_info(outputs, TensorProto.FLOAT, [1, "outputs"])],
             self.constants,
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
-        return bytes(model.SerializeToString())
+        operators = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+        return bytes(helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString())
 
-    def attention(self, state: str, padding: str, name: str) -> str:
+    def attention(self, state: str, name: str) -> str:
         """Content to content, content to position and position to content."""
+        scale = (3 * self.config["hidden_size"] / self.heads) ** -0.5
         query, key, value = (
             self.op(
                 "Transpose",
-                self.op("Reshape", self.dense(state, f"{name}.{part}_proj"), _ints(0, 0, self.heads, -1)),
-                perm=[0, 2, 1, 3],
+                self.op("Reshape", self.dense(state, f"{name}.{part}_proj", by), _ints(0, self.heads, -1)),
+                perm=[1, 0, 2],
             )
-            for part in ("query", "key", "value")
+            for part, by in (("query", scale), ("key", 1), ("value", 1))
         )
-        content = self.op("MatMul", query, self.op("Transpose", key, perm=[0, 1, 3, 2]))
-        shape = self.op("Shape", content)
+        content = self.op("MatMul", query, self.transposed(key))
+        to_position = self.by_position(query, self.positions(f"{name}.key_proj"), self.rows_backwards)
+        from_position = self.by_position(key, self.positions(f"{name}.query_proj") * scale, self.rows)
+        scores = self.op("Add", self.op("Add", content, to_position), self.transposed(from_position))
+        mixed = self.op("MatMul", self.op("Softmax", scores), value)
+        return self.op("Reshape", self.op("Transpose", mixed, perm=[1, 0, 2]), _ints(0, -1))
 
-        def by_position(tokens: str, projection: str, offsets: str) -> str:
-            table = self.op("Gather", self.projected_positions(f"{name}.{projection}"), "rows", axis=1)
-            scores = self.op("MatMul", tokens, self.op("Transpose", table, perm=[0, 2, 1]))
-            return self.op("GatherElements", scores, self.op("Expand", offsets, shape), axis=3)
+    def by_position(self, tokens: str, table: NDArray[np.float32], rows: str) -> str:
+        """Each token's score for its distance from each other one.
 
-        to_position = by_position(query, "key_proj", "offsets")
-        from_position = by_position(key, "query_proj", self.op("Transpose", "offsets"))
-        scores = self.op("Sum", content, to_position, self.op("Transpose", from_position, perm=[0, 1, 3, 2]))
-        scale = np.float32((3 * self.config["hidden_size"] / self.heads) ** -0.5)
-        shares = self.op("Softmax", self.op("Add", self.op("Mul", scores, scale), padding))
-        mixed = self.op("Transpose", self.op("MatMul", shares, value), perm=[0, 2, 1, 3])
-        return self.op("Reshape", mixed, _ints(0, 0, -1))
+        A token needs a window of its scores for all distances, and the next token's starts one further left.
+        Cutting the scores into rows that are one shorter lines the windows up, far faster than a gather.
+        """
+        scores = self.op("MatMul", tokens, self.transposed(self.op("Gather", table, rows, axis=1)))
+        start = self.op("Sub", self.length, _ints(1))
+        flat = self.op("Slice", self.op("Reshape", scores, _ints(0, -1)), start, _ints(-1), _ints(1))
+        return self.op("Slice", self.op("Reshape", flat, self.skewed_shape), _ints(0), self.length, _ints(2))
 
-    def projected_positions(self, projection: str) -> NDArray[np.float32]:
+    def positions(self, projection: str) -> NDArray[np.float32]:
         """The relative-position table through a projection, by head. It does not depend on the input."""
         table = self.weight("encoder.rel_embeddings.weight")
         table = table - table.mean(axis=1, keepdims=True)
@@ -125,13 +129,28 @@ class _Builder:
         table = table @ self.weight(f"{projection}.weight").T + self.weight(f"{projection}.bias")
         return np.array(table.reshape(len(table), self.heads, -1).transpose(1, 0, 2), dtype=np.float32)
 
+    def transposed(self, by_head: str) -> str:
+        return self.op("Transpose", by_head, perm=[0, 2, 1])
+
     def residual(self, state: str, update: str, name: str) -> str:
         return self.norm(self.op("Add", self.dense(update, f"{name}.dense"), state), f"{name}.LayerNorm")
 
-    def dense(self, state: str, name: str) -> str:
-        return self.op(
-            "Add", self.op("MatMul", state, self.weight(f"{name}.weight").T), self.weight(f"{name}.bias")
-        )
+    def dense(self, state: str, name: str, scale: float = 1) -> str:
+        weight, bias = self.weight(f"{name}.weight").T * scale, self.weight(f"{name}.bias") * scale
+        if (outliers := self.deltas.get(f"{name}.outliers")) is None:
+            return self.op("Add", self.op("MatMul", state, weight), bias)
+        if not len(outliers):
+            return self.in_8_bits(state, weight, bias)
+        # A few inputs grow fifty times as large as the rest, which would then all round to nothing.
+        others = np.isin(np.arange(len(weight)), outliers, invert=True).astype(np.float32)
+        rough = self.in_8_bits(self.op("Mul", state, others), weight * others[:, None], bias)
+        few = self.op("Gather", state, outliers.astype(np.int64), axis=1)
+        return self.op("Gemm", few, weight[outliers], rough)
+
+    def in_8_bits(self, state: str, weight: NDArray[np.float32], bias: NDArray[np.float32]) -> str:
+        steps = np.abs(weight).max(axis=0) / np.float32(_LARGEST_WEIGHT)
+        whole, zeros = np.round(weight / steps).astype(np.int8), np.zeros(len(steps), np.int8)
+        return self.op("DynamicQuantizeMatMul", state, whole, steps, zeros, bias, domain="com.microsoft")
 
     def norm(self, state: str, name: str) -> str:
         scale, bias = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")

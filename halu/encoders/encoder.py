@@ -1,9 +1,9 @@
 """Running a BERT-style ONNX model on the CPU: tokens, batches and a memo."""
 
-import os
 import threading
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -18,26 +18,26 @@ Key = TypeVar("Key", bound=Hashable)
 
 _PAD_TO = 4
 _BATCH_TOKENS = 768
+_MOST_THREADS = 8
 
 
 class Encoder:
     """A tokenizer and its ONNX session. Both may be used from several threads."""
 
     def __init__(self, graph: Path, tokenizer: Path, max_tokens: int) -> None:
+        import loky  # which counts a container's cores, and not its host's
         import onnxruntime
 
+        self._pool = ThreadPoolExecutor(min(loky.cpu_count(), _MOST_THREADS))
         self.tokens = PairTokenizer(tokenizer, max_tokens)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        if hasattr(os, "sched_getaffinity"):  # in a container, onnxruntime would count the host's cores
-            options.intra_op_num_threads = min(len(os.sched_getaffinity(0)), 8)
-        # Idle threads would otherwise spin, and starve the memory system that is being timed.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads = 1  # the inputs are small, so cores do better with one each
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
-    def run(self, **inputs: Integers) -> Floats:
-        output: Floats = self._session.run(None, inputs)[0]
-        return output
+    def run(self, inputs: Iterable[dict[str, Integers]]) -> Iterator[Floats]:
+        """The model's output for each."""
+        return self._pool.map(lambda each: self._session.run(None, each)[0], inputs)
 
 
 def batches(sequences: Sequence[list[int]]) -> Iterator[tuple[list[int], Integers, Integers]]:

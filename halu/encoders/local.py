@@ -88,8 +88,11 @@ def loaded(model: Pinned, graph: Path, max_tokens: int) -> Encoder:
 def _embed(texts: list[str]) -> Floats:
     encoder = loaded(EMBEDDER, _embedder_graph(), max_tokens=256)
     rows = np.empty((len(texts), _DIMENSIONS), dtype=np.float32)
-    for positions, ids, mask in batches([encoder.tokens(text) for text in texts]):
-        states = encoder.run(input_ids=ids, attention_mask=mask, token_type_ids=np.zeros_like(ids))
+    padded = list(batches([encoder.tokens(text) for text in texts]))
+    inputs = (
+        {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids} for _, ids, mask in padded
+    )
+    for (positions, _, mask), states in zip(padded, encoder.run(inputs), strict=True):
         rows[positions] = (states * mask[:, :, None].astype(np.float32)).sum(axis=1)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     return rows
@@ -100,10 +103,7 @@ def _entail(pairs: list[tuple[str, str]]) -> Floats:
 
 
 def classify(encoder: Encoder, pairs: Sequence[tuple[str, str]], outputs: int) -> Floats:
-    """A DeBERTa model's row of outputs for each pair."""
-    rows = np.empty((len(pairs), outputs), dtype=np.float32)
-    for positions, ids, mask in batches([encoder.tokens(*pair) for pair in pairs]):
-        rows[positions] = encoder.run(
-            input_ids=ids, attention_mask=mask, **deberta.position_inputs(ids.shape[1])
-        )
-    return rows
+    """A DeBERTa model's row of outputs for each pair. Each is read alone, so that no other affects its rounding."""
+    sequences = (np.array(encoder.tokens(*pair), dtype=np.int64) for pair in pairs)
+    inputs = ({"input_ids": ids, "rows": deberta.position_rows(len(ids))} for ids in sequences)
+    return np.array(list(encoder.run(inputs)), dtype=np.float32).reshape(len(pairs), outputs)
