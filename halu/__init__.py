@@ -12,11 +12,16 @@ if TYPE_CHECKING:
     from halu.analysis.failure_counts import Failure
     from halu.analysis.gate import GateResult
     from halu.analysis.summary import Report
+    from halu.analysis.trend import Trend
     from halu.api.gating import assert_gate, compare, gate
     from halu.api.judging import judge
     from halu.api.repairing import whatif
     from halu.api.results import Run, load, report
+    from halu.api.reviewing import review
     from halu.api.running import run
+    from halu.api.scanning import scan
+    from halu.api.trends import trend
+    from halu.checks.store.findings import Finding, Scan
     from halu.judges.cases import Case
     from halu.readers.contract import ReaderRequest
     from halu.records.memory import Memory
@@ -37,7 +42,12 @@ _HOMES = {
     "halu.api.repairing": ("whatif",),
     "halu.repairs.wins": ("WhatIf",),
     "halu.api.results": ("Run", "load", "report"),
+    "halu.api.reviewing": ("review",),
     "halu.api.running": ("run",),
+    "halu.analysis.trend": ("Trend",),
+    "halu.api.trends": ("trend",),
+    "halu.api.scanning": ("scan",),
+    "halu.checks.store.findings": ("Finding", "Scan"),
     "halu.judges.cases": ("Case",),
     "halu.readers.contract": ("ReaderRequest",),
     "halu.records.memory": ("Memory",),
@@ -49,6 +59,7 @@ __all__ = [
     "Case",
     "Comparison",
     "Failure",
+    "Finding",
     "GateResult",
     "HaluError",
     "IncompleteError",
@@ -61,7 +72,9 @@ __all__ = [
     "ReaderRequest",
     "Report",
     "Run",
+    "Scan",
     "Session",
+    "Trend",
     "Verdict",
     "WhatIf",
     "__version__",
@@ -71,7 +84,10 @@ __all__ = [
     "judge",
     "load",
     "report",
+    "review",
     "run",
+    "scan",
+    "trend",
     "whatif",
 ]
 

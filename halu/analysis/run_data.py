@@ -13,6 +13,9 @@ from halu.analysis.tables import Frames, Tables
 from halu.config import STAGES
 from halu.records.manifest import CHECKLIST, IMPORTED
 from halu.records.metric import Metric
+from halu.records.misreports import TOKENS, UNITS
+
+ECHOES = "search echoes its query, so a probe proves nothing"
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,12 @@ def _obstacles(tables: Tables) -> Iterator[tuple[str, str]]:
     if tables.manifest.setup.reader == IMPORTED:
         yield "users", "an imported run does not show whether its users shared a store"
     if totals.echoes:
-        yield "update", "search echoes its query, so a probe proves nothing"
+        yield "update", ECHOES
+    if totals.lacks_last_probes:
+        made = "imported" if tables.manifest.setup.reader == IMPORTED else "recorded by an earlier release"
+        yield "lasting", f"the run was {made}, with no probes at the end of each history"
+    for part in totals.misreports.keys() & {TOKENS, UNITS}:
+        yield part, f"the {part} from `usage` cannot be right"
     for need, gold in tables.manifest.data.lacks.items():
         yield need, f"the data has no {gold}"
     for stage in STAGES:

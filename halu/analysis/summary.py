@@ -1,7 +1,9 @@
 """A run's figures together with what a reader must know to trust them."""
 
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping, Sequence
+
+from pydantic import Field
 
 from halu.analysis.failure_counts import Diagnosis, count_causes, diagnose
 from halu.analysis.metrics import costs, measure
@@ -11,6 +13,26 @@ from halu.analysis.tables import Tables
 from halu.config import Price
 from halu.records.base import Record
 from halu.records.metric import Metric
+from halu.records.misreports import warnings_from
+
+
+class JudgeAgreement(Record):
+    """How often the judge gave the very label that one reviewer did."""
+
+    reviewer: str  # as the sheet has it, which may be empty
+    model_labelled: bool
+    random: bool  # the cases are from a random sample, and so speak for the others
+    task: str
+    agreed: int
+    n: int
+
+
+class ReviewSummary(Record):
+    labels: int
+    unused: int  # labels whose case the run does not have
+    changed: int  # verdicts
+    agreement: tuple[JudgeAgreement, ...]
+    notes: tuple[str, ...]  # why a sample gives no corrected figure, and the like
 
 
 class Report(Record):
@@ -24,6 +46,7 @@ class Report(Record):
     causes: dict[str, int]
     diagnosis: Diagnosis
     warnings: tuple[str, ...] = ()
+    reviews: ReviewSummary | None = Field(default=None, exclude_if=lambda value: value is None)
 
     def __getitem__(self, metric: str) -> Metric:
         return self.metrics[metric]
@@ -55,8 +78,12 @@ def warnings_about(repeats: Sequence[Tables], *, redact: bool = False) -> Iterat
         )
     if unscored := sum((tables.totals.unscored_reasons for tables in repeats), Counter[str]()):
         yield f"Unscored items are left out of the figures. There are {unscored.total():,}{example(unscored)}"
+    misreports = ChainMap(first.manifest.system.misreports, *(each.totals.misreports for each in repeats))
+    yield from warnings_from(misreports, redact=redact)
     if any(tables.totals.echoes for tables in repeats):
         yield "A search for a fact that was never said returned that fact, so update figures are not measured."
+    if any(tables.totals.made_up_times for tables in repeats):
+        yield "Search gave the same memories different times when asked again, so its times count as no date."
     judge = first.judge.name.partition(":")[0] if first.judge else None
     if not first.manifest.data.english and judge in ("local", "lexical", "cascade"):
         yield (

@@ -26,12 +26,15 @@ class Totals(Record):
     pending: int = 0  # answers and verdicts that running the same command again would add
     verdict_count: int = 0
     echoes: bool = False
+    made_up_times: bool = False
+    lacks_last_probes: bool = False
     sees_extraction: bool = False
     sees_store: bool = False
     has_actions: bool = False
     traced_by_ceiling: bool = False
     unscored_reasons: Counter[str] = Counter()
     error_messages: Counter[str] = Counter()
+    misreports: dict[str, str] = {}
 
     def __add__(self, other: Self) -> Self:
         def both(name: str) -> object:
@@ -89,9 +92,12 @@ def _totals(judged: JudgedUser, missing_verdicts: int) -> Totals:
         pending=missing_verdicts + sum(not (item.answer or item.search.error) for item in asked),
         verdict_count=len(judged.verdicts),
         echoes=recorded.echoes,
+        made_up_times=trace.made_up_times,
+        lacks_last_probes=not trace.end.probed_again,
         sees_extraction=bool(recorded.extracted or trace.listed),
         sees_store=bool(trace.listed),
         has_actions=trace.has_actions,
+        misreports=trace.misreports,
         traced_by_ceiling=traced_by_ceiling(judged),
         unscored_reasons=Counter(
             filter(None, (*(each.unscored for each in judged.verdicts.values()), *reader_errors))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from halu.cli.command import command, format_option, reading_options, run_argument, say
+from halu.cli.reviewing import reviews_option
 from halu.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,10 +26,16 @@ def show_report(run: "Run", format: str, out: Path | None = None) -> None:
         show_json(run.report, out)
     elif format == "csv":
         columns = ("value", "low", "high", "n", "unscored", "unit", "better", "reason")
+        corrected = ("value", "low", "high", "reviewed") if run.reviews else ()
         rows = (
-            [name, *(getattr(figure, key) for key in columns)] for name, figure in run.report.metrics.items()
+            [
+                name,
+                *(getattr(figure, key) for key in columns),
+                *(getattr(figure.corrected, key, None) for key in corrected),
+            ]
+            for name, figure in run.report.metrics.items()
         )
-        write(as_csv(("metric", *columns), rows), out)
+        write(as_csv(("metric", *columns, *(f"corrected_{key}" for key in corrected)), rows), out)
     elif format == "html":
         from halu.api.pages import report_page
 
@@ -46,7 +53,9 @@ def conclude(run: "Run", format: str) -> None:
     if reason := run.report.incomplete_because:
         say(f"Incomplete: {reason}.")
     elif unscored > MOST_DOUBTFUL * sum(tables.totals.verdict_count for tables in run.repeats):
-        say(f"Incomplete: {unscored:,} items are unscored. The same command tries them again.")
+        say(
+            f"Incomplete: {unscored:,} items are unscored. The same command retries what the judge failed on."
+        )
     else:
         return
     click.get_current_context().exit(3)
@@ -66,6 +75,7 @@ def conclude(run: "Run", format: str) -> None:
 @click.option(
     "--limit", type=click.IntRange(0), metavar="N", help="List at most N; 0 for all. [default: 50 as text]"
 )
+@reviews_option
 @reading_options
 def report(run: Path, format: str, failures: bool, limit: int | None, out: Path | None, **flags: Any) -> None:
     """Show a run's diagnosis and figures."""
@@ -103,6 +113,7 @@ def _show_failures(
 @run_argument
 @click.argument("item")
 @format_option("text", "markdown")
+@reviews_option
 @reading_options
 def explain(run: Path, item: str, format: str, out: Path | None, **flags: Any) -> None:
     """Explain one item: what was said, stored, found and answered, and the verdict."""

@@ -2,13 +2,15 @@
 
 import gc
 import logging
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 from halu.adapters.registry import Adapter, find_adapter
 from halu.config import Config, RunSettings
 from halu.errors import InputError
 from halu.judges.contract import JudgeLike
 from halu.judges.registry import open_judge
+from halu.plugins.process import working_in
 from halu.progress import Progress
 from halu.readers.contract import Reader, ReaderLike
 from halu.readers.registry import open_reader
@@ -50,6 +52,7 @@ class Running:
         self.judge.prepare()
         self.retry_errors, self.progress = retry_errors, progress
         self.tried_recording = False
+        self.home = Path.cwd()  # which the settings' paths start from. A system may leave it
 
     def complete(self, folder: RunFolder, adapter: Adapter) -> list[str]:
         """The run, its repeats and its control. Gives the users that were recorded."""
@@ -73,24 +76,27 @@ class Running:
         return list(dict.fromkeys(recorded))
 
     def _fill(self, folder: RunFolder, adapter: Adapter, settings: RunSettings) -> list[str]:
-        with closing(Hosts(adapter, folder, settings.timeouts)) as hosts:
-            reader = self._start(folder, hosts, settings)
-            scoring = Scoring(folder, self.judge, reader)
-            recorded = self._record(folder, hosts, settings, scoring)
-        gc.collect()  # a store that lives in this process is done with
-        sweep = [split_off(folder, setting) for setting in settings.sweep]
-        for each in (scoring, *(Scoring(child, self.judge, reader) for child in sweep)):
-            each.finish(self.progress)
+        with ExitStack() as processes:
+            with closing(Hosts(adapter, folder, settings.timeouts)) as hosts:
+                reader = self._start(folder, hosts, settings)
+                scoring = processes.enter_context(closing(Scoring(folder, self.judge, reader)))
+                recorded = self._record(folder, hosts, settings, scoring)
+            gc.collect()  # a store that lives in this process is done with
+            sweep = [split_off(folder, setting) for setting in settings.sweep]
+            with working_in(self.home):
+                for each in (scoring, *(Scoring(child, self.judge, reader) for child in sweep)):
+                    each.finish(self.progress)
         return recorded
 
     def _start(self, folder: RunFolder, hosts: Hosts, settings: RunSettings) -> Reader | None:
         with hosts.lend() as (_, host):
-            reader = open_reader(
-                settings.reader if self.own_reader is None else self.own_reader,
-                settings.reader_prompt,
-                system_answers="answer" in host.hooks,
-            )
-            system = system_info(host)
+            with working_in(self.home):
+                reader = open_reader(
+                    settings.reader if self.own_reader is None else self.own_reader,
+                    settings.reader_prompt,
+                    system_answers="answer" in host.hooks,
+                )
+            system = system_info(host).model_copy(update={"misreports": dict(host.misreports)})
         setup = Setup(
             reader=reader.name if reader else SYSTEM_READER,
             reader_description=reader.describe() if reader else {},
@@ -125,16 +131,18 @@ class Running:
         self.tried_recording = True
         if kept := len(folder.users) - len(waiting):
             log.info("Resuming: %d of %d users are finished and kept.", kept, len(folder.users))
-        for id, gold in self.selection.gold(set(waiting)):
-            waiting[id].write_gold(gold)
+        with working_in(self.home):
+            for id, gold in self.selection.gold(set(waiting)):
+                waiting[id].write_gold(gold)
         users, adapter = list(waiting.values()), hosts.adapter
         if adapter.shared and settings.jobs > 1:
             log.info("%s asks for a single instance, so users are recorded one at a time.", adapter.name)
         jobs = 1 if adapter.shared else min(settings.jobs, len(users))
         folder.change(jobs=max(jobs, folder.manifest.jobs))
-        # With one job the machine is left to the system, so that its latency is its own.
-        overlap = settings.jobs > 1 or settings.cluster
-        meanwhile = scoring_meanwhile(scoring) if overlap else nullcontext(lambda user: None)
+        # With one job this process is left to the system, so that its latency is its own.
+        meanwhile = scoring_meanwhile(
+            scoring, len(users), here_too=bool(settings.jobs > 1 or settings.cluster)
+        )
         sessions = sum(self.selection.session_counts[id] for id in waiting)
         with meanwhile as on_finished, self.progress("Recording sessions", sessions) as advance:
             outcomes = Outcomes(on_finished)
