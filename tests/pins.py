@@ -34,7 +34,7 @@ def cases():
     return found
 
 
-def verdicts(name):
+def verdicts(name, least_confidence=0):
     judge, chosen = open_judge(JudgeSettings(name=name, cache=False)), cases()
     if name != "lexical":  # their models take seconds, and their last digits depend on the processor
         chosen = dict(list(chosen.items())[::5])
@@ -47,6 +47,7 @@ def verdicts(name):
             else []
         )
         for id, verdict in zip(chosen, map(decided.get, range(len(chosen))), strict=True)
+        if verdict.confidence is None or verdict.confidence >= least_confidence
     }
 
 
@@ -67,7 +68,9 @@ def pinned(name):
 
 
 if __name__ == "__main__":
-    for name, found in (*map(verdicts, ("lexical", "local@1", "local", "multilingual")), llm_requests()):
+    # In 8 bits, a close call may go the other way on another processor.
+    trained = (verdicts(judge, least_confidence=0.8) for judge in ("local", "multilingual"))
+    for name, found in (verdicts("lexical"), verdicts("local@1"), *trained, llm_requests()):
         if not (path := PINS / f"{name}.json").exists():
             lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in found.items())
             path.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")

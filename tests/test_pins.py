@@ -20,4 +20,4 @@ def test_nothing_changes_unless_its_version_does(find):
 @pytest.mark.slow
 def test_a_local_judges_verdicts_change_only_with_its_version(judge, fetched):
     name, found = pins.verdicts(fetched(judge))
-    assert found == pins.pinned(name), f"{name} {RAISE_IT}"
+    assert {id: found[id] for id in pins.pinned(name)} == pins.pinned(name), f"{name} {RAISE_IT}"

@@ -16,12 +16,16 @@ from halu.judges.trained.judge import design_of
 from halu.judges.trained.outputs import odds_of_stated
 from halu.judges.trained.picker import Picker
 
-SURE = 0.95
+SURE = 0.9
+# Our cases are half right and half wrong. Real stores have more of the facts that they seem to have, and an answer
+# that is only near the reference is more often wrong than right.
+PRIOR_ODDS = {"coverage": 2, "answer": 1 / 2}
 
 
-def fitted(odds, stated):
+def fitted(odds, stated, prior_odds):
     model = LogisticRegression(C=0.1, class_weight="balanced").fit(odds, stated)
-    return Logistic(intercept=round(float(model.intercept_[0]), 3), slopes=model.coef_[0].round(3).tolist())
+    intercept = float(model.intercept_[0] + np.log(prior_odds))
+    return Logistic(intercept=round(intercept, 3), slopes=model.coef_[0].round(3).tolist())
 
 
 def main(judge):
@@ -36,7 +40,9 @@ def main(judge):
     for task, examples in sorted(by_task.items()):
         texts, stated = [each.texts for each in examples], np.array([each.stated for each in examples])
         odds = np.array([list(map(odds_of_stated, model.outputs(texts))) for model in models]).T
-        tasks[task] = [fitted(odds[:, : step + 1], stated) for step in range(len(models))]
+        tasks[task] = [
+            fitted(odds[:, : step + 1], stated, PRIOR_ODDS.get(task, 1)) for step in range(len(models))
+        ]
         print(
             f"{task}: {len(examples)} pairs, right by model {((odds > 0) == stated[:, None]).mean(axis=0).round(3)}"
         )

@@ -15,7 +15,7 @@ from halu.judges.contract import Judge
 from halu.judges.measured import measured
 from halu.judges.trained import exact
 from halu.judges.trained.bases import BASES, TunedModel
-from halu.judges.trained.calibration import CorrectionsFile, shipped_calibration
+from halu.judges.trained.calibration import CorrectionsFile, chance_of, log_odds, shipped_calibration
 from halu.judges.trained.outputs import (
     CONTRADICTED,
     DECLINES,
@@ -28,9 +28,11 @@ from halu.judges.trained.pairs import Pair, pairs_of, with_old_value
 from halu.judges.trained.passages import unnamed
 from halu.judges.trained.picker import Picker
 from halu.records.verdicts import LABELS, Task, Verdict
+from halu.text.words import keywords
 
 _CHUNK = 96  # cases: enough to fill batches, and a few seconds of work
 _DESPITE_ANOTHER_VALUE = 0.02  # the chance that a claim is stated all the same
+_IN_OTHER_WORDS = 2.0  # the log odds that an answer loses if it has no word of the reference
 _CLEARLY = 2.0  # the log odds from which the small model alone says whether an answer declines
 
 
@@ -96,7 +98,8 @@ class TrainedJudge(Judge):
             )
             for position, pairs in waiting.items():
                 case = cases[position]
-                own = [self._corrected(_held_to_values(next(readings), case), case.task) for _ in pairs]
+                own = [_held_to_values(self._held_to_words(next(readings), case), case) for _ in pairs]
+                own = [self._corrected(reading, case.task) for reading in own]
                 if isinstance(case, UpdateCase) and own[0].stated < 0.5:
                     own = [self._in_one_memory(case, own[0])]
                 yield position, self._with_target(case, self._verdict(case, own))
@@ -123,9 +126,19 @@ class TrainedJudge(Judge):
         return self._corrected(best, "update") if best.stated >= self._calibration.sure else together
 
     def _is_sure(self, task: Task, reading: Reading) -> bool:
-        if task == "answer" and abs(reading.outputs[DECLINES]) < _CLEARLY:
-            return False
+        if task == "answer" and (reading.stated >= 0.5 or abs(reading.outputs[DECLINES]) < _CLEARLY):
+            return False  # the small model is too ready to accept an answer
         return max(reading.stated, 1 - reading.stated) >= self._calibration.sure
+
+    def _held_to_words(self, reading: Reading, case: Case) -> Reading:
+        """The models take a vague answer for a paraphrase, so one with few of the reference's words needs more."""
+        if not isinstance(case, AnswerCase) or case.unanswerable or not self.english_only:
+            return reading
+        wanted = set(keywords(case.reference)).difference(keywords(case.question))
+        if not wanted or wanted & {"yes", "no"}:
+            return reading
+        lacking = len(wanted.difference(keywords(case.response))) / len(wanted)
+        return reading._replace(stated=chance_of(log_odds(reading.stated) - _IN_OTHER_WORDS * lacking**2))
 
     def _corrected(self, reading: Reading, task: Task) -> Reading:
         if not (correction := self._corrections.get(task)):
