@@ -17,9 +17,9 @@ from halu.judges.trained.outputs import odds_of_stated
 from halu.judges.trained.picker import Picker
 
 SURE = 0.9
-# Our cases are half right and half wrong. Real stores have more of the facts that they seem to have, and an answer
-# that is only near the reference is more often wrong than right.
-PRIOR_ODDS = {"coverage": 2, "answer": 1 / 2}
+# Our pairs are half stated and half not. In a real store, more of the facts that seem to be there are, and an answer
+# that is only near the reference is more often wrong than right. A stale case has several pairs, and one is enough.
+PRIOR_ODDS = {"local": {"coverage": 2, "answer": 1 / 2}, "multilingual": {"stale": 1 / 3}}
 
 
 def fitted(odds, stated, prior_odds):
@@ -41,7 +41,7 @@ def main(judge):
         texts, stated = [each.texts for each in examples], np.array([each.stated for each in examples])
         odds = np.array([list(map(odds_of_stated, model.outputs(texts))) for model in models]).T
         tasks[task] = [
-            fitted(odds[:, : step + 1], stated, PRIOR_ODDS.get(task, 1)) for step in range(len(models))
+            fitted(odds[:, : step + 1], stated, PRIOR_ODDS[judge].get(task, 1)) for step in range(len(models))
         ]
         print(
             f"{task}: {len(examples)} pairs, right by model {((odds > 0) == stated[:, None]).mean(axis=0).round(3)}"
