@@ -107,13 +107,22 @@ def as_memories_if_any(returned: Any) -> tuple[Memory, ...] | None:
     """What `add` or `wait` returned. An `action` of another value is the system's own affair."""
     if returned is None:
         return None
+    listed = list(_listed(returned))
     return tuple(
         memory.model_copy(update={"action": action})
         if (action := _field(each, "action")) in _ACTIONS
         else memory
-        for each in _listed(returned)
-        for memory in as_memories([each])
+        for each, memory in zip(listed, map(_as_memory, listed), strict=True)
+        if memory
     )
+
+
+def _as_memory(returned: Any) -> Memory | None:
+    """One that needs no mending is not built again."""
+    for row in as_rows([returned]):
+        is_sound = type(returned) is Memory and all(map(is_, returned.row, row))
+        return returned if is_sound else Memory.of(row)
+    return None
 
 
 def as_answer(returned: Any) -> str:

@@ -129,9 +129,14 @@ def _pack(frame: pl.DataFrame) -> PackedTable:
 def _unpack(table: PackedTable, columns: dict[str, type]) -> pl.DataFrame:
     if not table.items:
         return pl.DataFrame(schema=columns | {"repeat": int})
+    stored = dict(zip(table.columns, zip(*table.rows, strict=True), strict=True))
+    absent = [None] * len(table.rows)  # a column that came after the file was written
     labels = pl.DataFrame(
-        [dict(zip(table.columns, row, strict=True)) for row in table.rows],
-        schema={name: kind for name, kind in columns.items() if name not in _PLACE},
+        [
+            pl.Series(name, stored.get(name, absent), kind)
+            for name, kind in columns.items()
+            if name not in _PLACE
+        ]
     )
     key, entry = pl.col("key").str.splitn(" ", 2).struct, pl.col("entry").str.splitn("=", 2).struct
     items = (

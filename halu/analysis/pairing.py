@@ -95,12 +95,14 @@ def pair(baseline: RunData, run: RunData, name: str) -> Pair:
         raise InputError(f"{name} has no items to pair between two runs. --min and --max can test it.")
     baseline = aligned(baseline, run)
     old, new = _shared(definition, baseline, run, name)
-    before, after = (
-        Metric(unit=definition.unit, better=definition.better, reason=reason)
-        if (reason := side.why_unmeasured(definition))
-        else estimate(definition, frame, 1 if definition.paired else side.repeats)
-        for side, frame in ((baseline, old), (run, new))
+    after = _figure(definition, name, run, new)
+    alike = (
+        not baseline.why_unmeasured(definition)
+        and after.value is not None
+        and old.equals(new)
+        and baseline.repeats == run.repeats
     )
+    before = after if alike else _figure(definition, name, baseline, old)
     if before.value is None or after.value is None:
         return Pair(before, after)
     if not definition.paired:
@@ -118,6 +120,14 @@ def pair(baseline: RunData, run: RunData, name: str) -> Pair:
     )
     users = both["user"].n_unique()
     return Pair(before, after, items.difference(), users, worse, better, items, len(both.filter(cut_off)))
+
+
+def _figure(definition: Definition, name: str, side: RunData, items: pl.DataFrame) -> Metric:
+    if reason := side.why_unmeasured(definition):
+        return Metric(unit=definition.unit, better=definition.better, reason=reason)
+    if (kept := (side.measured or {}).get(name)) and kept.n + kept.unscored == len(items):
+        return kept
+    return estimate(definition, items, 1 if definition.paired else side.repeats)
 
 
 def _shared(

@@ -14,7 +14,6 @@ from halu.analysis.gate import GateResult, RuleKind, WayOn, check_limit, parse_r
 from halu.analysis.margins import Plan, Plans
 from halu.analysis.run_data import RunData
 from halu.analysis.summary import Report, summarise
-from halu.api.judge_versions import across_versions, under_the_judge_of
 from halu.api.results import Reviews, Run, RunLike, load
 from halu.config import ConfigLike, load_config
 from halu.errors import IncompleteError, InputError
@@ -77,8 +76,11 @@ def gate(
     before, ways_on = None, list[WayOn]()
     if source and compares:
         before = _baseline(source, opened)
-        ways_on += across_versions(Path(source), before, opened)
-        opened = under_the_judge_of(before, opened, progress)
+        if before.settings["judge_version"] != opened.data.settings["judge_version"]:
+            from halu.api.judge_versions import across_versions, under_the_judge_of  # and so all of judging
+
+            ways_on += across_versions(Path(source), before, opened)
+            opened = under_the_judge_of(before, opened, progress)
     report = opened.report
     rules = [
         parse_rule(kind, name, limit, report.metrics)

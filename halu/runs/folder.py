@@ -11,7 +11,6 @@ from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 
-import filelock
 from pydantic import TypeAdapter, ValidationError
 
 from halu.errors import InputError, first_problem, suggest
@@ -249,6 +248,8 @@ class RunFolder:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Be the only writer. The operating system drops the lock if the process is killed."""
+        import filelock  # slow to import, and a reader needs no lock
+
         self._refuse_foreign_folder()
         self.path.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.path / _LOCK, timeout=0)
