@@ -142,6 +142,8 @@ def _may_conflict(older: Entry, newer: Entry, ordered: bool) -> bool:
         return False
     if not ordered and old.denies != new.denies:
         return True
+    if _are_halves_of_a_job(old, new) and not new.tells_of_change:
+        return False
     if old.is_one_occasion or new.is_one_occasion or (ordered and new.is_dated_before(older.last.time)):
         return False
     # "Used to live in Porto" ends "Lives in Porto", and says nothing against "Lives in Berlin".
@@ -149,16 +151,20 @@ def _may_conflict(older: Entry, newer: Entry, ordered: bool) -> bool:
     return bool(old.present and (new.present or ends_it))
 
 
+def _are_halves_of_a_job(old: Claim, new: Claim) -> bool:
+    halves = [claim.attributes & {"trade", "employer"} for claim in (old, new)]
+    return all(halves) and halves[0].isdisjoint(halves[1])
+
+
 def _odds_by_wording(old: Claim, new: Claim) -> float:
     same_attribute, other_value = bool(old.attributes & new.attributes), old.has_another_value(new)
     reversed_ = old.denies != new.denies and bool(old.terms & new.terms or same_attribute)
     open_ended = (old.is_open_ended or new.is_open_ended) and not (reversed_ or new.tells_of_change)
-    halves = [claim.attributes & {"trade", "employer"} for claim in (old, new)]
     return (
         2.0 * same_attribute
         + 1.0 * min(max(len(old.attributes & new.attributes) - 1, 0), 2)
         - 1.0 * (not same_attribute and bool(old.attributes or new.attributes))
-        - 2.0 * (all(halves) and halves[0].isdisjoint(halves[1]))
+        - 2.0 * _are_halves_of_a_job(old, new)
         + 1.5 * other_value
         + 1.5 * new.tells_of_change
         + 1.0 * reversed_
