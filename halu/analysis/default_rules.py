@@ -21,8 +21,10 @@ GATED = (
 WATCHED = ("retrieval.unsupported", "retrieval.misdated", "qa.correct")
 _FALSE_ALARMS = 0.04  # how often an unchanged system may fail one of the rules, however noisy it is
 
-# The share of verdicts that a margin allows to flip between two runs of one system. A leak is no such noise.
-_FLIPS, _LEAKS = 0.1, 0.001
+# The share of verdicts that a margin allows to flip between two runs of one system. A leak is no such noise,
+# and nor is an invented memory or time.
+_FLIPS, _RARE_FLIPS = 0.1, 0.001
+_RARE = ("retrieval.foreign", "retrieval.unsupported", "retrieval.misdated")
 _STANDARD_ERRORS = 4
 _WIDEST = 0.2
 
@@ -40,7 +42,7 @@ def default_margin(metric: str, items: int, plan: Plan | None = None) -> float:
     """`items` is the baseline's count, so that nothing about the run under test can widen it."""
     if plan:
         return round(min(plan.smallest_margin * sqrt(plan.items / items), 1.0), 3)
-    flips = _LEAKS if metric == "retrieval.foreign" else _FLIPS
+    flips = _RARE_FLIPS if metric in _RARE else _FLIPS
     return round(min(_STANDARD_ERRORS * sqrt(flips / items), _WIDEST), 3)
 
 
