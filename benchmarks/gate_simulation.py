@@ -57,10 +57,11 @@ def items_of(users):
     return pl.DataFrame({"user": user.astype(str), "session": session, "weight": 1.0})
 
 
-def gated(items, before, after, margin, proof=0.95):
+def gated(items, before, after, margin, among=None):
     shared = SharedItems(DEFINITIONS[METRIC], *(items.with_columns(value=side) for side in (before, after)))
     figure = Metric(unit="rate", better="higher")
     paired = Pair(figure, figure, shared.difference(), len(items) // (SESSIONS * UPDATES), items=shared)
+    proof = proof_among(among, paired.difference.value, len(items)) if among else 0.95
     return weigh_change(Rule(kind="max_drop", metric=METRIC, limit=margin), paired, proof)
 
 
@@ -81,11 +82,11 @@ def one_rule(drops, trials, margin=MARGIN):
 def default_set(users, trials, drop=0.0, noise=1):
     """Its metrics are independent, which is the worst case for false alarms. One of them has the drop."""
     dice, seen, items = np.random.default_rng([1, users]), Counter(), items_of(users)
-    margin, proof = default_margin(METRIC, len(items)), proof_among(DEFAULT_RULES)
+    margin = default_margin(METRIC, len(items))
     for _ in range(trials):
         count = DEFAULT_RULES + len(WATCHED)
         runs = [two_runs(dice, [drop * (not rule)] * users, noise)[:2] for rule in range(count)]
-        found = [gated(items, *both, margin, proof)[0] for both in runs]
+        found = [gated(items, *both, margin, DEFAULT_RULES)[0] for both in runs]
         seen["fail" if "fail" in found else max(found[:DEFAULT_RULES], key=OUTCOMES.index)] += 1
         seen["flipped"] += (runs[-1][0] != runs[-1][1]).mean()
     return {name: seen[name] / trials for name in (*OUTCOMES, "flipped")} | {"margin": margin}

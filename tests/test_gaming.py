@@ -189,6 +189,12 @@ def test_an_old_value_that_comes_back_later_does_not_last(data):
     assert (report["update.accuracy"].value, report["update.lasting"].value) == (1, 0)
 
 
+def test_a_large_drop_fails_the_default_rules_on_few_items():
+    data = write_lines("data.jsonl", data_lines(2, FACTS[:3]))
+    result = halu.gate(run(Undated, data, "after"), baseline=run(Dated, data, "before"))
+    assert (result.checks[0].figure.n, result.checks[0].outcome) == (6, "fail")
+
+
 def test_default_margins_do_not_depend_on_the_run(data, dated, undated):
     same, worse = (halu.gate(each, baseline=dated) for each in (run(Dated, data), undated))
     assert (same.outcome, worse.outcome) == ("pass", "fail")

@@ -47,10 +47,11 @@ class AgainstBaseline:
             self._pairs[metric] = self._costs(metric) if is_cost else pair(self._baseline, self._run, metric)
         return self._pairs[metric]
 
-    def under(self, rules: Sequence[Rule], proof: float = 0.95) -> Tested:
+    def under(self, rules: Sequence[Rule], among: int | None = None) -> Tested:
+        """`among` is the number of default rules that share one chance of a false alarm."""
         if self.obstacle:
             return Tested([check_limit(rule, self._figures[rule.metric], self.obstacle) for rule in rules])
-        checks = [self._check(rule, proof) for rule in rules]
+        checks = [self._check(rule, among) for rule in rules]
         failed = [check.rule.metric for check in checks if check.outcome in ("fail", "invalid")]
         doubts = doubts_about_gains(
             {rule.metric: self.pair(rule.metric) for rule in rules}, self._baseline, self._run
@@ -82,7 +83,7 @@ class AgainstBaseline:
         rules += [
             Rule(kind="max_drop", metric=name, limit=0) for name in suspect[:1] or GATED[: not measured]
         ]
-        proof = proof_among(len(rules))
+        among = len(rules)
         # The extractive reader's answers say little about the memory.
         has_reader = self._run.settings["reader"] != EXTRACTIVE_READER
         watched = (
@@ -91,12 +92,12 @@ class AgainstBaseline:
         rules += [
             rule
             for rule in (self._default_rule(name, plans) for name in watched)
-            if self._check(rule, proof).outcome == "fail"
+            if self._check(rule, among).outcome == "fail"
         ]
-        tested = self.under(rules, proof)
+        tested = self.under(rules, among)
         notes = [
             f"These are the default rules, with margins from {'the saved plan' if plans else 'the number of items'}. "
-            f"So that they do not add up to false alarms, each lower bound holds at {proof:.1%}."
+            "So that they do not add up to false alarms, a small drop needs more proof than under one rule."
         ]
         # Where the baseline has a figure, the run may have hidden one.
         notes += [
@@ -119,11 +120,16 @@ class AgainstBaseline:
         margin = default_margin(metric, self.pair(metric).before.n, plans.get(metric))
         return Rule(kind="max_drop", metric=metric, limit=margin)
 
-    def _check(self, rule: Rule, proof: float) -> Check:
+    def _check(self, rule: Rule, among: int | None) -> Check:
         paired = self.pair(rule.metric)
         worse = self._run.frames["failures"].filter(pl.col("item").is_in(paired.worse))
         failed = {row["item"]: row for row in worse.reverse().iter_rows(named=True)}
         regressions = [Regression.model_validate(failed.get(item, {"item": item})) for item in paired.worse]
+        proof = (
+            proof_among(among, paired.difference.value, paired.before.n)
+            if among and paired.difference
+            else 0.95
+        )
         return check_change(rule, paired, regressions, proof)
 
     def _costs(self, metric: str) -> Pair:

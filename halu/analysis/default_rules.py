@@ -27,6 +27,7 @@ _FLIPS, _RARE_FLIPS = 0.1, 0.001
 _RARE = ("retrieval.foreign", "retrieval.unsupported", "retrieval.misdated")
 _STANDARD_ERRORS = 4
 _WIDEST = 0.2
+_FAR = 1.5  # margins
 
 
 def default_metrics(pairs: Mapping[str, Pair]) -> Iterator[str]:
@@ -42,10 +43,14 @@ def default_margin(metric: str, items: int, plan: Plan | None = None) -> float:
     """`items` is the baseline's count, so that nothing about the run under test can widen it."""
     if plan:
         return round(min(plan.smallest_margin * sqrt(plan.items / items), 1.0), 3)
-    flips = _RARE_FLIPS if metric in _RARE else _FLIPS
+    return _margin(_RARE_FLIPS if metric in _RARE else _FLIPS, items)
+
+
+def proof_among(rules: int, difference: float, items: int) -> float:
+    """How sure a lower bound must be. Noise hardly ever moves a figure far, so that needs no more than usual."""
+    is_far = abs(difference) > _FAR * _margin(_FLIPS, items)
+    return 0.95 if is_far else 1 - _FALSE_ALARMS / (rules + len(WATCHED))
+
+
+def _margin(flips: float, items: int) -> float:
     return round(min(_STANDARD_ERRORS * sqrt(flips / items), _WIDEST), 3)
-
-
-def proof_among(rules: int) -> float:
-    """How sure the lower bound of each must be."""
-    return 1 - _FALSE_ALARMS / (rules + len(WATCHED))

@@ -19,6 +19,7 @@ _NEIGHBOURS = 4  # on each side in time, whose wording is looked at
 _RIVALS = 2  # of those, the later rows that a judge reads
 _SAME_ATTRIBUTE = 0.3  # what that adds to the nearness of two rows
 _ALIKE = 0.42  # the nearness from which one row may repeat another
+_UNRELATED = 1.0  # the log odds against a conflict where nothing in the wording points to one
 _TOGETHER = 1.0  # seconds. Rows that one call wrote have no order
 _THE_USER = re.compile(r"\bUser(?:'s)? ?")
 
@@ -160,8 +161,10 @@ def _odds_by_wording(old: Claim, new: Claim) -> float:
     same_attribute, other_value = bool(old.attributes & new.attributes), old.has_another_value(new)
     reversed_ = old.denies != new.denies and bool(old.terms & new.terms or same_attribute)
     open_ended = (old.is_open_ended or new.is_open_ended) and not (reversed_ or new.tells_of_change)
+    unrelated = not (same_attribute or other_value or reversed_ or new.tells_of_change)
     return (
         2.0 * same_attribute
+        - _UNRELATED * unrelated
         + 1.0 * min(max(len(old.attributes & new.attributes) - 1, 0), 2)
         - 1.0 * (not same_attribute and bool(old.attributes or new.attributes))
         - 2.0 * _are_halves_of_a_job(old, new)
