@@ -52,6 +52,12 @@ def test_values_that_differ_are_different(claim, evidence, contradicted):
     assert exact.contradicts(claim, evidence, None) is contradicted
 
 
+def test_an_amount_reaches_the_model_in_one_spelling():
+    case = CoverageCase(point="The rent is 1,200 pounds.", memories=("Pays £1,200, or €1,400.",))
+    (pair,) = pairs_of(case, Picker(None))
+    assert pair.texts == ("Pays 1,200 pounds, or €1,400.", "The rent is 1,200 pounds.")
+
+
 def test_the_picker_finds_a_fact_deep_in_a_profile_among_many_memories(local_models):
     profile = "Enjoys long walks by the river on Sundays. " * 8 + "Earns her living as a midwife in Leeds."
     case = CoverageCase(point="Ana works as a midwife.", memories=(*OTHERS, profile), user="Ana")

@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 from examples import examples_of
@@ -12,6 +13,7 @@ from halu.files import short_hash
 ROOT = Path(__file__).parents[1]
 _EVOUNA_CASES = 500
 _HARD_AT_FIRST = 6000  # examples; the rest wait for the second lesson
+_CASES_AGAIN = 1000  # in the third lesson, so that the other tasks are not forgotten
 _ENGLISH_FOR_MULTILINGUAL = 1000
 
 
@@ -62,17 +64,23 @@ def evouna_rows(path):
 
 
 def english_lessons(picker, evouna):
-    """The second adds the cases that were written for the errors of the first."""
-    natural, hard = (
-        examples_from(rows_in("training/cases/natural", True), picker),
-        hard_examples(picker, True),
-    )
-    public = examples_from(evouna_rows(evouna), picker) if evouna else []
-    follow_up = examples_from(rows_in("training/cases/follow-up", True), picker)
-    return [
-        natural + hard[:_HARD_AT_FIRST] + public,
-        follow_up + natural[: len(natural) // 2] + hard[_HARD_AT_FIRST:],
-    ]
+    """The second adds the cases that were written for the errors of the first, and the third those for scans."""
+    natural = cache(lambda: examples_from(rows_in("training/cases/natural", True), picker))
+    hard = cache(lambda: hard_examples(picker, True))
+    follow_up = rows_in("training/cases/follow-up", True)
+
+    def first():
+        public = examples_from(evouna_rows(evouna), picker) if evouna else []
+        return natural() + hard()[:_HARD_AT_FIRST] + public
+
+    def second():
+        return examples_from(follow_up, picker) + natural()[: len(natural()) // 2] + hard()[_HARD_AT_FIRST:]
+
+    def third():
+        again = random.Random(0).sample(follow_up + rows_in("training/cases/natural", True), _CASES_AGAIN)
+        return examples_from(rows_in("training/cases/rows", True) + again, picker)
+
+    return [first, second, third]
 
 
 def multilingual_lessons(picker):
@@ -81,9 +89,11 @@ def multilingual_lessons(picker):
 
     natural, hard = examples("natural", False), hard_examples(picker, False)
     return [
-        natural + hard + examples("natural", True)[:_ENGLISH_FOR_MULTILINGUAL],
-        examples("follow-up", False)
-        + natural[: len(natural) // 2]
-        + hard[: len(hard) // 2]
-        + examples("follow-up", True)[:_ENGLISH_FOR_MULTILINGUAL],
+        lambda: natural + hard + examples("natural", True)[:_ENGLISH_FOR_MULTILINGUAL],
+        lambda: (
+            examples("follow-up", False)
+            + natural[: len(natural) // 2]
+            + hard[: len(hard) // 2]
+            + examples("follow-up", True)[:_ENGLISH_FOR_MULTILINGUAL]
+        ),
     ]

@@ -21,8 +21,8 @@ from halu.judges.trained.outputs import DECLINES, STATED
 from halu.judges.trained.picker import Picker
 
 RECIPES = {
-    "small": {"rank": 16, "frozen_layers": 0, "rates": (1e-3, 6e-4)},
-    "large": {"rank": 8, "frozen_layers": 5, "rates": (7e-4, 4e-4)},
+    "small": {"rank": 16, "frozen_layers": 0, "rates": (1e-3, 6e-4, 3e-4)},
+    "large": {"rank": 8, "frozen_layers": 5, "rates": (7e-4, 4e-4, 2.5e-4)},
     "multilingual": {"rank": 8, "frozen_layers": 4, "rates": (7e-4, 5e-4)},
 }
 BATCH = 16
@@ -102,13 +102,13 @@ def main():
     tokens = PairTokenizer(base.file("tokenizer.json"), MOST_TOKENS)
     torch.manual_seed(0)
     model = Tuned(base, recipe["rank"], recipe["frozen_layers"])
-    for number, (examples, rate) in enumerate(zip(lessons, recipe["rates"], strict=True), 1):
+    for number, (lesson, rate) in enumerate(zip(lessons, recipe["rates"], strict=True), 1):
         if given.lesson in (None, number):
             if number > 1:
                 model.restore(deltas)
-            tokenised = [(tokens(*example.texts), example) for example in examples]
+            tokenised = [(tokens(*example.texts), example) for example in lesson()]
             count = sum(len(ids) for ids, _ in tokenised)
-            print(f"lesson {number}: {len(examples):,} pairs, {count:,} tokens", flush=True)
+            print(f"lesson {number}: {len(tokenised):,} pairs, {count:,} tokens", flush=True)
             train(model, tokenised, rate)
             find_outliers(model, tokenised)
             save_file(model.shipped(), deltas)

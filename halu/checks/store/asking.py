@@ -15,8 +15,7 @@ _UNSTATED = 0.8  # the confidence of a judge that gives none
 class Asker:
     def __init__(self, judge: Judge, progress: Progress) -> None:
         self.judge, self.progress = judge, progress
-        # halu's own judges learned from changes that the gold vouches for. Of two rows that only share a topic,
-        # they too often say that one ends the other, so the wording is weighed beside their verdict.
+        # Alone, halu's own judges miss too many changes and see too many, so the wording is weighed beside them.
         self.is_small = is_free(judge.name) or judge.name.startswith("cascade:")
 
     def __call__(self, label: str, cases: Sequence[Case]) -> list[Verdict]:

@@ -16,8 +16,8 @@ from halu.records.verdicts import Verdict
 _MOST = 3.0
 _SECOND_READING = (-1.2, 1.8)  # the least and the most that it adds
 _SAID_AS_A_CHANGE = 1.0  # where the user's own words for the later row tell of one
-_ENOUGH = 0.0
-_WORTH_READING = -2.0  # the odds by wording under which a pair is hardly ever a conflict
+_ENOUGH = -0.7
+_WORTH_READING = -3.0  # the odds by wording under which a pair is hardly ever a conflict
 _SURE = 0.9
 _REPEATS = 0.7  # the chance from which one row is taken to repeat another
 
@@ -39,7 +39,7 @@ class Comparer:
 
     def suspects(self, rivals: Sequence[Pair]) -> list[Suspect]:
         """The pairs that may conflict, after a first reading."""
-        floor = _WORTH_READING if self._ask.is_small else 2 * _WORTH_READING
+        floor = _WORTH_READING if self._ask.is_small else _WORTH_READING - 1
         by_odds = sorted(rivals, key=lambda pair: -pair.odds)
         pairs = [pair for pair in by_odds if pair.odds >= floor and self._own(pair.older)]
         best = {pair.older: pair for pair in reversed(pairs)}
@@ -78,7 +78,9 @@ class Comparer:
             likeliest.setdefault(suspect.pair.older, suspect)
         for older, suspect in likeliest.items():
             newer = suspect.pair.newer.last
-            confidence = 1 / (1 + math.exp(-suspect.odds / (2 if self._ask.is_small else 1)))
+            confidence = 1 / (
+                1 + math.exp((_ENOUGH - suspect.odds) / 2 if self._ask.is_small else -suspect.odds)
+            )
             self._results.faults += [
                 Fault(suspect.kind, row, newer, newer.text, confidence) for row in self._own(older)
             ]

@@ -1,5 +1,6 @@
 """Puts a case as the pairs of texts that the model reads. Training uses the very same code."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from halu.text.words import keywords
 
 _LONGEST_CLAIM = 600  # characters
 _MOST_SUSPECTS = 4  # memories that are read for an old value, besides any that have all of its words
+_CURRENCIES = {"€": "euro", "$": "dollar", "£": "pound", "₹": "rupee"}
 _SHORT_REPLY = 80  # bytes
 
 
@@ -36,7 +38,7 @@ class Pair:
             else f"{' ' if each.source == self.evidence[n - 1].source else ' | '}{each.text}"
             for n, each in enumerate(self.evidence)
         )
-        return joined, self.claim
+        return _spelt_alike(joined, self.claim), _spelt_alike(self.claim, joined)
 
     @property
     def sources(self) -> tuple[int, ...]:
@@ -45,6 +47,14 @@ class Pair:
 
     def of_source(self, source: int) -> "Pair":
         return Pair(tuple(each for each in self.evidence if each.source == source), self.claim, self.fact)
+
+
+def _spelt_alike(text: str, other: str) -> str:
+    """With `110 euros` for `€110`, where the other text has the word. The models hardly know the two for the same."""
+    for sign, word in _CURRENCIES.items():
+        if sign in text and re.search(rf"\d {word}", other):
+            text = re.sub(rf"(?<![A-Z]){re.escape(sign)}(\d(?:[\d,.]*\d)?)\b", rf"\1 {word}s", text)
+    return text
 
 
 def pairs_of(case: Case, picker: Picker) -> list[Pair]:
