@@ -19,7 +19,7 @@ from halu.judges.trained.picker import Picker
 SURE = 0.9
 # Our pairs are half stated and half not. In a real store, more of the facts that seem to be there are, and an answer
 # that is only near the reference is more often wrong than right. A stale case has several pairs, and one is enough.
-PRIOR_ODDS = {"local": {"coverage": 2, "answer": 1 / 2}, "multilingual": {"stale": 1 / 3}}
+PRIOR_ODDS = {"local": {"coverage": 2, "answer": 1 / 2, "stale": 1 / 2}, "multilingual": {"stale": 1 / 3}}
 
 
 def fitted(odds, stated, prior_odds):

@@ -16,7 +16,7 @@ from halu.records.verdicts import Verdict
 _MOST = 3.0
 _SECOND_READING = (-1.2, 1.8)  # the least and the most that it adds
 _SAID_AS_A_CHANGE = 1.0  # where the user's own words for the later row tell of one
-_ENOUGH = -0.7
+_ENOUGH = -1.3
 _WORTH_READING = -3.0  # the odds by wording under which a pair is hardly ever a conflict
 _SURE = 0.9
 _REPEATS = 0.7  # the chance from which one row is taken to repeat another
