@@ -1,5 +1,6 @@
 """Settings: their defaults, their limits, and `halu.toml`. A flag or an argument overrides the file."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -22,6 +23,18 @@ from halu.files.toml import read_toml
 Stage = Literal["extraction", "update", "retrieval", "qa"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 Hook = Literal["init", "add", "wait", "search", "memories", "answer", "usage", "describe", "forget", "close"]
+DEFAULT_TIMEOUTS: dict[Hook, float] = {
+    "init": 1800,  # it may download models
+    "add": 900,
+    "wait": 1800,
+    "search": 120,
+    "memories": 300,
+    "answer": 300,
+    "usage": 60,
+    "describe": 60,
+    "forget": 900,
+    "close": 60,
+}
 
 
 def _stage_list(value: Any) -> Any:
@@ -54,6 +67,10 @@ def _shard(value: Any) -> Any:
     return int(match[1]), int(match[2])
 
 
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -78,6 +95,7 @@ class RunSettings(Section):
     dataset: Path | None = None
     system: str | None = None
     options: dict[str, Any] = {}
+    python: Annotated[str | None, BeforeValidator(_path_as_text)] = None  # None: in halu's own process
     reader: str | None = None  # None: the system's own `answer` if it has one, else `extractive`
     reader_prompt: Path | None = None
     k: PositiveInt | None = None  # None: the data set's default, here and in the next

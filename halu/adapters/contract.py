@@ -9,6 +9,7 @@ from typing import Any, Protocol, get_args
 
 from pydantic import ValidationError
 
+from halu.adapters.isolated.worker import ContractError as ContractError
 from halu.errors import first_problem
 from halu.files import well_formed
 from halu.records.memory import TEXT, Action, Memory, Row
@@ -62,10 +63,6 @@ class MemorySystem(Protocol):
 def hooks_of(system: object) -> tuple[str, ...]:
     """The hooks that a class or an instance has. One that is set to None is absent."""
     return tuple(hook for hook in REQUIRED_HOOKS + OPTIONAL_HOOKS if callable(getattr(system, hook, None)))
-
-
-class ContractError(Exception):
-    """A hook returned something that the contract does not allow."""
 
 
 def as_memories(returned: Any) -> tuple[Memory, ...]:

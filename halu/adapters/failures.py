@@ -1,5 +1,6 @@
 """How a call into a memory system fails."""
 
+from halu.adapters.isolated.worker import missing_module
 from halu.files import well_formed
 
 
@@ -10,3 +11,25 @@ class HookError(Exception):
         super().__init__(well_formed(f"{hook} {problem}"))
         self.hook = hook
         self.timed_out = timed_out
+
+
+class Crash(SystemExit):
+    """A worker's process ended. As after `sys.exit()` in a hook, the user cannot be finished."""
+
+
+def how_to_install(error: BaseException, system: str, install: object, python: str | None) -> str:
+    """Sentences to follow an error that came of a missing package. Empty if halu knows no remedy."""
+    missing = missing_module(error)
+    if missing == "halu":
+        return (
+            ". The adapter imports halu, which that interpreter lacks. "
+            "Install halu there too, or run without --python."
+        )
+    if not missing or not isinstance(install, str):
+        return ""
+    if python:
+        return f". {python} lacks {missing}. The product is installed with: {install}"
+    return (
+        f". {system} needs an environment of its own. Make one (python -m venv ENV, then activate it), "
+        f"install the product ({install}), and give halu --python ENV/bin/python."
+    )

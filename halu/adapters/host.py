@@ -1,4 +1,4 @@
-"""Runs one instance of a memory system on a thread of its own, and times every call."""
+"""Runs one instance of a memory system on a thread or in a process of its own, and times every call."""
 
 import asyncio
 import inspect
@@ -17,16 +17,17 @@ from typing import Any, Generic, TypeVar
 
 from halu.adapters.contract import ContractError, hooks_of
 from halu.adapters.descriptions import as_description
-from halu.adapters.failures import HookError
-from halu.adapters.lazy_results import completed, completed_memories
+from halu.adapters.failures import Crash, HookError, how_to_install
+from halu.adapters.isolated.worker import finished
 from halu.adapters.meter import Meter
 from halu.adapters.registry import Adapter
 from halu.adapters.statuses import status_in
-from halu.config import Hook
+from halu.config import DEFAULT_TIMEOUTS, Hook
 from halu.errors import HaluError, IncompleteError, InputError
 from halu.files import well_formed
 from halu.plugins.failures import explain
 from halu.plugins.process import fill_closed_descriptors, no_silent_exit, working_in
+from halu.records.memory import Memory
 from halu.records.misreports import DESCRIPTION, STATUS, TOKENS, Misreports, warnings_from
 from halu.records.usage import Usage
 from halu.redaction import scrub
@@ -34,19 +35,7 @@ from halu.redaction import scrub
 log = logging.getLogger("halu")
 T = TypeVar("T")
 
-DEFAULT_TIMEOUTS: dict[Hook, float] = {
-    "init": 1800,  # it may download models
-    "add": 900,
-    "wait": 1800,
-    "search": 120,
-    "memories": 300,
-    "answer": 300,
-    "usage": 60,
-    "describe": 60,
-    "forget": 900,
-    "close": 60,
-}
-_GIVE_MEMORIES = ("add", "wait", "search", "memories")
+_PLAIN: set[type] = {str, dict, Memory}
 
 
 @dataclass(frozen=True)
@@ -60,7 +49,8 @@ class Host:
     """The instance is built and called on one thread with one event loop, as many clients require.
 
     Python cannot stop a call that hangs. So the thread is a daemon, and a host that has timed out is
-    left behind with its instance and never called again.
+    left behind with its instance and never called again. Under `--python` the thread only waits for a
+    worker process, which is killed.
     """
 
     def __init__(self, adapter: Adapter, workdir: Path, timeouts: Mapping[Hook, float]) -> None:
@@ -72,41 +62,39 @@ class Host:
         self._loop = asyncio.new_event_loop()
         self._parameters: dict[str, frozenset[str]] = {}
         self._meter = Meter(self._misreport)
+        self._process = adapter.remote.start() if adapter.remote else None
         threading.Thread(target=self._serve, name="halu-system", daemon=True).start()
         try:
             self.instance: Any = self._run("init", lambda: self._build(workdir))
             # Of the instance: one that fronts a service knows only now which hooks the service has.
             self.hooks = frozenset(self._run("init", lambda: hooks_of(self.instance)))
             self._spending()
-        except HookError as error:
-            self._jobs.put(None)
+        except BaseException as error:
+            self._stop()
+            if not isinstance(error, HookError):
+                raise
             cause = error.__cause__
             if isinstance(cause, HaluError):
                 raise cause from None
-            outage = error.timed_out or isinstance(cause, ConnectionError | TimeoutError)
+            outage = self.abandoned or isinstance(cause, ConnectionError | TimeoutError)
             raise (IncompleteError if outage else InputError)(
                 f"{adapter.name} could not start: {error}"
             ) from cause
 
     def call(self, hook: Hook, read: Callable[[Any], T], *arguments: Any, **offered: Any) -> HookResult[T]:
         """Call a hook, with those `offered` keywords that its signature names, and `read` what it returns."""
-        method = getattr(self.instance, hook)
         if hook not in self._parameters:
-            self._parameters[hook] = _parameter_names(method)
+            self._parameters[hook] = _parameter_names(getattr(self.instance, hook))
         keywords = {name: value for name, value in offered.items() if name in self._parameters[hook]}
 
-        complete = completed_memories if hook in _GIVE_MEMORIES else completed
-
         def timed() -> tuple[T, float]:
-            start = perf_counter()
-            returned = complete(method(*arguments, **keywords), self._loop)
-            seconds = perf_counter() - start
+            returned, seconds = self._timed(hook, *arguments, **keywords)
             return read(None if self._is_status(hook, returned, arguments) else returned), seconds
 
         try:
             value, seconds = self._run(hook, timed)
-        except HookError as error:
-            if not error.timed_out:
+        except HookError:
+            if not self.abandoned:
                 self._spending()  # or the next call would be charged for this one
             raise
         usage = self._spending(seconds)
@@ -124,17 +112,39 @@ class Host:
     def close(self) -> None:
         try:
             if "close" in self.hooks and not self.abandoned:
-                self._run("close", lambda: completed(self.instance.close(), self._loop))
+                self._run("close", lambda: self._timed("close"))
         except HookError as error:
             log.warning("%s: %s", self.adapter.name, error)
         finally:
-            self._jobs.put(None)
+            self._stop()
+
+    def kill(self) -> None:
+        """From any thread: ends the worker process, if there is one, and with it the call that is under way."""
+        if self._process:
+            self._process.kill()
+
+    def _stop(self) -> None:
+        closed: Future[None] = Future()
+        self._jobs.put((self._process.close if self._process else lambda: None, closed))
+        self._jobs.put(None)
+        if not self.abandoned:
+            wait([closed])
+        self.kill()
+
+    def _timed(self, hook: Hook, *arguments: Any, **keywords: Any) -> tuple[Any, float]:
+        method, start = getattr(self.instance, hook), perf_counter()
+        if self._process:
+            returned, seconds = method(*arguments, **keywords)
+            return returned, seconds
+        return finished(hook, method(*arguments, **keywords), self._loop, _PLAIN), perf_counter() - start
 
     def _build(self, workdir: Path) -> Any:
         arguments = self.adapter.arguments()
         if "workdir" in _parameter_names(self.adapter.build) and "workdir" not in arguments:
             workdir.mkdir(parents=True, exist_ok=True)
             arguments["workdir"] = workdir.resolve()
+        if self.adapter.remote and self._process:
+            return self.adapter.remote.build(self._process, arguments)
         return self.adapter.build(**arguments)
 
     def _is_status(self, hook: Hook, returned: Any, arguments: tuple[Any, ...]) -> bool:
@@ -151,11 +161,9 @@ class Host:
         if "usage" not in self.hooks:
             return None
         try:
-            return self._run(
-                "usage", lambda: self._meter.spent(completed(self.instance.usage(), self._loop), seconds)
-            )
+            return self._run("usage", lambda: self._meter.spent(self._timed("usage")[0], seconds))
         except HookError as error:
-            if error.timed_out:
+            if self.abandoned:
                 raise
             self._misreport(TOKENS, str(error))
             self.hooks -= {"usage"}
@@ -172,6 +180,7 @@ class Host:
         limit = self._timeouts[hook]
         self.abandoned = True  # stays so if the wait ends by a time-out or by Ctrl-C
         if not wait([future], limit).done:
+            self.kill()
             raise HookError(
                 hook, f"took over {limit:g} s (--timeout {hook}=SECONDS allows more)", timed_out=True
             )
@@ -182,11 +191,16 @@ class Host:
                 return future.result()
             case ContractError() as error:
                 raise HookError(hook, str(error)) from error
+            case Crash() as error:
+                self.abandoned = True
+                raise HookError(hook, str(error)) from error
             case KeyboardInterrupt() as error:
                 raise error
             case error:
                 log.debug("%s raised", hook, exc_info=error)
-                raise HookError(hook, f"raised {explain(error)}") from error
+                install = getattr(self.adapter.build, "install", None)
+                advice = how_to_install(error, self.adapter.name, install, self.adapter.python)
+                raise HookError(hook, f"raised {explain(error)}{advice}") from error
 
     def _serve(self) -> None:
         asyncio.set_event_loop(self._loop)

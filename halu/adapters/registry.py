@@ -13,11 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from halu.adapters.contract import REQUIRED_HOOKS, hooks_of
+from halu.adapters.isolated.remote import RemoteClass, find_remote_class
 from halu.adapters.revisions import REVISIONS
+from halu.config import DEFAULT_TIMEOUTS, Hook
 from halu.errors import InputError, suggest
 from halu.plugins.fingerprints import source_hash
-from halu.plugins.loading import find_class, registered_names, stored_name
+from halu.plugins.loading import find_class, registered_classes, registered_names, stored_name
 from halu.redaction import HIDDEN, keep_secret, scrub_settings
+
+_ORACLE = "halu.adapters.baselines.oracle:Oracle"
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,13 @@ class Adapter:
     """A memory system's class and options: all that is needed to build instances of it."""
 
     name: str
-    build: type
+    build: type  # with `remote`, only the class's outline
     options: Mapping[str, Any]
+    remote: RemoteClass | None = None  # set if it runs under another interpreter
+
+    @property
+    def python(self) -> str | None:
+        return self.remote.python if self.remote else None
 
     @property
     def hooks(self) -> tuple[str, ...]:
@@ -42,11 +51,13 @@ class Adapter:
 
     @property
     def source_hash(self) -> str | None:
-        return source_hash(self.build, REVISIONS)
+        return self.remote.source_hash if self.remote else source_hash(self.build, REVISIONS)
 
     @property
     def path(self) -> str | None:
         """What `--system` would take from any folder. None for a class that was made in a function or a notebook."""
+        if self.remote:
+            return self.remote.path
         where = self.name.rpartition(":")[0]
         if self.name in registered_names("system") or (where and not where.endswith(".py")):
             return self.name
@@ -73,14 +84,20 @@ def find_adapter(
     system: str | type,
     options: Mapping[str, Any],
     *,
+    python: str | None = None,
+    timeouts: Mapping[Hook, float] | None = None,
     to_build: bool = True,
     needs: Iterable[str] = REQUIRED_HOOKS,
 ) -> Adapter:
+    """With `python`, that interpreter imports the class, within the time-out of `init`, and this one does not."""
+    scrub_settings(options)  # from now on, every message hides the secrets among them
     if not isinstance(system, str | type):
         raise InputError(
             f"Pass the class {type(system).__name__}, not an instance: each worker builds its own."
         )
-    if isinstance(system, type):
+    if python:
+        adapter = _under(python, system, options, {**DEFAULT_TIMEOUTS, **(timeouts or {})}["init"])
+    elif isinstance(system, type):
         adapter = Adapter(system.__name__, system, options)
     else:
         adapter = Adapter(stored_name(system), find_class("system", system), options)
@@ -89,18 +106,36 @@ def find_adapter(
             raise InputError(
                 f"{adapter.name} has no `{hook}` method. A system needs add(user, session) and search(user, query, k)."
             )
-    scrub_settings(options)  # from now on, every message hides the secrets among them
     if to_build:
         _check_options(adapter)
     return adapter
 
 
-def adapter_again(system: str | type, recorded: Mapping[str, Any], given: Mapping[str, Any]) -> Adapter:
+def _under(python: str, system: str | type, options: Mapping[str, Any], seconds: float) -> Adapter:
+    name = stored_name(system) if isinstance(system, str) else system.__name__
+    path = system if isinstance(system, str) else Adapter(name, system, options).path
+    if not path:
+        raise InputError(
+            f"Another interpreter cannot import {name}. Put it in a file, and give file.py:{name}."
+        )
+    if registered_classes("system").get(path, path) == _ORACLE:
+        raise InputError("The oracle is handed the gold in halu's own process, so it takes no --python.")
+    remote = find_remote_class(path, python, seconds)
+    return Adapter(name, remote.outline, options, remote)
+
+
+def adapter_again(
+    system: str | type,
+    recorded: Mapping[str, Any],
+    given: Mapping[str, Any],
+    python: str | None = None,
+    timeouts: Mapping[Hook, float] | None = None,
+) -> Adapter:
     """With a manifest's options, and over them those that it could not keep."""
     for name, value in recorded.items():
         if name not in given and _is_withheld(value):
             raise InputError(f"The manifest does not keep the value of {name}. Give it with --option.")
-    return find_adapter(system, {**recorded, **given})
+    return find_adapter(system, {**recorded, **given}, python=python, timeouts=timeouts)
 
 
 def _is_withheld(value: Any) -> bool:

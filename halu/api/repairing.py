@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from halu.adapters.host import hosted
+from halu.adapters.isolated.interpreters import recorded_interpreter
 from halu.adapters.registry import Adapter, adapter_again
 from halu.analysis.definitions import DEFINITIONS
 from halu.analysis.table_cache import load_tables
@@ -43,16 +44,18 @@ def whatif(
     reader_prompt: str | Path | None = None,
     system: str | type | None = None,
     options: Mapping[str, Any] | None = None,
+    python: str | Path | None = None,
     config: ConfigLike = None,
     progress: Progress = silent,
 ) -> WhatIf:
     """Ask the failed questions again, with one stage's faults repaired from the gold. The memory is not written to.
 
-    The judge, reader and system are the run's own. Give them only where its manifest cannot say where they are.
+    The judge, reader, system and `python` are the run's own. Give them only where its manifest cannot say
+    where they are.
     """
     repairing = _Repairing(load(run, config=config), judge)
     own_reader = repairing.reader(reader, reader_prompt)
-    adapter = repairing.adapter(system, options or {})
+    adapter = repairing.adapter(system, options or {}, str(python) if python else None)
     repairing.judge.prepare()
     with repairing.folder.writing():
         return repairing.result(own_reader, adapter, progress)
@@ -120,7 +123,9 @@ class _Repairing:
             )
         return reader
 
-    def adapter(self, given: str | type | None, options: Mapping[str, Any]) -> Adapter | None:
+    def adapter(
+        self, given: str | type | None, options: Mapping[str, Any], python: str | None
+    ) -> Adapter | None:
         manifest = self.folder.manifest
         if self.by_ceiling or manifest.setup.reader != SYSTEM_READER:
             return None
@@ -129,7 +134,10 @@ class _Repairing:
             raise InputError(f"{manifest.system.name} answered this run. Say where it is, with --system.")
         system = given or manifest.system.path or ""
         log.info("Building %s, to call its `answer`.", getattr(system, "__name__", system))
-        adapter = adapter_again(system, manifest.system.options, options)
+        python = python or recorded_interpreter(manifest.system)
+        adapter = adapter_again(
+            system, manifest.system.options, options, python, self._run.config.run.timeouts
+        )
         if "answer" not in adapter.hooks:
             raise InputError(f"{adapter.name} has no `answer` method, and the run's system had one.")
         if adapter.source_hash != manifest.system.source_hash:

@@ -26,6 +26,7 @@ def run(
     *,
     out: str | Path,
     options: Mapping[str, Any] | None = None,
+    python: str | Path | None = None,
     judge: JudgeLike | None = None,
     reader: ReaderLike | None = None,
     reader_prompt: str | Path | None = None,
@@ -54,12 +55,14 @@ def run(
 
     Each keyword is the flag of `halu run` with that name. One that is not given comes from halu.toml,
     or else has the flag's default. `system` is a name or a class; `judge` and `reader` may be objects too.
+    With `python`, the system runs in a process of its own under that interpreter, which need not have halu.
     A user whose recording failed does not raise: the run's report is then not `complete`.
     """
     config = load_config(config)
     settings = config.run.override(
         dataset=dataset,
         options=options,
+        python=python,
         reader=reader if isinstance(reader, str) else None,
         reader_prompt=reader_prompt,
         k=k,
@@ -88,7 +91,8 @@ def run(
     home = Path.cwd()  # a system may change the working directory, even while it is imported
     with no_silent_exit(), working_in(home), reading_as(settings.encoding):
         # Whatever can be wrong is found before a call is paid for.
-        adapter, folder = find_adapter(system, settings.options), RunFolder(home / out)
+        adapter = find_adapter(system, settings.options, python=settings.python, timeouts=settings.timeouts)
+        folder = RunFolder(home / out)
         with working_in(home):
             running = Running(config, judge or config.judge.name, reader, retry_errors, progress)
         with folder.writing():

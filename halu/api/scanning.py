@@ -46,6 +46,7 @@ def scan(
     system: str | type | None = None,
     user: str | Sequence[str] = (),
     options: Mapping[str, Any] | None = None,
+    python: str | Path | None = None,
     timeouts: Mapping[str, Any] | None = None,
     judge: JudgeLike | None = None,
     cache: bool | None = None,
@@ -69,7 +70,7 @@ def scan(
     settings, limits = load_config(config), rates.parse_limits(max or {}, with_logs=bool(logs))
     chosen = open_judge(settings.judge.override(cache=cache), judge)
     sources = Sources(
-        store, logs, system, user, options, timeouts, fields, log_fields, roles, date_order, timezone
+        store, logs, system, user, options, timeouts, fields, log_fields, roles, date_order, timezone, python
     )
     if draft:
         sources.refuse_overwriting(draft := Path(draft))
@@ -110,6 +111,7 @@ class Sources:
     roles: Mapping[str, str] | None
     date_order: DateOrder | None
     timezone: str | None
+    python: str | Path | None = None
 
     @property
     def name(self) -> str:
@@ -138,6 +140,8 @@ class Sources:
     def _dumped(self, users: Sequence[str]) -> list[StoredRow]:
         if self.options or self.timeouts:
             raise InputError("--option and --timeout go with --system.")
+        if self.python:
+            raise InputError("--python goes with --system.")
         rows = read_store(
             _paths(self.store), _fields(StoreFields, self.fields), users[0] if len(users) == 1 else ""
         )
@@ -153,8 +157,11 @@ class Sources:
             raise InputError("--system needs --user, with the id under which the system keeps that user.")
         # The options in halu.toml are those of its own system.
         own = config.run if config.run.system == system else RunSettings()
-        settings = own.override(options=self.options, timeouts=self.timeouts)
-        adapter, rows = find_adapter(system, settings.options, needs=()), list[StoredRow]()
+        settings = own.override(options=self.options, python=self.python, timeouts=self.timeouts)
+        adapter = find_adapter(
+            system, settings.options, python=settings.python, timeouts=settings.timeouts, needs=()
+        )
+        rows: list[StoredRow] = []
         lacks = InputError(
             f"{adapter.name} has no `memories` method, so its store cannot be listed. Scan a dump."
         )

@@ -26,6 +26,7 @@ def check(
     system: str | type | None = None,
     *,
     options: Mapping[str, Any] | None = None,
+    python: str | Path | None = None,
     timeouts: Mapping[str, Any] | None = None,
     patience: float = PATIENCE,
     delete: bool = True,
@@ -35,10 +36,10 @@ def check(
     """Check a system's contract, and probe it for known faults. What is not given comes from `[run]`."""
     if not 0 <= patience < math.inf:
         raise InputError(f"--patience takes seconds, 0 or more, not {patience}.")
-    settings = load_config(config).run.override(options=options, timeouts=timeouts)
+    settings = load_config(config).run.override(options=options, python=python, timeouts=timeouts)
     if not (system := system or settings.system):
         raise InputError("A check needs --system NAME, as a flag or under [run] in halu.toml.")
-    adapter = find_adapter(system, settings.options)
+    adapter = find_adapter(system, settings.options, python=settings.python, timeouts=settings.timeouts)
     if issubclass(adapter.build, Oracle):
         raise InputError("The oracle works from a data set's gold, and a check has none.")
     with hosted(adapter, None, settings.timeouts) as host, progress("Probing", STEPS) as advance:

@@ -15,6 +15,7 @@ from halu.cli.judging import judge_options, show_estimate, take_config
 @click.option(
     "--option", "options", multiple=True, metavar="KEY=VALUE", help="An option that the run did not keep."
 )
+@click.option("--python", metavar="PATH", help="The system's interpreter. [default: the run's own]")
 @click.option("--reader", metavar="READER", help="Where your own reader is, if one answered.")
 @click.option(
     "--reader-prompt", type=PATH, metavar="FILE", help="The LLM reader's prompt, if it had its own."

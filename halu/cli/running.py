@@ -7,6 +7,7 @@ import click
 
 from halu.cli.command import PATH, command, config_option, encoding_option, format_option, pairs
 from halu.cli.judging import judge_options, take_config
+from halu.cli.systems import python_option
 from halu.errors import IncompleteError, InputError
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     metavar="KEY=VALUE",
     help="For the system's constructor: JSON, text or env:NAME.",
 )
+@python_option
 @click.option(
     "--reader",
     metavar="READER",

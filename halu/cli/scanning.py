@@ -102,7 +102,10 @@ def scan(estimate: bool, format: str, out: Path | None, limit: int, **flags: Any
     config = take_config(flags)
     roles = (pair for several in flags.pop("role") for pair in several.split(","))
     where: dict[str, Any] = {
-        **{name: flags.pop(name) for name in ("store", "logs", "system", "user", "date_order", "timezone")},
+        **{
+            name: flags.pop(name)
+            for name in ("store", "logs", "system", "python", "user", "date_order", "timezone")
+        },
         "fields": {what: flags.pop(f"store_{what}") for what in _STORE_FIELDS},
         "log_fields": {what: flags.pop(f"log_{what}") for what in _LOG_FIELDS},
         "roles": pairs("--role", roles, "THEIRS=OURS, as in customer=user"),

@@ -7,6 +7,12 @@ import click
 
 from halu.cli.command import PATH, Group, command, config_option, format_option, options, pairs, run_argument
 
+python_option = click.option(
+    "--python",
+    metavar="PATH",
+    help="Run the system in a process of its own, under this interpreter, as in env/bin/python. "
+    "It needs Python 3.9 or later and the product, but not halu.",
+)
 system_options = options(
     click.option(
         "--system", metavar="SYSTEM", help="A name from `halu systems list`, file.py:Class or module:Class."
@@ -17,6 +23,7 @@ system_options = options(
         metavar="KEY=VALUE",
         help="For the system's constructor: JSON, text or env:NAME.",
     ),
+    python_option,
     click.option(
         "--timeout", multiple=True, metavar="HOOK=S", help="Seconds that a hook may take, as in search=30."
     ),
@@ -58,6 +65,7 @@ def list_systems(format: str) -> None:
 def check(
     system: str | None,
     option: tuple[str, ...],
+    python: str | None,
     timeout: tuple[str, ...],
     patience: float | None,
     no_delete: bool,
@@ -78,6 +86,7 @@ def check(
         result = systems.check(
             system,
             options=parse_options(option),
+            python=python,
             timeouts=pairs("--timeout", timeout, "HOOK=SECONDS"),
             patience=PATIENCE if patience is None else patience,
             delete=not no_delete,
@@ -104,10 +113,13 @@ def new(file: Path) -> None:
 @command("clean")
 @run_argument
 @system_options
-def clean(run: Path, system: str | None, option: tuple[str, ...], timeout: tuple[str, ...]) -> None:
+def clean(
+    run: Path, system: str | None, option: tuple[str, ...], python: str | None, timeout: tuple[str, ...]
+) -> None:
     """Delete the users that a run made in its system. The run's records are kept.
 
     --system is needed for an adapter that is not registered, and --option for what the manifest hides.
+    --python is needed only if the run comes from another machine, or its environment has moved.
     """
     from halu.adapters.registry import parse_options
     from halu.cli.output import show, stdout_kept_clean
@@ -117,7 +129,7 @@ def clean(run: Path, system: str | None, option: tuple[str, ...], timeout: tuple
 
     with stdout_kept_clean():
         timeouts = pairs("--timeout", timeout, "HOOK=SECONDS")
-        done = cleaning.clean(run, system, options=parse_options(option), timeouts=timeouts)
+        done = cleaning.clean(run, system, options=parse_options(option), python=python, timeouts=timeouts)
     total = counted(len(done.deleted) + len(done.left), "user")
     show(
         [

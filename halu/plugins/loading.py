@@ -3,8 +3,8 @@
 import importlib
 import importlib.util
 import sys
-from collections.abc import Sequence
-from importlib.metadata import entry_points
+from collections.abc import Mapping, Sequence
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Literal
@@ -20,8 +20,14 @@ def entry_point_group(kind: PluginKind) -> str:
     return f"halu.{kind}s"
 
 
+def registered_classes(kind: PluginKind) -> dict[str, str]:
+    """Each name with its `module:Class`. Of two with one name, the first on the path counts."""
+    points = entry_points(group=entry_point_group(kind))
+    return {name: points[name].value for name in points.names}
+
+
 def registered_names(kind: PluginKind) -> list[str]:
-    return sorted(entry_points(group=entry_point_group(kind)).names)
+    return sorted(registered_classes(kind))
 
 
 def stored_name(given: str) -> str:
@@ -30,20 +36,33 @@ def stored_name(given: str) -> str:
     return f"{Path(where).name}:{name}" if where.endswith(".py") else given
 
 
-def find_class(kind: PluginKind, given: str, built_in: Sequence[str] = ()) -> type:
-    """`built_in` are the other values that the flag takes, for the error to offer."""
+def place_of(
+    kind: PluginKind, given: str, registered: Mapping[str, str], built_in: Sequence[str] = ()
+) -> tuple[str, str]:
+    """The file or module, and the class's name."""
+    if given in registered:
+        point = EntryPoint(given, registered[given], entry_point_group(kind))
+        return point.module, point.attr
     where, _, name = given.rpartition(":")
-    registered = entry_points(group=entry_point_group(kind))
-    known = [*built_in, *registered_names(kind)]
-    if given in registered.names:
-        where, name = registered[given].module, registered[given].attr
-    elif given.endswith(".py"):
+    if given.endswith(".py"):
         raise InputError(f"--{kind} {given}: name the class too, as in {given}:My{kind.title()}.")
-    elif not where:
+    if not where:
+        known = [*built_in, *sorted(registered)]
         raise InputError(
             f"There is no {kind} {given!r}.{suggest(given.lower(), known)} "
             f"Give one of {', '.join(known)}, or file.py:Class, or module:Class."
         )
+    return where, name
+
+
+def module_name_of(file: Path) -> str:
+    """A name of its own, so that it never replaces an installed module."""
+    return f"_halu_plugin_{short_hash(str(file))}"
+
+
+def find_class(kind: PluginKind, given: str, built_in: Sequence[str] = ()) -> type:
+    """`built_in` are the other values that the flag takes, for the error to offer."""
+    where, name = place_of(kind, given, registered_classes(kind), built_in)
     try:
         module = _import_file(Path(where)) if where.endswith(".py") else _import_module(where)
     except HaluError:
@@ -73,8 +92,7 @@ def _import_file(path: Path) -> ModuleType:
     path = path.resolve()
     if str(path.parent) not in sys.path:
         sys.path.insert(0, str(path.parent))
-    # A name of its own, so that it never replaces an installed module.
-    name = f"_halu_plugin_{short_hash(str(path))}"
+    name = module_name_of(path)
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)

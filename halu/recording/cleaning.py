@@ -8,6 +8,7 @@ from typing import Any
 
 from halu.adapters.failures import HookError
 from halu.adapters.host import hosted
+from halu.adapters.isolated.interpreters import recorded_interpreter
 from halu.adapters.products.common import own_user
 from halu.adapters.registry import Adapter, adapter_again
 from halu.config import Hook, RunSettings
@@ -41,13 +42,16 @@ def clean(
     system: str | type | None = None,
     *,
     options: Mapping[str, Any] | None = None,
+    python: str | Path | None = None,
     timeouts: Mapping[str, Any] | None = None,
 ) -> Cleaning:
     """Call `forget` for every id that the run logged, and for no other. The run's records are kept.
 
     `system` and `options` add what the manifest cannot hold: the place of an adapter's file, and secrets.
+    `python` replaces the interpreter that the run was recorded under.
     """
-    folder, limits = RunFolder(run), RunSettings().override(timeouts=timeouts).timeouts
+    folder, limits = RunFolder(run), RunSettings().override(timeouts=timeouts)
+    settings = limits.override(options=options, python=python)
     if not (folder.path / "replaced").is_dir() and not folder.has_orphans:
         folder.manifest  # noqa: B018 (says why this is no run, before a lock file is made in it)
     cleaning = Cleaning()
@@ -57,8 +61,8 @@ def clean(
         problems = []
         for recorded in runs:
             try:
-                given = (system, options or {}) if recorded in meant else (None, {})
-                _forget(recorded, _adapter(recorded, *given), limits, cleaning)
+                given = (system, settings) if recorded in meant else (None, limits)
+                _forget(recorded, _adapter(recorded, *given), limits.timeouts, cleaning)
             except HaluError as error:
                 problems.append(error)
                 waiting = [user for user in recorded.users if user not in cleaning.deleted]
@@ -104,7 +108,7 @@ def _meant(runs: list[_Recorded], system: str | type | None) -> list[_Recorded]:
     return meant
 
 
-def _adapter(recorded: _Recorded, system: str | type | None, options: Mapping[str, Any]) -> Adapter:
+def _adapter(recorded: _Recorded, system: str | type | None, given: RunSettings) -> Adapter:
     info = recorded.system
     if system is None:
         # Only an installed system is loaded on a manifest's word.
@@ -112,7 +116,8 @@ def _adapter(recorded: _Recorded, system: str | type | None, options: Mapping[st
             known = f"was recorded with {info.name}" if info else "has lost its manifest"
             raise InputError(f"{recorded.path} {known}. Say where that system is, with --system.")
         system = info.name
-    return adapter_again(system, info.options if info else {}, options)
+    python = given.python or (recorded_interpreter(info) if info else None)
+    return adapter_again(system, info.options if info else {}, given.options, python, given.timeouts)
 
 
 def _forget(
@@ -128,7 +133,9 @@ def _forget(
             for user in recorded.users:
                 try:
                     if host.abandoned:
-                        raise HookError("forget", "was not called, since an earlier call timed out")
+                        raise HookError(
+                            "forget", "was not called, since an earlier call timed out or crashed"
+                        )
                     host.call("forget", lambda _: None, user)
                 except HookError as error:
                     errors[user].append(error)

@@ -46,16 +46,18 @@ class _WorkerSetup:
     options: Mapping[str, Any]
     setup: Setup
     timeouts: Mapping[Hook, float]
+    python: str | None = None  # at the same path on every machine
     version: str = __version__
 
     def unpack(self, folder: Path) -> Adapter:
         if self.version != __version__:
             raise InputError(f"A worker has halu {__version__}, and this is {self.version}.")
-        if self.source is None:
-            return find_adapter(self.system, self.options)
-        file, _, name = str(self.system).rpartition(":")
-        (folder / file).write_bytes(self.source)
-        return find_adapter(f"{folder / file}:{name}", self.options)
+        system = self.system
+        if self.source is not None:
+            file, _, name = str(system).rpartition(":")
+            (copy := folder / Path(file).name).write_bytes(self.source)
+            system = f"{copy}:{name}"
+        return find_adapter(system, self.options, python=self.python, timeouts=self.timeouts)
 
 
 def record_on_cluster(
@@ -67,10 +69,15 @@ def record_on_cluster(
     outcomes: Outcomes,
     advance: Advance,
 ) -> None:
-    source = Path(inspect.getfile(adapter.build)).read_bytes() if ".py:" in adapter.name else None
-    is_class = adapter.name == adapter.build.__name__
+    system: str | type
+    if adapter.remote:
+        system = adapter.remote.path
+        source = adapter.remote.place["source"] if ".py:" in system else None
+    else:
+        system = adapter.build if adapter.name == adapter.build.__name__ else adapter.name
+        source = Path(inspect.getfile(adapter.build)).read_bytes() if ".py:" in adapter.name else None
     worker_setup = _WorkerSetup(
-        adapter.build if is_class else adapter.name, source, adapter.options, folder.manifest.setup, timeouts
+        system, source, adapter.options, folder.manifest.setup, timeouts, adapter.python
     )
     waiting = deque((user, 1) for user in users)
     running: dict[Future[list[events.Event]], tuple[UserFolder, Attempt, int]] = {}

@@ -29,7 +29,15 @@ class RunEstimate(Record):
 
 
 def estimate_run(settings: RunSettings) -> RunEstimate:
-    hooks = find_adapter(settings.system, settings.options, to_build=False).hooks if settings.system else ()
+    hooks: tuple[str, ...] = ()
+    if settings.system:
+        hooks = find_adapter(
+            settings.system,
+            settings.options,
+            python=settings.python,
+            timeouts=settings.timeouts,
+            to_build=False,
+        ).hooks
     selection, stages = select(settings), set(settings.stages)
     users = shard_of(selection.info.users, settings.shard)
     asks = (1 + len(settings.sweep)) * bool(stages & {"retrieval", "qa"})

@@ -34,7 +34,9 @@ class Hosts:
     def __init__(self, adapter: Adapter, folder: RunFolder, timeouts: Mapping[Hook, float]) -> None:
         self.adapter, self._folder, self._timeouts = adapter, folder, timeouts
         self._idle: dict[int, Host] = {}
+        self._lent: set[Host] = set()
         self._built: set[int] = set()
+        self._is_closed = False
         self._lock = threading.Lock()
 
     @contextmanager
@@ -48,16 +50,24 @@ class Hosts:
             self._built.add(number)
             host = self._idle.pop(number, None)
         host = host or Host(self.adapter, self._folder.workdir(number), self._timeouts)
+        self._lent.add(host)
         try:
+            if self._is_closed:
+                raise _Stopped
             yield number, host
         finally:
-            if host.abandoned:
-                host.close()
-            else:
-                with self._lock:
+            with self._lock:
+                self._lent.remove(host)
+                if is_kept := not (host.abandoned or self._is_closed):
                     self._idle[number] = host
+            if not is_kept:
+                host.close()
 
     def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+        for host in list(self._lent):  # after Ctrl-C, other threads are still in their calls
+            host.kill()
         while self._idle:
             self._idle.popitem()[1].close()
 

@@ -44,6 +44,8 @@ def _well_formed(value: Any) -> Any:
 class SystemInfo(Record):
     name: str
     path: str | None = None  # what `--system` would take to build it again
+    python: str | None = None  # from `--python`. Like the path, it is no part of the fingerprint
+    python_version: str | None = None
     options: dict[str, Any] = {}
     source_hash: str | None = None
     definition_hash: str | None = None

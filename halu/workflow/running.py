@@ -18,7 +18,7 @@ from halu.recording.cluster import record_on_cluster
 from halu.recording.selection import select, shard_of
 from halu.recording.sweeps import split_off
 from halu.recording.workers import Hosts, Outcomes, Recorder
-from halu.records.manifest import SYSTEM_READER, Setup
+from halu.records.manifest import SYSTEM_READER, Setup, SystemInfo
 from halu.runs.folder import RunFolder
 from halu.runs.resume import new_manifest, start_or_resume, system_info
 from halu.workflow.background import scoring_meanwhile
@@ -31,6 +31,22 @@ def _for_control(settings: RunSettings) -> RunSettings:
     asking = tuple(stage for stage in settings.stages if stage in ("retrieval", "qa"))
     reader = None if settings.reader == SYSTEM_READER else settings.reader
     return settings.model_copy(update={"stages": asking, "reader": reader, "cluster": None, "jobs": 1})
+
+
+def _note_interpreter(folder: RunFolder, now: SystemInfo) -> None:
+    """The manifest names the one that recorded last, which is where `whatif` and `systems clean` find the product."""
+    before = folder.manifest.system
+    if (before.python, before.python_version) == (now.python, now.python_version) or not folder.unfinished:
+        return
+    if any(user.counted() for user in folder.users):
+        shown = (
+            f"{each.python} (Python {each.python_version})" if each.python else "halu's own process"
+            for each in (before, now)
+        )
+        log.warning("The finished users were recorded in %s, and the rest will be in %s.", *shown)
+    folder.change(
+        system=before.model_copy(update={"python": now.python, "python_version": now.python_version})
+    )
 
 
 class Running:
@@ -96,7 +112,9 @@ class Running:
                     settings.reader_prompt,
                     system_answers="answer" in host.hooks,
                 )
-            system = system_info(host).model_copy(update={"misreports": dict(host.misreports)})
+            remote = hosts.adapter.remote
+            interpreter = {"python": remote.python, "python_version": remote.python_version} if remote else {}
+            system = system_info(host).model_copy(update={"misreports": dict(host.misreports), **interpreter})
         setup = Setup(
             reader=reader.name if reader else SYSTEM_READER,
             reader_description=reader.describe() if reader else {},
@@ -108,6 +126,7 @@ class Running:
         data = self.selection.info
         share = data.model_copy(update={"users": shard_of(data.users, settings.shard)})
         start_or_resume(folder, new_manifest(share, system, setup))
+        _note_interpreter(folder, system)
         if 1 < settings.repeats < folder.manifest.repeats:
             log.warning(
                 "%s already has %d repeats, and all of them count.", folder.path, folder.manifest.repeats
