@@ -118,6 +118,17 @@ def test_losing_the_last_worker_ends_the_run_and_it_goes_on_with_another(cluster
 
 
 @pytest.mark.slow
+def test_a_cluster_runs_the_system_under_another_interpreter(cluster):
+    Path("hold").unlink()
+    with Path("held.py").open("a") as file:
+        file.write("\nimport sys\nassert 'distributed' not in sys.modules\n")
+    cluster.scheduler()
+    cluster.worker()
+    cli(*RUN, "--cluster", cluster.address, "--python", sys.executable)
+    assert_as_undisturbed()
+
+
+@pytest.mark.slow
 def test_a_cluster_that_never_has_a_worker_ends_the_run_and_it_goes_on_without(cluster):
     cluster.scheduler()
     assert cluster.halu(wait=3).wait(_SECONDS) == 3

@@ -3,6 +3,11 @@
 from halu.adapters.isolated.worker import missing_module
 from halu.files import well_formed
 
+OWN_ENVIRONMENT = (
+    "Make one and activate it (python -m venv ENV), unless the install command makes it. "
+    "Install the product, and give halu --python ENV/bin/python."
+)
+
 
 class HookError(Exception):
     """A call into the system raised, broke the contract or timed out."""
@@ -29,7 +34,4 @@ def how_to_install(error: BaseException, system: str, install: object, python: s
         return ""
     if python:
         return f". {python} lacks {missing}. The product is installed with: {install}"
-    return (
-        f". {system} needs an environment of its own. Make one (python -m venv ENV, then activate it), "
-        f"install the product ({install}), and give halu --python ENV/bin/python."
-    )
+    return f". {system} needs an environment of its own. {OWN_ENVIRONMENT} The command is: {install}"

@@ -70,13 +70,13 @@ class Host:
             self.hooks = frozenset(self._run("init", lambda: hooks_of(self.instance)))
             self._spending()
         except BaseException as error:
+            cause = error.__cause__
+            outage = self.abandoned or isinstance(cause, ConnectionError | TimeoutError)
             self._stop()
             if not isinstance(error, HookError):
                 raise
-            cause = error.__cause__
             if isinstance(cause, HaluError):
                 raise cause from None
-            outage = self.abandoned or isinstance(cause, ConnectionError | TimeoutError)
             raise (IncompleteError if outage else InputError)(
                 f"{adapter.name} could not start: {error}"
             ) from cause
@@ -129,6 +129,7 @@ class Host:
         self._jobs.put(None)
         if not self.abandoned:
             wait([closed])
+        self.abandoned = True
         self.kill()
 
     def _timed(self, hook: Hook, *arguments: Any, **keywords: Any) -> tuple[Any, float]:

@@ -1,4 +1,4 @@
-"""Ends a worker and all that it started. As a program, it does so when halu's end of its input closes.
+"""Ends a worker and all that it started. As a program, it does so when halu tells it to, or is gone.
 
 It is a process of its own because a killed halu runs no code, nor does a worker whose hook holds the interpreter.
 """
@@ -8,17 +8,15 @@ import signal
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from threading import Thread
 
-if TYPE_CHECKING:
-    from psutil import Process
+import psutil
+from psutil import Process
 
 
-def family_of(worker: int) -> list["Process"]:
-    import psutil
-
+def family_of(worker: int) -> list[Process]:
     try:
-        return [process := psutil.Process(worker), *process.children(recursive=True)]
+        return [Process(worker), *Process(worker).children(recursive=True)]
     except psutil.Error:
         return []
 
@@ -32,14 +30,22 @@ def kill(worker: int) -> None:
     kill_each(family)
 
 
-def kill_each(processes: Iterable["Process"]) -> None:
-    import psutil
-
+def kill_each(processes: Iterable[Process]) -> None:
     for process in processes:
         with suppress(psutil.Error):
             process.kill()
 
 
+def _watch(worker: int) -> None:
+    """A worker that has crashed has no children any more, so who they were is noted every second."""
+    (told := Thread(target=sys.stdin.buffer.read, args=(1,))).start()
+    family: list[Process] = []
+    while told.is_alive():
+        family = family_of(worker) or family
+        told.join(1)
+    kill(worker)
+    kill_each(family)
+
+
 if __name__ == "__main__":
-    sys.stdin.buffer.read()
-    kill(int(sys.argv[1]))
+    _watch(int(sys.argv[1]))

@@ -22,15 +22,19 @@ _ERRORS: tuple[type[BaseException], ...] = (
 
 
 class RequestPacker(worker.Packer):
-    def other(self, value: Any) -> Any:
-        name = type(value).__name__
+    def reducer_override(self, value: Any) -> Any:
         if type(value) not in (Message, Session, Question, Memory):
-            raise InputError(
-                f"A value of type {name} cannot be sent to another interpreter. "
-                "With --python, options are text, numbers, times, paths, and lists and mappings of those."
-            )
-        derived = ("shown_time", "dated_text") if type(value) is Memory else ()
-        return worker.record, (name, vars(value), {each: getattr(value, each) for each in derived})
+            return super().reducer_override(value)
+        derived = (
+            {"shown_time": value.shown_time, "dated_text": value.dated_text} if type(value) is Memory else {}
+        )
+        return worker.record, (type(value).__name__, vars(value), derived)
+
+    def other(self, value: Any) -> Any:
+        raise InputError(
+            f"A value of type {type(value).__name__} cannot be sent to another interpreter. "
+            "With --python, options are text, numbers, times, paths, and lists and mappings of those."
+        )
 
 
 def as_error(failure: dict[str, Any]) -> BaseException:

@@ -36,7 +36,9 @@ _MOST_LINES_BEFORE = 10_000
 _SECONDS_TO_EXIT = 3  # for its `atexit` handlers. A thread that never ends gets no longer
 _CHUNK = 1 << 16
 _LAST_LINES, _LAST_CHARACTERS = 12, 1500
-_CONTROLS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# The stacks that faulthandler prints are passed on, but would crowd the product's own words out of the last lines.
+_STACK = re.compile(r'(Current thread|Thread) 0x|  File ".*", line \d+ in |Extension modules: ')
+_CONTROLS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[^\t\n\r -~\xa0-\U0010ffff]")
 
 
 class WorkerProcess:
@@ -94,9 +96,8 @@ class WorkerProcess:
         with self._ending:
             if not self._is_ended:
                 guard.kill(self._process.pid)
+                self._guard.communicate(b"\n")
                 self._process.wait()
-                self._guard.kill()
-                self._guard.communicate()
                 self._is_ended = True
         self._relay.join(1)  # a daemon that the product started may hold the pipe for ever
 
@@ -123,7 +124,8 @@ class WorkerProcess:
         names = {-each.value: each.name for each in signal.Signals}
         ended = f"was ended by {names[code]}" if code in names else f"exited with code {code}"
         # Hidden before it is cut, since half a key may not be recognised.
-        lines = [line for line in scrub(_CONTROLS.sub("", self._printed)).splitlines() if line.strip()]
+        printed = scrub(_CONTROLS.sub("", self._printed)).splitlines()
+        lines = [line for line in printed if line.strip() and not _STACK.match(line)]
         last = "\n".join(lines[-_LAST_LINES:])[-_LAST_CHARACTERS:]
         return f"{ended}. Its last output:\n{last}" if last else f"{ended} and printed nothing"
 
@@ -133,7 +135,7 @@ class WorkerProcess:
         with cast(Any, self._process.stderr) as stream:
             while chunk := stream.read1(_CHUNK):
                 text = decoder.decode(chunk)
-                self._printed = (self._printed + text)[-8 * _LAST_CHARACTERS :]
+                self._printed = (self._printed + text)[-_CHUNK:]
                 waiting += text
                 end = max(waiting.rfind("\n"), waiting.rfind("\r")) + 1
                 if len(waiting) - end > _CHUNK:
@@ -144,6 +146,6 @@ class WorkerProcess:
 
 
 def _show(text: str) -> None:
-    with suppress(OSError, ValueError, AttributeError):  # halu's own stream is closed, or there is none
-        sys.stderr.write(scrub_settings(text))
+    with suppress(Exception):  # whatever became of halu's own stream, the worker's must still be read
+        sys.stderr.write(scrub_settings(f" {text}")[1:])  # a setting that starts with "env:" is left as it is
         sys.stderr.flush()

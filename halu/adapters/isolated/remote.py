@@ -62,9 +62,10 @@ def find_remote_class(system: str, python: str, seconds: float) -> RemoteClass:
     start, limit = monotonic(), Timer(seconds, process.kill)
     limit.start()
     try:
-        found = _inspect(system, process)
-        limit.cancel()
-        process.close()
+        return _inspect(system, process)
+    except KeyboardInterrupt:
+        process.kill()
+        raise
     except HaluError:
         if monotonic() - start >= seconds:
             raise IncompleteError(
@@ -73,8 +74,7 @@ def find_remote_class(system: str, python: str, seconds: float) -> RemoteClass:
         raise
     finally:
         limit.cancel()
-        process.kill()
-    return found
+        process.close()
 
 
 def _inspect(system: str, process: WorkerProcess) -> RemoteClass:

@@ -6,7 +6,6 @@ It cannot import halu, so what both sides need is here and halu imports it: fini
 from __future__ import annotations
 
 import asyncio
-import concurrent.futures
 import importlib
 import importlib.util
 import inspect
@@ -18,6 +17,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import AsyncIterable, Iterable, Iterator, Mapping
+from concurrent import futures
 from contextlib import suppress
 from dataclasses import make_dataclass
 from datetime import date, datetime, timedelta, timezone
@@ -33,7 +33,7 @@ from uuid import UUID
 MEMORY_FIELDS = ("text", "id", "time", "outdated", "sources", "images", "action")
 _GIVE_MEMORIES = ("add", "wait", "search", "memories")
 _MOST_ITEMS = 1_000_000  # or an endless iterator would fill the machine's memory long before its time-out
-_TIME_OUTS = (asyncio.TimeoutError, concurrent.futures.TimeoutError, socket.timeout)  # one class since 3.11
+_TIME_OUTS = (asyncio.TimeoutError, futures.TimeoutError, socket.timeout)  # one class since 3.11
 
 
 class ContractError(Exception):
@@ -56,8 +56,10 @@ def finished(hook: str, returned: Any, loop: asyncio.AbstractEventLoop, plain: s
 
 
 def _completed(returned: Any, loop: asyncio.AbstractEventLoop) -> Any:
-    while (is_awaited := inspect.isawaitable(returned)) or isinstance(returned, concurrent.futures.Future):
-        returned = loop.run_until_complete(returned) if is_awaited else returned.result()
+    while inspect.isawaitable(returned) or isinstance(returned, futures.Future):
+        returned = (
+            returned.result() if isinstance(returned, futures.Future) else loop.run_until_complete(returned)
+        )
     if isinstance(returned, AsyncIterable):
         return _as_list(loop.run_until_complete(_collected(returned)))
     return _as_list(returned) if isinstance(returned, Iterator) else returned
@@ -87,11 +89,12 @@ def _loaded(memory: Any) -> Any:
 
 def _trimmed(memory: Any) -> Any:
     """Without what halu does not read, such as an embedding."""
-    if not isinstance(memory := _loaded(memory), Mapping) or not isinstance(memory.get("text"), str):
+    is_mapping = type(memory) is dict or isinstance(memory := _loaded(memory), Mapping)
+    if not is_mapping or not isinstance(memory.get("text"), str):
         return memory
     kept = {name: value for name in MEMORY_FIELDS if (value := memory.get(name)) is not None}
     for name in ("sources", "images"):
-        if isinstance(kept.get(name), Iterable) and not isinstance(kept[name], str):
+        if name in kept and isinstance(kept[name], Iterable) and not isinstance(kept[name], str):
             kept[name] = list(map(str, kept[name]))
     return kept
 
@@ -109,8 +112,8 @@ def record(name: str, fields: dict[str, Any], derived: dict[str, Any]) -> Any:
     """A session, message, question or memory: halu's own class if the adapter has imported halu, else its twin."""
     if own := getattr(sys.modules.get("halu"), name, None):
         return own(**fields)
-    twin = globals()[name](**fields)
-    vars(twin).update(derived)
+    twin = object.__new__(globals()[name])
+    vars(twin).update(fields, **derived)
     return twin
 
 
@@ -126,8 +129,9 @@ def path(text: str) -> Path:  # pathlib's own pickles do not open in every versi
     return Path(text)
 
 
-_BUILDERS: list[Any] = [record, foreign, path, str, int, float, list, dict]
+_BUILDERS: list[Any] = [record, foreign, path, str, int, float, list, dict, bytearray]
 _BUILDERS += [date, datetime, timedelta, timezone, Decimal, UUID]
+_AS_PLAIN: dict[type, Any] = {str: str.__str__, int: int, float: float, UUID: str, Decimal: str}
 _BY_NAME = {each.__name__: each for each in _BUILDERS}
 
 
@@ -135,8 +139,8 @@ class Packer(pickle.Pickler):
     """Writes values so that the standard library alone can read them. It is not asked about the plain ones."""
 
     def reducer_override(self, value: Any) -> Any:
-        kind = type(value)
-        if kind in (date, timedelta, timezone) or (callable(value) and any(value is b for b in _BUILDERS)):
+        kind = type(value.tzinfo) if type(value) is datetime else type(value)
+        if kind in (timezone, timedelta, date) or (callable(value) and any(value is b for b in _BUILDERS)):
             return NotImplemented
         if isinstance(value, datetime):
             zone = value.tzinfo
@@ -153,9 +157,9 @@ class Packer(pickle.Pickler):
             return list, (), None, iter(value)
         if isinstance(value, os.PathLike):
             return path, (os.fsdecode(value),)
-        for base, plain in ((str, str.__str__), (int, int), (float, float), (UUID, str), (Decimal, str)):
+        for base, plain in _AS_PLAIN.items():
             if isinstance(value, base) and not isinstance(value, Enum):
-                return base, (plain(value),)  # type: ignore[operator]
+                return base, (plain(value),)
         return self.other(value)
 
     def other(self, value: Any) -> Any:
