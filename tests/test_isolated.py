@@ -161,6 +161,7 @@ def test_a_time_out_kills_a_hook_that_holds_the_interpreter_and_its_children(pyt
         until(lambda: not survivors())
 
 
+@pytest.mark.slow
 def test_a_crash_leaves_the_user_unfinished_and_the_run_resumes(python, monkeypatch, caplog):
     monkeypatch.setenv("MINE", SECRET)
     settings = {"python": python, "options": {"does": "crash", "login": "env:MINE"}}
@@ -261,6 +262,7 @@ def test_an_adapter_that_imports_halu_is_given_its_classes():
         assert host.call("search", contract.as_memories, "user", SESSION, 5).value[0].text == "True"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "options", "problem"),
     [

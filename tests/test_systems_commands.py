@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -95,7 +96,40 @@ def test_list_shows_missing_extras_and_survives_a_broken_plug_in(tmp_path, monke
 
     text = cli("systems", "list").stdout
     assert all(f"\n  {name} " in text for name in listed)
-    assert max(map(len, text.splitlines())) <= 80
+    commands = {row["install"] for row in listed.values()}
+    assert max(len(line) for line in text.splitlines() if line.strip() not in commands) <= 80
+
+
+INSTALL = "pip install 'plug-absent[all]>=2' && pip install " + "another-package " * 4 + "last"
+APART = f"""
+class Apart:
+    "Keeps notes."
+    install, untested = {INSTALL!r}, "it needs a GPU"
+    def __init__(self):
+        import plug_absent.sdk
+    add = search = print
+"""
+
+
+def test_a_product_with_an_environment_of_its_own_says_how_to_make_one(tmp_path, monkeypatch):
+    (info := tmp_path / "apart-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: apart\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[halu.systems]\napart = plug_apart:Apart\n")
+    (tmp_path / "plug_apart.py").write_text(APART)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    rows = json.loads(cli("systems", "list", "--format", "json").stdout)["systems"]
+    (row,) = (row for row in rows if row["name"] == "apart")
+    assert (row["install"], row["untested"], row["installed"]) == (INSTALL, "it needs a GPU", False)
+    text = cli("systems", "list").stdout
+    assert INSTALL in text and "apart is untested: it needs a GPU" in text
+
+    failed = run("apart")
+    assert failed.exit_code == 2
+    assert all(part in failed.stderr for part in ("python -m venv ENV", INSTALL, "--python ENV/bin/python"))
+    assert f"lacks plug_absent. The product is installed with: {INSTALL}" in (
+        run("plug_apart.py:Apart", "--python", sys.executable).stderr
+    )
 
 
 def test_a_new_adapter_passes_the_check_and_runs():

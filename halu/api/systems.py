@@ -55,11 +55,15 @@ def list_systems() -> SystemList:
 def _entry(point: EntryPoint) -> SystemEntry:
     try:
         build = point.load()
+        install, requires = getattr(build, "install", None), getattr(build, "requires", ())
+        found = [find_spec(module.partition(".")[0]) for module in requires]
         return SystemEntry(
             name=point.name,
             summary=(inspect.getdoc(build) or "").partition("\n")[0],
             extra=getattr(build, "extra", None),
-            installed=all(find_spec(module.partition(".")[0]) for module in getattr(build, "requires", ())),
+            installed=all(found) and bool(found or not install),
+            install=install,
+            untested=getattr(build, "untested", None),
             hooks=hooks_of(build),
         )
     except (Exception, SystemExit) as error:  # someone else's plug-in must not hide the rest

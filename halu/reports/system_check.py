@@ -3,12 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from halu.adapters.failures import OWN_ENVIRONMENT
 from halu.checks.system.findings import ProbeOutcome, SystemCheck, SystemEntry, SystemList
-from halu.reports.document import Block, Heading, Paragraph, Table
+from halu.reports.document import Block, Heading, Paragraph, ShellCommand, Table
 from halu.reports.wording import NOT_MEASURED, counted
 
 _RESULTS: dict[ProbeOutcome, str] = {"pass": "pass", "fail": "FAIL", "not-measured": NOT_MEASURED}
 _OBSERVED = {"memories": "store", "answer": "answers", "wait": "lag", "usage": "cost"}
+
+
+class _AsWritten(ShellCommand):
+    """A command that comes quoted already."""
+
+    @property
+    def line(self) -> str:
+        return " ".join(self.words)
 
 
 def check_document(check: SystemCheck) -> Iterator[Block]:
@@ -35,7 +44,7 @@ def check_document(check: SystemCheck) -> Iterator[Block]:
 
 def list_document(listed: SystemList) -> Iterator[Block]:
     rows = [
-        (entry.name, _state(entry), _observed(entry), entry.problem or entry.summary)
+        (entry.name, _state(entry), _observed(entry), entry.problem or _summary(entry))
         for entry in listed.systems
     ]
     yield Table(("system", "installed", "shows", "what it is"), rows, text_columns=4)
@@ -46,6 +55,17 @@ def list_document(listed: SystemList) -> Iterator[Block]:
     )
     if missing := [entry.extra for entry in listed.systems if entry.extra and not entry.installed]:
         yield Paragraph(f'To add one, in halu\'s source folder: pip install ".[{missing[0]}]"', "quiet")
+    if apart := [entry for entry in listed.systems if entry.install]:
+        yield Paragraph(f"Each of these needs an environment of its own. {OWN_ENVIRONMENT}")
+        for entry in apart:
+            yield from (Paragraph(f"{entry.name}:"), _AsWritten([str(entry.install)]))
+    for entry in listed.systems:
+        if entry.untested:
+            yield Paragraph(f"{entry.name} is untested: {entry.untested}", "warning")
+
+
+def _summary(entry: SystemEntry) -> str:
+    return f"(untested) {entry.summary}" if entry.untested else entry.summary
 
 
 def _state(entry: SystemEntry) -> str:
@@ -53,6 +73,8 @@ def _state(entry: SystemEntry) -> str:
         return "broken"
     if entry.installed:
         return "yes"
+    if entry.install:
+        return "--python"
     return "no" if entry.extra in (None, entry.name) else f"no [{entry.extra}]"
 
 
