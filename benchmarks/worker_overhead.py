@@ -55,13 +55,13 @@ def cpu_seconds():
 
 
 def milliseconds(host, call, count):
-    """The median wait, and the mean CPU time of all processes, which a busy machine changes less."""
+    """The median wait, then two that a busy machine changes less: the shortest, and all processes' CPU time."""
     waits, before = [], cpu_seconds()
     for _ in range(count):
         start = perf_counter()
         host.call(*call)
         waits.append(perf_counter() - start)
-    return statistics.median(waits) * 1000, (cpu_seconds() - before) / count * 1000
+    return statistics.median(waits) * 1000, min(waits) * 1000, (cpu_seconds() - before) / count * 1000
 
 
 def main():
@@ -73,13 +73,10 @@ def main():
         (file := Path(folder) / "idle.py").write_text(SYSTEM)
         adapters = [find_adapter(f"{file}:Idle", {}, python=python) for python in (None, flags.python)]
         with hosted(adapters[0], None, {}) as here, hosted(adapters[1], None, {}) as there:
-            print(f"{'ms a call':22}{'in process':>12}{'--python':>12}{'added':>12}{'added CPU':>12}")
+            print(f"{'ms added to a call':22}{'median':>10}{'fastest':>10}{'CPU':>10}")
             for name, call in calls().items():
-                (without, cpu_without), (within, cpu_within) = (
-                    milliseconds(host, call, flags.calls) for host in (here, there)
-                )
-                figures = (without, within, within - without, cpu_within - cpu_without)
-                print(f"{name:22}" + "".join(f"{each:12.2f}" for each in figures))
+                without, within = (milliseconds(host, call, flags.calls) for host in (here, there))
+                print(f"{name:22}" + "".join(f"{b - a:10.2f}" for a, b in zip(without, within, strict=True)))
 
 
 if __name__ == "__main__":
