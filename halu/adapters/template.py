@@ -6,6 +6,8 @@ Only `add` and `search` are needed, and any method may be `async`. Two more may 
     def answer(self, user, question, context): ...  your own answer to `question.text`, as a string
 """
 
+from __future__ import annotations
+
 import re
 from typing import Any
 

@@ -13,7 +13,9 @@ class SystemEntry(BaseModel):
     name: str
     summary: str = ""
     extra: str | None = None
-    installed: bool = False
+    installed: bool = False  # in halu's own environment
+    install: str | None = None  # the command, for a product that needs an environment of its own
+    untested: str | None = None  # why the adapter has never met the real product
     hooks: tuple[str, ...] = ()
     problem: str | None = None  # why its entry point cannot be loaded
 
