@@ -1,4 +1,4 @@
-"""Checking and converting a team's own data."""
+"""Generating, checking and converting data sets."""
 
 import logging
 from collections import Counter
@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import TextIO
 from zoneinfo import ZoneInfo
 
-from halu.benchmarks.registry import benchmark_named
+from halu.benchmarks.registry import benchmark_generating, benchmark_named
 from halu.checks.dataset.check import check_user
 from halu.checks.dataset.summary import DataCheck, whole_set_warnings
 from halu.errors import InputError
 from halu.formats import native
 from halu.formats.problems import Problem
 from halu.inputs.contents import DataCounter
+from halu.inputs.datasets import generated_histories
 from halu.inputs.reading import Inputs, read_inputs
 from halu.memory_points.history import History
 from halu.recording.selection import histories_of
+from halu.synth.generate import generate
 from halu.text.stamps import DateOrder, reading_times
 
 log = logging.getLogger("halu")
@@ -37,6 +39,15 @@ def _zone(name: str) -> tzinfo:
         raise InputError(
             f"--timezone {name}: no such zone. Give one such as Europe/Lisbon or +05:30."
         ) from None
+
+
+def generate_data(preset: str, users: int | None, seed: int) -> tuple[Iterator[History], str]:
+    """The histories of a synthetic preset or of a benchmark's `NAME:RECIPE`, and a note for the file's header."""
+    if benchmark := benchmark_generating(preset):
+        name = f"{preset}:{seed}" if seed and not preset.endswith(f":{seed}") else preset
+        return generated_histories(benchmark, preset, users, seed), f"Generated: {name}."
+    note = f"Synthetic: preset {preset}, seed {seed}. Every person in it is invented."
+    return generate(preset, users, seed), note
 
 
 def check_data(inputs: Inputs) -> DataCheck:

@@ -38,9 +38,10 @@ class Benchmark:
     spans_files = False  # one file is only a part, so the file's hash does not identify the data
     reads_whole = False  # `read` does all of that itself, and its histories are taken as they are
     writer: DatasetWriter | None = None  # for `halu data convert --format NAME`
+    recipe = ""  # if it can `generate`, what follows `NAME:` in --dataset, such as LENGTH
 
     def recognises(self, first: Mapping[str, Any]) -> bool:
-        """Whether a file that starts with this JSON object is surely one of its data sets."""
+        """Whether a file that starts with this JSON object, or Parquet row, is surely one of its data sets."""
         return False
 
     def resembles(self, first: Mapping[str, Any]) -> bool:
@@ -49,6 +50,10 @@ class Benchmark:
 
     def read(self, lines: Iterator[Located], on_problem: OnProblem) -> Users:
         """`line.parse(Model)` stops at a fault. `on_problem` lets `halu data check` list them all."""
+        raise NotImplementedError
+
+    def generate(self, recipe: str, users: int | None, seed: int) -> Iterator[History]:
+        """The histories of `--dataset NAME:RECIPE[:SEED]`: as many as `users`, or else its usual number."""
         raise NotImplementedError
 
     def file_in(self, folder: Path) -> Path | None:

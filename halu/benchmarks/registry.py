@@ -4,9 +4,11 @@ from pathlib import Path
 
 from halu.benchmarks.contract import Benchmark
 from halu.benchmarks.halumem import HaluMem
+from halu.benchmarks.hotpotqa import HotpotQA
 from halu.benchmarks.locomo import Locomo
 from halu.benchmarks.longmemeval import LongMemEval
 from halu.benchmarks.longmemeval_v2 import LongMemEvalV2
+from halu.benchmarks.ruler import Ruler
 from halu.errors import InputError
 from halu.memory_points.history import History, Question
 
@@ -15,6 +17,8 @@ BENCHMARKS: tuple[Benchmark, ...] = (
     Locomo(),
     LongMemEval(),
     LongMemEvalV2(),
+    HotpotQA(),
+    Ruler(),
 )
 
 OWN_DATA = Benchmark()
@@ -34,6 +38,12 @@ def benchmark_scoring(question: Question) -> Benchmark:
     if not question.scorer:
         return OWN_DATA
     return next((each for each in BENCHMARKS if each.owns(question)), OWN_DATA)
+
+
+def benchmark_generating(dataset: str | Path) -> Benchmark | None:
+    """Whose `NAME:RECIPE` this is."""
+    benchmark = benchmark_named(str(dataset).partition(":")[0].lower())
+    return benchmark if benchmark.recipe and not Path(dataset).is_file() else None
 
 
 def path_of(dataset: Path) -> Path:

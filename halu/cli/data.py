@@ -43,20 +43,27 @@ def _data_file(out: Path | None) -> AbstractContextManager[TextIO]:
 
 
 @command("generate")
-@click.option("--preset", default="medium", metavar="NAME", show_default=True, help="demo, medium or long.")
+@click.option(
+    "--preset",
+    default="medium",
+    metavar="NAME",
+    show_default=True,
+    help="demo, medium or long; or a generated benchmark, as ruler:32k.",
+)
 @click.option("--users", type=int, metavar="N", help="[default: the preset's]")
 @click.option("--seed", type=int, default=0, metavar="S", show_default=True)
 @out_option
 def generate(preset: str, users: int | None, seed: int, out: Path | None) -> None:
-    """Write a synthetic data set whose gold is exact. The same flags give the same bytes."""
-    from halu.formats import native
-    from halu.synth.generate import generate
+    """Write a synthetic data set whose gold is exact. The same flags give the same bytes.
 
-    histories = generate(preset, users, seed)
+    Example: halu data generate --preset ruler:32k:retrieval --users 80 --out needles.jsonl
+    """
+    from halu.api.data import generate_data
+    from halu.formats import native
+
+    histories, note = generate_data(preset, users, seed)
     with _data_file(out) as file:
-        native.write(
-            histories, file, f"Synthetic: preset {preset}, seed {seed}. Every person in it is invented."
-        )
+        native.write(histories, file, note)
 
 
 def _field_option(what: str, meaning: str) -> Decorator:

@@ -1,4 +1,4 @@
-"""Tells what a JSON file holds, by its first value and never by its name."""
+"""Tells what a JSON or Parquet file holds, by its first value and never by its name."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -9,6 +9,7 @@ from halu.benchmarks.contract import Benchmark
 from halu.benchmarks.registry import BENCHMARKS, OWN_DATA
 from halu.errors import InputError
 from halu.files import Located, read_json_values
+from halu.files.parquet import is_parquet, read_parquet_rows
 from halu.inputs import native
 from halu.inputs.chat_exports import is_exported_chat
 from halu.inputs.log_fields import LogFields
@@ -30,6 +31,8 @@ class Recognised(NamedTuple):
 
 def recognise(path: Path, logs: LogFields | None = None) -> Recognised:
     """`logs` says where a chat log keeps its fields, if the caller takes chat logs."""
+    if is_parquet(path):
+        return _parquet(path)
     lines = read_json_values(_file_in(path) if path.is_dir() else path)
     if (first := next(lines, None)) is None:
         raise InputError(f"{path}: the file is empty.")
@@ -40,6 +43,18 @@ def recognise(path: Path, logs: LogFields | None = None) -> Recognised:
         has = f", out of {', '.join(first.value):.200}" if isinstance(first.value, dict) else ""
         advice = f"\nIf it is a chat log, name its fields with --messages-field, --role-field and --text-field{has}."
     raise first.error(f"this is not a data set: {_DATA_SETS}.{advice}")
+
+
+def _parquet(path: Path) -> Recognised:
+    """Only benchmarks are published in this form."""
+    rows = read_parquet_rows(path)
+    if (first := next(rows, None)) is None:
+        raise InputError(f"{path}: the file is empty.")
+    if isinstance(format := _format_of(first.value, None), Benchmark):
+        return Recognised(format, chain([first], rows))
+    raise InputError(
+        f"{path}: this is a Parquet file, and of no benchmark that halu knows. Save it as JSON Lines."
+    )
 
 
 def _format_of(first: Any, logs: LogFields | None) -> Benchmark | Literal["native", "log"] | None:
