@@ -32,6 +32,13 @@ class Quiz(Benchmark):
             session = Session("s1", messages=(Message(content=row["said"]),), questions=(asked,))
             yield line, History(row["quiz"], sessions=(session,))
 
+    recipe = "TOWN"
+
+    def generate(self, recipe, users, seed):
+        for number in range(1, (users or 2) + 1):
+            said, asked = Message(content=f"I live in {recipe}."), Question(text="Where do I live?", answer=recipe)
+            yield History(f"{seed}-{number}", sessions=(Session("s1", messages=(said,), questions=(asked,)),))
+
     def score(self, result):
         return {"exact": result.question.answer in result.response}
 """
@@ -69,6 +76,13 @@ def test_it_is_run_scored_reported_converted_and_gated(halu_with_quiz):
     assert (
         halu_with_quiz("gate", "second", "--baseline", "first", "--max-drop", "quiz.exact=0").returncode == 0
     )
+
+
+def test_it_can_generate_its_data(halu_with_quiz):
+    report = json.loads(
+        halu_with_quiz(*run_on("quiz:Porto:7", "run"), "--users", 3, "--format", "json").stdout
+    )
+    assert (report["metrics"]["quiz.exact"]["value"], report["metrics"]["quiz.exact"]["n"]) == (1, 3)
 
 
 @pytest.mark.parametrize(

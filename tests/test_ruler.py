@@ -64,13 +64,12 @@ def test_needles_lie_at_every_depth():
 
 
 def test_a_problem_depends_only_on_its_task_length_seed_and_number():
-    among_all = next(each for each in histories("ruler:1k:7", 11) if question_of(each).type == "vt")
-    alone = histories("ruler:1024:tracing:7")
-    assert (len(alone), alone[0]) == (10, among_all)
-    assert text_of(histories("ruler:1k:vt", 1)[0]) != text_of(among_all)
+    among_all, alone = histories("ruler:1k:7", 9)[8], histories("ruler:1024:tracing:7")
+    assert (len(alone), alone[8], among_all.id) == (10, among_all, "vt-1024-7-9")
+    assert text_of(histories("ruler:1k:vt")[8]) != text_of(among_all)
     # Baselines pair with a later run only while the data stays the same.
     whole = "".join(map(native.as_text, histories("ruler:4k", 11)))
-    assert hashlib.sha256(whole.encode()).hexdigest()[:12] == "79562a30a77f"
+    assert hashlib.sha256(whole.encode()).hexdigest()[:12] == "040e3b3c1fec"
 
 
 def test_a_generated_file_is_the_named_data_set():
@@ -180,3 +179,8 @@ def test_any_wording_answers_a_qa_problem_and_an_unknown_prompt_is_refused():
     )
     with pytest.raises(InputError, match="line 1: field input: it is not worded as any"):
         histories(write_lines("odd.jsonl", [{"index": 0, "input": "Hello", "outputs": ["a"]}]))
+
+
+def test_made_up_words_do_not_pass_for_another_language():
+    """A long message is sampled, and the "se" or "da" at which the sample ends is no word."""
+    assert all(history.is_english for history in histories("ruler:4k:cwe", 30))

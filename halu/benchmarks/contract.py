@@ -53,7 +53,10 @@ class Benchmark:
         raise NotImplementedError
 
     def generate(self, recipe: str, users: int | None, seed: int) -> Iterator[History]:
-        """The histories of `--dataset NAME:RECIPE[:SEED]`: as many as `users`, or else its usual number."""
+        """The histories of `--dataset NAME:RECIPE[:SEED]`: as many as `users`, or else its usual number.
+
+        An id ends in `-N`, its place from 1, so that ids tell how many must be made to get them again.
+        """
         raise NotImplementedError
 
     def file_in(self, folder: Path) -> Path | None:

@@ -42,7 +42,9 @@ class Servers:
 
     def of(self, user: str) -> Connection:
         user = user if self.is_per_user else ""
-        self._open[user] = self._open.pop(user, None) or self._connect(user, self._store(user))
+        self._open[user] = (
+            self._open.pop(user) if user in self._open else self._connect(user, self._store(user))
+        )
         if len(self._open) > _MOST_CONNECTIONS:
             self._open.pop(next(iter(self._open))).close()
         return self._open[user]

@@ -45,7 +45,7 @@ class Mcp:
 
     Install it with `pip install ".[mcp]"`. The protocol's reference memory server needs one option:
 
-        halu systems check mcp --option command="npx -y @modelcontextprotocol/server-memory"
+        halu systems check --system mcp --option command="npx -y @modelcontextprotocol/server-memory"
 
     `command` starts a server: a command line or a JSON list of words, which no shell reads. It gets halu's
     environment and the object `env`. Or else `url` names a running server, which is sent the object `headers`.

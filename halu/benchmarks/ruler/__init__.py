@@ -68,7 +68,7 @@ class Ruler(Benchmark):
         _metric(
             "ruler.score",
             pl.col("score"),
-            meaning="the share of the expected strings that an answer has, as a mean over the tasks",
+            meaning="the share of expected strings that an answer has, averaged over tasks",
             weight=1 / pl.col("score").count().over("type").clip(1),
             average="mean",
         ),

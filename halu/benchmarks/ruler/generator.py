@@ -4,7 +4,7 @@ import math
 import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count, islice, repeat
+from itertools import count, cycle, islice, repeat
 from string import ascii_lowercase, ascii_uppercase
 
 from halu.benchmarks.ruler import wording
@@ -30,12 +30,12 @@ def generate(recipe: str, users: int | None, seed: int) -> Iterator[History]:
     """The tasks take turns. A problem depends only on its task, length, seed and number."""
     length, _, names = recipe.partition(":")
     tokens, tasks = _tokens(length), tasks_named(names)
-    places = ((task, number) for number in count(1) for task in tasks)
+    places = enumerate(cycle(tasks), 1)
     return (
         _sample(task, tokens, SeededRandom("ruler", task, tokens, seed, number)).history(
             f"{task}-{tokens}-{seed}-{number}"
         )
-        for task, number in islice(places, users or PROBLEMS_A_TASK * len(tasks))
+        for number, task in islice(places, users or PROBLEMS_A_TASK * len(tasks))
     )
 
 
