@@ -75,6 +75,8 @@ class Host:
         threading.Thread(target=self._serve, name="halu-system", daemon=True).start()
         try:
             self.instance: Any = self._run("init", lambda: self._build(workdir))
+            # A system whose calls are slow by design sets other defaults.
+            self._timeouts |= inspect.getattr_static(self.instance, "hook_timeouts", {}) | dict(timeouts)
             # Of the instance: one that fronts a service knows only now which hooks the service has.
             self.hooks = frozenset(self._run("init", lambda: hooks_of(self.instance)))
             self._spending()

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     "--dataset",
     type=PATH,
     metavar="FILE",
-    help="A file, or synthetic:demo, synthetic:medium or synthetic:long.",
+    help="A file, synthetic:demo, synthetic:medium, synthetic:long, or a benchmark such as ruler:32k.",
 )
 @click.option(
     "--system", metavar="SYSTEM", help="A name from `halu systems list`, file.py:Class or module:Class."

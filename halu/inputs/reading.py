@@ -8,6 +8,7 @@ from pathlib import Path
 from halu.benchmarks.contract import Benchmark
 from halu.errors import InputError
 from halu.files import Located
+from halu.files.parquet import is_parquet
 from halu.formats.problems import OnProblem, Problem
 from halu.inputs import chat_exports, native, sheets, tables
 from halu.inputs.datasets import benchmark_users
@@ -79,7 +80,8 @@ class _Reader:
     def read(self, path: Path) -> None:
         if path.is_dir() or not path.exists():  # it may be a name, such as synthetic:demo
             self.datasets.append(self._named_dataset(path))
-        elif path.is_file() and tables.is_table(path):  # a pipe can be read only once, so it must hold JSON
+        # A pipe can be read only once, so it must hold JSON.
+        elif path.is_file() and not is_parquet(path) and tables.is_table(path):
             self.read_tables(path, None)
         else:
             self.read_json(path)

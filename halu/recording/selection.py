@@ -12,7 +12,7 @@ from pathlib import Path
 
 from halu.benchmarks.contract import Benchmark
 from halu.benchmarks.errata import Errata
-from halu.benchmarks.registry import OWN_DATA, benchmark_of, path_of
+from halu.benchmarks.registry import OWN_DATA, benchmark_generating, benchmark_of, path_of
 from halu.config import RunSettings
 from halu.errors import InputError
 from halu.files import sha256_of
@@ -33,10 +33,14 @@ _GOLD = {
 }
 
 
+def is_generated(dataset: str | Path) -> bool:
+    return str(dataset).startswith(SYNTHETIC) or benchmark_generating(dataset) is not None
+
+
 def histories_of(dataset: str | Path, users: int | None = None) -> Iterator[History]:
     """The first users of a file, or of `synthetic:PRESET[:SEED]`, which makes as many as are asked for."""
     if not str(dataset).startswith(SYNTHETIC):
-        return islice(read_histories(Path(dataset)), users)
+        return read_histories(Path(dataset), users)
     from halu.synth.generate import generate
 
     preset, _, seed = str(dataset).removeprefix(SYNTHETIC).partition(":")

@@ -52,9 +52,13 @@ def _is_foreign(signs: Sequence[_Signs]) -> bool:
 
 @lru_cache(maxsize=8_000)
 def _signs(text: str) -> _Signs:
+    is_cut_in_a_word = len(text) > _SAMPLED and text[_SAMPLED - 1 : _SAMPLED + 1].isalnum()
     found = words(text := text[:_SAMPLED])
     letters, english = sum(map(len, found)), _ENGLISH.intersection(found)
     if text.isascii() and _FOREIGN.isdisjoint(found):  # most text
         return _Signs(letters, 0, english, frozenset())
-    foreign = frozenset(word for word in words(_NAME.sub("", text)) if word in _FOREIGN or not word.isascii())
+    whole = words(_NAME.sub("", text))[
+        : -1 if is_cut_in_a_word else None
+    ]  # the "se" of "secret" is no Spanish
+    foreign = frozenset(word for word in whole if word in _FOREIGN or not word.isascii())
     return _Signs(letters, sum(letter > "\u024f" for word in found for letter in word), english, foreign)

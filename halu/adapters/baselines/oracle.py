@@ -22,6 +22,8 @@ class Oracle:
         self._history = history
         self._timeline = Timeline(history)
         self._said: list[Point] = []
+        updates = [point for point in history.points.values() if point.is_update]
+        self._changing = {id for point in updates for id in (point.id, *point.supersedes, *point.refines)}
         self._index = KeywordIndex()
         self._session = -1
         self.position: int | None = None  # of the question being asked, which the harness sets
@@ -43,12 +45,12 @@ class Oracle:
             for p in ranked
             if (self._timeline.is_valid(p, self._session, as_of) if as_of else self._holds(p))
         )
-        # Where the gold is turns and not points, those that the question cites are all there is to know.
+        # Where the gold is turns or excerpts of them, those that the question cites are all there is to know.
         cited = () if self.position is None else self._question.evidence
         turns = [
             Memory(text=turn.content, time=turn.time)
             for id in cited
-            if (turn := self._history.messages.get(id))
+            if id not in self._changing and (turn := self._history.turn_of(id))
         ]
         return [*turns, *map(self._memory, islice(valid, k))][:k]
 
