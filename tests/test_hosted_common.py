@@ -1,5 +1,6 @@
 import socket
 from datetime import UTC, datetime
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from halu.adapters.contract import Message, Session
 from halu.adapters.products.common import ProductError, dated_dialogue, own_user, split_text
+from halu.adapters.products.hosted import cut_for_url, split_bytes
 from halu.errors import InputError
 
 
@@ -15,6 +17,19 @@ def test_split_text_loses_nothing_and_keeps_to_the_limit(text, limit):
     parts = split_text(text, limit)
     assert "".join(parts) == text
     assert all(len(part) <= limit for part in parts)
+
+
+@given(st.text(alphabet="ab .\n語🐐", max_size=200), st.integers(4, 40))
+def test_split_bytes_loses_nothing_and_keeps_to_the_limit(text, limit):
+    parts = split_bytes(text, limit)
+    assert "".join(parts) == text
+    assert all(len(part.encode()) <= limit for part in parts)
+
+
+@pytest.mark.parametrize("word", ["goat", "a &", "語", "🐐"])
+def test_a_query_is_cut_by_its_escaped_length(word):
+    assert cut_for_url(word * 100) == word * 100
+    assert 6980 < len(quote(cut_for_url(word * 70_000), safe="")) <= 7000
 
 
 def test_split_text_prefers_the_end_of_a_sentence():

@@ -3,53 +3,21 @@
 import json
 import math
 import socket
-import sys
 import uuid
-from contextlib import ExitStack, closing
-from datetime import UTC, datetime
 
 import pytest
-from products import letta, mem0_platform, memobase, memos, memos_cloud, supermemory, zep
+from products import zep
 from products.driving import Driver, conversation, require
+from products.hosted_fixtures import ADA, MARCH, each, only, sent, server, start, texts
 from products.hosted_server import HANG_UP, KEY
 
 from halu.adapters.contract import Message, Session
 from halu.adapters.failures import HookError
+from halu.benchmarks.contract import Benchmark
+from halu.benchmarks.registry import BENCHMARKS
 from halu.errors import IncompleteError, InputError
 
-HOSTED = [mem0_platform, zep, memos, memos_cloud, memobase, supermemory, letta]
-MARCH = datetime(2023, 3, 4, 9, 30, tzinfo=UTC)
-ADA = str(uuid.uuid4())
-
-
-def only(*products):
-    return pytest.mark.parametrize("product", products, ids=lambda module: module.__name__.split(".")[-1])
-
-
-each = only(*HOSTED)
-
-
-@pytest.fixture
-def server(product, monkeypatch):
-    require(product.SYSTEM)
-    with product.Server.running(monkeypatch) as server:
-        yield server
-
-
-@pytest.fixture
-def start(server, tmp_path):
-    with ExitStack() as stack:
-        yield lambda **options: stack.enter_context(
-            closing(Driver(server.system, server.options | options, tmp_path / "work"))
-        )
-
-
-def texts(memories):
-    return [memory.text for memory in memories]
-
-
-def sent(server):
-    return json.dumps([request.body for request in server.calls(server.add_path)], ensure_ascii=False)
+__all__ = ["server", "start"]  # fixtures
 
 
 @each
@@ -205,118 +173,32 @@ def test_bad_options_are_refused(start, options, words):
         start(**options)
 
 
-@only(mem0_platform)
-def test_mem0_takes_options_and_sends_no_telemetry(server, start):
-    system = start(add_options={"infer": False}, search_options={"rerank": True})
-    session = conversation("I play the oboe.")
-    system.add(ADA, session)
-
-    [found] = system.search(ADA, "oboe", time=MARCH)
-
-    assert found.sources == (session.id,)
-    body = server.calls(server.search_path)[0].body
-    assert (body["rerank"], body["threshold"], body["reference_date"]) == (True, 0, MARCH.timestamp())
-    assert system.host.describe()["search_options"]["rerank"] is True
-    assert sys.modules["mem0.memory.telemetry"].client_telemetry.posthog is None
+@each
+def test_an_address_that_serves_something_else_stops_the_run_at_its_start(server, start):
+    server.routes_are_strict = False
+    with pytest.raises(InputError, match="check base_url"):
+        start(base_url=server.options["base_url"] + "/elsewhere")
+    assert not server.users
 
 
-@only(zep)
-def test_zep_pages_a_large_k_and_ends_facts_by_the_conversations_clock(server, start):
-    server.ends = {"I rent flat 0.": "2023-01-01T00:00:00Z", "I rent flat 1.": "2024-01-01T00:00:00Z"}
+@each
+def test_every_benchmarks_k_is_served_up_to_the_stated_cap(server, start):
     system = start()
-    system.add(ADA, conversation(*(f"I rent flat {number}." for number in range(56)), time=MARCH))
+    system.add(ADA, conversation("I own a goat."))
+    server.remember(ADA, [f"I own {number} goats." for number in range(119)])
 
-    found = system.search(ADA, "rent", k=55)
-
-    assert len(found) == 55
-    assert [memory.text for memory in found if memory.outdated] == ["I rent flat 0."]
-    system.search(ADA, "rent", k=5)
-    assert len(server.calls(server.search_path)) == 3
+    assert system.host.describe().get("max_k") == server.max_k
+    for k in {Benchmark.k, *(benchmark.k for benchmark in BENCHMARKS)}:
+        assert len(system.search(ADA, "What do I own?", k)) == min(k, server.max_k or k, 120)
 
 
-@only(zep)
-def test_zep_does_not_take_a_partial_task_for_done(server, start):
-    server.jobs_fail, server.failure = True, "partial"
-    with pytest.raises(HookError, match="ended as partial: extraction broke"):
-        start().add(ADA, conversation("I play the oboe."))
-
-
-@only(supermemory)
-def test_supermemory_lists_forgotten_memories_and_reads_chunks(server, start):
-    server.forgotten = {"I have a cold."}
-    system = start(search_options={"search_mode": "hybrid"})
-    system.add(ADA, conversation("I have a cold."))
-
-    assert [memory.outdated for memory in system.memories(ADA)] == [True]
-    chunk = system.search(ADA, "cold")[-1]
-    assert (chunk.text, chunk.outdated) == ("the raw text", False)
-    assert server.calls(server.add_path)[0].body["dreaming"] == "instant"
-
-
-@only(memobase)
-def test_memobase_gives_the_profile_first_and_escapes_the_query(server, start):
+@each
+def test_a_trajectory_of_over_a_megabyte_and_a_long_question_are_within_the_limits(server, start):
+    server.polls = 0
     system = start()
-    system.add(ADA, conversation("I live in Tromso.", *(f"Goat {number}." for number in range(250))))
+    states = [Message(str(n), "tool", f"State {n}: " + "a cart, 一辆车. " * 3000) for n in range(18)]
+    system.add(ADA, Session("long", [Message("goal", "user", "I want a cart."), *states], MARCH))
 
-    found = system.search(ADA, "R&D #7 at 100%+?", k=2)
-
-    assert texts(found) == ["basic_info: home - I live in Tromso.", "Goat 7."]
-    assert server.calls(server.search_path)[0].query["query"] == "R&D #7 at 100%+?"
-    assert len(system.memories(ADA)) == 252
-
-
-@only(memobase)
-def test_memobase_reads_the_day_that_an_event_line_notes(server, start):
-    system = start()
-    system.add(ADA, conversation("Ada sold a goat. [mention 2023/03/04, sold in 2023/02/01]"))
-    for [memory] in (system.memories(ADA), system.search(ADA, "goat")):
-        assert memory.time == datetime(2023, 3, 4, tzinfo=UTC)
-
-
-@only(memobase)
-def test_memobase_does_not_take_a_fault_for_a_missing_user(server, start):
-    system = start()
-    server.lookup_fault = "the database is down"
-    with pytest.raises(HookError, match="the database is down"):
-        system.search(ADA, "oboe")
-
-
-@only(memos)
-def test_memos_ranks_preferences_within_k_and_reports_a_failed_delete(server, start):
-    system = start()
-    system.add(ADA, conversation("I sell tea.", "I like green tea.", "Tea grows."))
-
-    assert texts(system.search(ADA, "I want green tea", k=2)) == ["I like green tea.", "I sell tea."]
-    assert system.host.describe()["version"] == "1.0.1"
-    server.deletes_fail = True
-    with pytest.raises(HookError, match="did not delete"):
-        system.forget(ADA)
-
-
-@only(memos_cloud)
-def test_memos_sees_a_fault_inside_a_good_reply(server, start):
-    server.out_of_quota = True
-    with pytest.raises(HookError, match="code 40300: out of quota"):
-        start().search(ADA, "oboe")
-
-
-@only(letta)
-def test_letta_counts_tokens_and_dates_every_part(server, start):
-    system = start()
-    system.add(ADA, conversation("goats " * 3000, "sheep " * 3000, time=MARCH))
-
-    assert sent(server).count("[2023-03-04 09:30 UTC]") == len(server.calls(server.add_path)) == 2
-    tokens = system.usage().tokens["test/small"]
-    assert (tokens.input, tokens.output) == (1400, 60)
-    assert "answer" not in system.hooks  # asking an agent changes it
-
-    server.stop_reason = "insufficient_credits"
-    with pytest.raises(HookError, match="insufficient_credits"):
-        system.add(ADA, conversation("I play the oboe."))
-
-
-@only(letta)
-def test_letta_leaves_an_agent_with_a_similar_name_alone(server, start):
-    start().add(f"{ADA}-copy", conversation("I play the oboe."))
-    start().forget(ADA)
-    assert len(server.agents) == 1
+    arrived = sent(server)
+    assert arrived.count("一") == 18 * 3000 and all(f"State {n}:" in arrived for n in range(18))
+    assert "I want a cart." in texts(system.search(ADA, "Do I want a cart? " + "语 why " * 14_000, k=200))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
-from llm_server import says, status
+from llm_server import Response, says, status
 from products import graphiti_local, langmem_local, mem0_local
 from products.driving import Driver, conversation, require
 from products.model_server import serving
@@ -134,6 +134,34 @@ def test_mem0_keeps_the_users_config_and_tells_of_lost_output(start, caplog, mon
     server.script.append(says('{"memory": []}', usage=None))
     system.add(ADA, conversation("I keep bees."))
     assert system.usage().units == {"uncounted_requests": 1}
+
+
+def test_mem0_learns_that_a_model_takes_no_temperature(start):
+    system, server = start("mem0", model="gpt-6-astra")
+    server.script.append(
+        status(400, "Unsupported parameter: 'temperature' is not supported with this model.")
+    )
+
+    assert system.add(ADA, conversation("I keep bees.")) and system.add(ADA, conversation("I play the oboe."))
+
+    sampled = [bool({"temperature", "top_p", "max_tokens"} & seen.body.keys()) for seen in server.seen]
+    assert sampled == [True, False, False]
+
+
+def test_mem0_counts_thinking_and_takes_no_outage_for_nothing_to_remember(start):
+    system, server = start("mem0", model="thinker")
+    usage = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 900}
+    server.script.append(Response(says('{"memory": []}').body | {"usage": usage}))
+    system.add(ADA, conversation("Hello."))
+    tokens = system.usage().tokens["thinker"]
+    assert (tokens.input, tokens.output) == (10, 890)
+
+    server.script.append(Response(says('{"memory": [{"te', "error").body, headers={"retry-after-ms": "1"}))
+    assert len(system.add(ADA, conversation("I keep bees."))) == 1
+
+    server.refuse_to_embed(lambda texts: "User play" in texts[0])
+    with pytest.raises(HookError, match="could not embed"):
+        system.add(ADA, conversation("I play the oboe."))
 
 
 @pytest.mark.parametrize(

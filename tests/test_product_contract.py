@@ -6,12 +6,14 @@ the words of each user message in some memory. Such a module imports without its
 """
 
 import importlib
+import inspect
 import json
 import subprocess
 import sys
 import uuid
 from contextlib import closing
 from datetime import UTC, datetime
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
@@ -142,6 +144,13 @@ def test_a_missing_extra_is_named(product, options, monkeypatch, tmp_path):
             monkeypatch.setitem(sys.modules, loaded, None)
     with pytest.raises(InputError, match=rf'pip install "\.\[{build.extra}\]"'):
         Driver(product.SYSTEM, options, tmp_path / "work")
+
+
+def test_a_products_docstring_has_every_option():
+    builds = (entry_points(group="halu.systems")[product.SYSTEM].load() for product in PRODUCTS)
+    for build in (build for build in builds if ".products." in build.__module__):
+        options = set(inspect.signature(build).parameters) - {"workdir"}
+        assert not [name for name in options if f"`{name}" not in build.__doc__], build
 
 
 def test_adapters_can_be_listed_without_importing_an_sdk():

@@ -21,12 +21,12 @@ _REVISIONS = {
     "products.graphiti": "c69b74bbbf69ce7c9192c109e1f9c8c88a95e866b2052b66efa629f9a0de4a5c",
     "products.hosted": "46f949c94d2c2f376d1bcb184cb8830451919aaa6d163510028b196240b3cd11",
     "products.langmem": "05f12624529e2e64f84f14671f5ec6e733e2a66115e61798eb5264d7b2dfe9c9",
-    "products.letta": "9cf0cb88b8fc745fe5acf3786eb50f732845a0dfee01c39a598062342dd78bd5",
-    "products.mem0": "ecb93e52fc12e0fd258f87c80ab6d09a00d895b544a192ae59049d3963d94da8",
-    "products.mem0_platform": "6236adeafeb27fe4aa6806892c025a1564319a04daeb3e5473883b52c76fa55c",
-    "products.memobase": "4caf275ee32c33a47a025b7b0d29b0433e9068a3e58776082d1f02102fed57ff",
-    "products.memos": "6b9ab6720d7e660ea9d6152babee0a39b407a2c9a33ab75819187dd65a882efd",
-    "products.supermemory": "0663c8f59da7d3466dc7ae9f39bf18de6a5a7cc3ced9166719e52af89416c16a",
+    "products.letta": "2",
+    "products.mem0": "2",
+    "products.mem0_platform": "2",
+    "products.memobase": "2",
+    "products.memos": "2",
+    "products.supermemory": "2",
     "products.zep": "38b23722c82d6fa2197dceae9d3b28bc0c26e77ec0958e5fe9f5b0b7747ae992",
 }
 REVISIONS = {f"halu.adapters.{module}": revision for module, revision in _REVISIONS.items()}

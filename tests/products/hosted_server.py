@@ -20,6 +20,7 @@ KEY = "loopback-key-3141592653"
 NOW = "2031-01-02T03:04:05Z"  # the service's own clock
 PAGE = 3
 HANG_UP = "hang up"
+LONGEST_URL = 8192  # as behind most proxies
 
 
 def new_id():
@@ -93,6 +94,8 @@ class HostedServer:
     more_options = {}
     flags_superseded = True
     keeps_time = True
+    max_k = None
+    routes_are_strict = True  # an unknown one is a bug in the adapter, and else a 404
 
     def __init__(self):
         self.users = {}
@@ -103,8 +106,9 @@ class HostedServer:
         self.bugs = []
         self._faults = []
 
-    def fail_next(self, path, status, *, times=1, applied=False, headers=None):
-        self._faults += [(path, status, applied, headers or {})] * times
+    def fail_next(self, path, status, *, times=1, applied=False, headers=None, body=None):
+        body = body or {"message": "the service is unwell"}
+        self._faults += [(path, status, applied, headers or {}, body)] * times
 
     def calls(self, path):
         return [request for request in self.requests if re.search(path, f"{request.method} {request.path}")]
@@ -131,8 +135,10 @@ class HostedServer:
         return job.status
 
     def nearest(self, user, query, k):
+        asked = set(re.findall(r"\w+", query.lower()))
+
         def shared(row):
-            return len(set(re.findall(r"\w+", row.text.lower())) & set(re.findall(r"\w+", query.lower())))
+            return len(asked.intersection(re.findall(r"\w+", row.text.lower())))
 
         return sorted(filter(shared, self.users.get(user, ())), key=shared, reverse=True)[:k]
 
@@ -141,12 +147,12 @@ class HostedServer:
         self.requests.append(request)
         call = f"{request.method} {request.path}"
         for fault in self._faults:
-            path, status, applied, headers = fault
+            path, status, applied, headers, body = fault
             if re.search(path, call):
                 self._faults.remove(fault)
                 if applied:
                     self._dispatch(request)
-                return status, headers, {"message": "the service is unwell"}
+                return status, headers, body
         try:
             expect(authorization == f"{self.scheme} {KEY}", f"bad key: {authorization}", 401)
             return 200, {}, self._dispatch(request)
@@ -163,6 +169,7 @@ class HostedServer:
                 match := pattern.fullmatch(request.path.removeprefix(self.prefix))
             ):
                 return getattr(self, name)(request, *match.groups())
+        expect(self.routes_are_strict, "no such page", 404)
         raise AssertionError(f"no route for {request.method} {request.path}")
 
     @classmethod
@@ -179,6 +186,8 @@ class HostedServer:
                 body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
                 request = Request(self.command, address.path, dict(parse_qsl(address.query)), body)
                 status, headers, reply = service.reply(request, self.headers.get("Authorization"))
+                if len(self.requestline) > LONGEST_URL:
+                    status, reply = 414, {"message": "the URL is too long"}
                 if status == HANG_UP:
                     self.close_connection = True
                     return

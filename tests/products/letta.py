@@ -19,23 +19,29 @@ def after(items, request):
 class Server(HostedServer):
     system, key_variable, scheme = "letta", "LETTA_API_KEY", "Bearer"
     add_path, search_path = "/messages/async", "/archival-memory/search"
-    more_options = {"model": "test/small"}
+    more_options = {"model": "test/small", "embedding": "test/embedder"}
     flags_superseded = keeps_time = False
 
     def __init__(self):
         super().__init__()
         self.agents = {}
         self.runs = {}
+        self.out_of_steps = set()
         self.stop_reason = "end_turn"
 
     def user(self, agent):
         return self.agents[agent]["name"].removeprefix("halu-")
+
+    @route("GET", "/v1/health/")
+    def health(self, request):
+        return typed("HealthResponse", {"status": "ok", "version": "0.16.8"})
 
     @route("POST", "/v1/agents/")
     def create(self, request):
         body, id = request.body, f"agent-{new_id()}"
         model = {"model": "small", "model_endpoint_type": "openai", "context_window": 32_000}
         self.agents[id] = {"id": id, "name": body["name"], "model": body["model"], "llm_config": model} | {
+            "embedding": body.get("embedding"),
             "agent_type": "letta_v1_agent",
             "memory": {"blocks": []},
             "system": "",
@@ -58,14 +64,18 @@ class Server(HostedServer):
         busy = any(self.jobs[run].status == "running" for run, owner in self.runs.items() if owner == agent)
         expect(not busy, "the agent is busy", 409)
         said = user_lines(request.body["messages"][0]["content"])
-        run = self.queue(lambda: self.remember(self.user(agent), said))
+        steps = request.body.get("max_steps", 50)  # and it stores one fact a step
+        run = self.queue(lambda: self.remember(self.user(agent), said[:steps]))
+        if len(said) > steps:
+            self.out_of_steps.add(run)
         self.runs[run] = agent
         return typed("agents.Run", {"id": run, "agent_id": agent, "status": "created"})
 
     @route("GET", "/v1/runs/{}")
     def run(self, request, id):
         status = {"running": "running", "done": "completed", "failed": "failed"}[self.poll(id)]
-        reason = self.stop_reason if status == "completed" else None
+        reason = "max_steps" if id in self.out_of_steps else self.stop_reason
+        reason = reason if status == "completed" else None
         return typed(
             "agents.Run", {"id": id, "agent_id": self.runs[id], "status": status, "stop_reason": reason}
         )
@@ -92,6 +102,8 @@ class Server(HostedServer):
     @route("GET", "/v1/agents/{}/archival-memory/search")
     def search(self, request, agent):
         rows = self.nearest(self.user(agent), request.query["query"], int(request.query["top_k"]))
+        if not self.agents[agent]["embedding"]:
+            rows = [row for row in rows if request.query["query"] in row.text]
         results = [{"id": row.id, "content": row.text, "timestamp": NOW} for row in rows]
         return typed("agents.PassageSearchResponse", {"count": len(rows), "results": results})
 

@@ -8,6 +8,7 @@ from products.hosted_server import NOW, PAGE, HostedServer, expect, new_id, rout
 class Server(HostedServer):
     system, key_variable, scheme = "mem0-platform", "MEM0_API_KEY", "Token"
     add_path, search_path = "/memories/add", "/memories/search"
+    max_k = 1000
 
     @route("GET", "/v1/ping/")
     def ping(self, request):
@@ -45,15 +46,15 @@ class Server(HostedServer):
             "count": len(rows),
             "next": f"?page={page + 1}" if page * size < len(rows) else None,
             "previous": None,
-            "results": [memory(row) for row in rows[(page - 1) * size : page * size]],
+            "results": [listed(row) for row in rows[(page - 1) * size : page * size]],
         }
 
     @route("POST", "/v3/memories/search/")
     def search(self, request):
         body = request.body
-        return {
-            "results": [*map(memory, self.nearest(body["filters"]["user_id"], body["query"], body["top_k"]))]
-        }
+        expect(body["query"] and 1 <= body["top_k"] <= self.max_k, "query or top_k is out of range")
+        rows = self.nearest(body["filters"]["user_id"], body["query"], body["top_k"])
+        return {"results": [memory(row) for row in rows if not (row.superseded and body.get("latest_only"))]}
 
     @route("DELETE", "/v1/memories/")
     def delete_all(self, request):
@@ -61,13 +62,12 @@ class Server(HostedServer):
 
 
 def memory(row):
-    return {
-        "id": row.id,
-        "memory": row.text,
-        "created_at": row.time,
-        "metadata": row.source,
-        "replaced_by": "a-newer-one" if row.superseded else None,
-    }
+    return {"id": row.id, "memory": row.text, "created_at": row.time, "metadata": row.source}
+
+
+def listed(row):
+    """A search result does not say that it was superseded."""
+    return memory(row) | {"replaced_by": "a-newer-one" if row.superseded else None}
 
 
 SYSTEM, serve = Server.system, Server.serve

@@ -1,5 +1,7 @@
 """Memobase. The SDK itself validates every reply, and faults come with status 200, as from its server."""
 
+import re
+
 from products.hosted_server import NOW, HostedServer, expect, route
 
 TIMES = {"created_at": NOW, "updated_at": NOW}
@@ -7,6 +9,18 @@ TIMES = {"created_at": NOW, "updated_at": NOW}
 
 def ok(data=None):
     return {"data": data, "errno": 0, "errmsg": ""}
+
+
+def fault(message):
+    return {"data": None, "errno": 500, "errmsg": f"CODE 500; ERROR {message}"}
+
+
+def has_special_token(text):
+    return re.search(r"<\|endof(text|prompt)\|>", text)
+
+
+def line(row):
+    return f"- {row.text} // info"
 
 
 class Server(HostedServer):
@@ -19,7 +33,20 @@ class Server(HostedServer):
         super().__init__()
         self.idle = {}
         self.flushes = {}
+        self.failed = {}  # buffers by user, which stay failed
         self.lookup_fault = None
+        self.embedder_fails = False
+        self.unembedded = set()
+
+    def store(self, user, said):
+        known = len(self.users[user])
+        self.remember(user, said)
+        if self.embedder_fails:
+            self.unembedded |= {row.id for row in self.users[user][known:]}
+
+    @route("GET", "/healthcheck")
+    def health(self, request):
+        return ok()
 
     @route("POST", "/users")
     def add_user(self, request):
@@ -30,7 +57,7 @@ class Server(HostedServer):
     @route("GET", "/users/{}")
     def get_user(self, request, user):
         if self.lookup_fault:
-            return {"data": None, "errno": 500, "errmsg": f"CODE 500; ERROR {self.lookup_fault}"}
+            return fault(self.lookup_fault)
         if user not in self.users:
             return {"data": None, "errno": 404, "errmsg": f"CODE 404; ERROR User {user} not found"}
         return ok({"data": None, **TIMES})
@@ -45,25 +72,30 @@ class Server(HostedServer):
         messages = request.body["blob_data"]["messages"]
         expect(request.query["wait_process"] == "True", "the flush would miss this blob")
         expect(sum(len(message["content"].encode()) for message in messages) <= 16_384, "it would be cut")
-        self.idle.setdefault(user, []).extend(one["content"] for one in messages if one["role"] == "user")
+        if has_special_token(str(messages)):
+            return fault("Encountered text corresponding to disallowed special token")
+        said = (one["content"] for one in messages if one["role"] == "user" and one["alias"] != "tool")
+        self.idle.setdefault(user, []).extend(said)
         return ok({"id": "blob"})
 
     @route("POST", "/users/buffer/{}/chat")
     def flush(self, request, user):
         said = self.idle.pop(user)
-        self.flushes[user] = self.queue(lambda: self.remember(user, said))
+        self.flushes[user] = self.queue(lambda: self.store(user, said))
+        if self.jobs_fail:
+            self.failed.setdefault(user, []).append(self.flushes[user])
         return ok([])
 
     @route("GET", "/users/buffer/capacity/{}/chat")
     def buffer(self, request, user):
-        job = self.flushes[user]
+        job = self.flushes.get(user)
         match request.query["status"]:
             case "idle":
                 held = user in self.idle
             case "processing":
                 held = self.poll(job) == "running"
             case _:
-                held = self.jobs[job].status == "failed"
+                return ok({"ids": self.failed.get(user, [])})
         return ok({"ids": [job] if held else []})
 
     @route("GET", "/users/profile/{}")
@@ -77,19 +109,20 @@ class Server(HostedServer):
         events = [
             {
                 "id": row.id,
-                "event_data": {"profile_delta": [], "event_tip": f"Summary\n- {row.text}"},
+                "event_data": {"profile_delta": [], "event_tip": f"Summary\n{line(row)}"},
                 **TIMES,
             }
-            for row in reversed(self.users[user])
+            for row in self.users[user][::-1]
         ]
         return ok({"events": events[: int(request.query["topk"])]})
 
     @route("GET", "/users/event_gist/search/{}")
     def search(self, request, user):
-        rows = self.nearest(user, request.query["query"], int(request.query["topk"]))
-        return ok(
-            {"gists": [{"id": row.id, "gist_data": {"content": f"- {row.text}"}, **TIMES} for row in rows]}
-        )
+        if has_special_token(query := request.query["query"]):
+            return fault("Encountered text corresponding to disallowed special token")
+        rows = [row for row in self.nearest(user, query, None) if row.id not in self.unembedded]
+        gists = [{"id": row.id, "gist_data": {"content": line(row)}, **TIMES} for row in rows]
+        return ok({"gists": gists[: int(request.query["topk"])]})
 
 
 SYSTEM, serve = Server.system, Server.serve

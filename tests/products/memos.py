@@ -1,4 +1,6 @@
-"""A MemOS server, after the request models and handlers of MemoryOS 2.0.33."""
+"""A MemOS server, after the request models and handlers of MemoryOS 2.0.33, as it behaves on PostgreSQL."""
+
+import json
 
 from products.hosted_server import NOW, HostedServer, expect, route
 
@@ -22,7 +24,7 @@ class Server(HostedServer):
     def __init__(self):
         super().__init__()
         self.tasks = {}
-        self.deletes_fail = False
+        self.deletes_fail = self.llm_fails = self.embedder_fails = False
 
     def grouped(self, cube, rows):
         memories = {"text_mem": [], "pref_mem": []}
@@ -33,7 +35,7 @@ class Server(HostedServer):
                 "session_id": row.source,
                 "created_at": NOW,
                 "relativity": 1 / (1 + rank),
-                "sources": [{"type": "chat", "role": "user", "chat_time": row.time}],
+                "sources": [json.dumps({"type": "chat", "role": "user", "chat_time": row.time})],
             }
             kind = "pref_mem" if is_preference(row) else "text_mem"
             memories[kind].append({"id": row.id, "memory": row.text, "metadata": metadata})
@@ -53,9 +55,15 @@ class Server(HostedServer):
         body = request.body
         expect(body["async_mode"] == "sync", "the add would be queued")
         [cube] = body["writable_cube_ids"]
-        task = self.queue(lambda: self.learn(cube, body["messages"], body["session_id"]), body["task_id"])
+        messages = [] if self.embedder_fails else body["messages"]
+        if self.llm_fails:
+            raw = "".join(
+                f"{one['role']}: [{one.get('chat_time', NOW)}]: {one['content']}\n" for one in messages
+            )
+            messages = [{"role": "user", "content": raw}]
+        task = self.queue(lambda: self.learn(cube, messages, body["session_id"]), body["task_id"])
         self.tasks.setdefault(body["user_id"], []).append(task)
-        return ok([])
+        return ok([{"memory": one["content"]} for one in messages if one["role"] == "user"])
 
     @route("GET", "/product/scheduler/status")
     def status(self, request):
@@ -71,13 +79,18 @@ class Server(HostedServer):
         cube = request.body["mem_cube_id"]
         data = self.grouped(cube, self.users.get(cube, []))
         facts = data["text_mem"][0]["memories"]
+        facts += data["pref_mem"][0]["memories"]
+        data["pref_mem"][0]["memories"] = list(facts)
         facts += [row | {"id": "cached", "metadata": {"memory_type": "WorkingMemory"}} for row in facts[-1:]]
         return ok(data)
 
     @route("POST", "/product/search")
     def search(self, request):
         [cube] = request.body["readable_cube_ids"]
-        data = self.grouped(cube, self.nearest(cube, request.body["query"], None))
+        expect(request.body["top_k"] >= 1, "top_k is out of range", 422)
+        data = self.grouped(
+            cube, [] if self.embedder_fails else self.nearest(cube, request.body["query"], None)
+        )
         del data["text_mem"][0]["memories"][request.body["top_k"] :]
         return ok(data)
 
@@ -86,7 +99,7 @@ class Server(HostedServer):
         expect(request.body["writable_cube_ids"] == [request.body["user_id"]], "another's cube")
         if not self.deletes_fail:
             del self.users[request.body["user_id"]]
-        return ok({"status": "failure" if self.deletes_fail else "success"})
+        return ok({"status": "failure"})  # in either case
 
 
 SYSTEM, serve = Server.system, Server.serve

@@ -1,4 +1,4 @@
-"""Supermemory. Every reply is checked against the SDK's types."""
+"""Supermemory. Every reply is checked against the SDK's types. Limits are from its docs and v4 schema."""
 
 from importlib import import_module
 from math import ceil
@@ -21,6 +21,7 @@ def fields(row):
 class Server(HostedServer):
     system, key_variable, scheme = "supermemory", "SUPERMEMORY_API_KEY", "Bearer"
     add_path, search_path = "POST .*/document", "/search"
+    max_k = 100
 
     def __init__(self):
         super().__init__()
@@ -29,8 +30,14 @@ class Server(HostedServer):
     def memory(self, row):
         return fields(row) | {"isStatic": False, "isForgotten": row.text in self.forgotten, "version": 1}
 
+    @route("GET", "/ns")
+    def namespaces(self, request):
+        pages = {"currentPage": 1, "totalItems": 0, "totalPages": 0}
+        return typed("NamespaceList", {"namespaces": [], "pagination": pages})
+
     @route("POST", "/ns/{}/document")
     def add(self, request, user):
+        expect(len(request.body["content"].encode()) <= 1_000_000, "a text may have 1 MB", 413)
         self.users.setdefault(user, [])
         id, body = new_id(), request.body
         self.queue(lambda: self.remember(user, user_lines(body["content"]), body.get("date"), id), id)
@@ -63,6 +70,7 @@ class Server(HostedServer):
     def search(self, request, user):
         expect(user in self.users, "no such namespace", 404)
         body = request.body
+        expect(1 <= body["limit"] <= self.max_k, "limit must be between 1 and 100")
         results = [
             fields(row) | {"similarity": 0.5} for row in self.nearest(user, body["query"], body["limit"])
         ]

@@ -11,7 +11,7 @@ def typed(name, data):
 
 def page(name, items, request, most, size=PAGE):
     asked = int(request.query["page_size"])
-    expect(asked <= most, "page_size is too large")
+    expect(1 <= asked <= most, "page_size is out of range")
     start = int(request.query.get("cursor", 0))
     end = start + min(asked, size)
     return typed(name, {"items": items[start:end], "next_cursor": str(end) if end < len(items) else None})
@@ -32,7 +32,7 @@ class Server(HostedServer):
         return next(user["user_id"] for user in self.accounts.values() if user["graph_uuid"] == graph)
 
     def edge(self, row):
-        edge = {"uuid": row.id, "fact": row.text, "created_at": NOW, "episode_uuids": [row.source]}
+        edge = {"uuid": row.id, "fact": row.text, "created_at": NOW, "episode_uuids": [row.source or row.id]}
         expired = NOW if row.superseded else None
         return edge | {"valid_at": row.time, "expired_at": expired, "invalid_at": self.ends.get(row.text)}
 
@@ -43,6 +43,10 @@ class Server(HostedServer):
         id = new_id()
         account = self.accounts[id] = request.body | {"uuid": id, "graph_uuid": new_id()}
         return typed("User", account)
+
+    @route("POST", "/users/list")
+    def list_users(self, request):
+        return page("UserPage", list(self.accounts.values()), request, 100)
 
     @route("POST", "/users/lookup")
     def lookup(self, request):

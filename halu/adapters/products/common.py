@@ -1,7 +1,8 @@
 """What the product adapters share.
 
 An adapter's module imports without its SDK. Its class has `extra` (the name to install), `requires` (the
-modules that the extra brings) and a docstring whose first line says what the product is.
+modules that the extra brings) and a docstring: what the product is, its options, limits and quirks, and
+whether the adapter has met it. If it has not, `untested` says why.
 """
 
 import importlib
@@ -27,8 +28,10 @@ class ProductError(Exception):
 
 
 class Refused(ProductError):
-    def __init__(self, call: str, status: int, reply: str) -> None:
-        super().__init__(f"{call} answered {status}: {reply.strip() or 'no reason was given'}")
+    def __init__(self, call: str, status: int, reply: str, code: object = None) -> None:
+        """With a `code` of the product's own, `status` is the HTTP status that means the same."""
+        answer = status if code is None else f"with code {code}"
+        super().__init__(f"{call} answered {answer}: {reply.strip() or 'no reason was given'}")
         self.status = status
 
 

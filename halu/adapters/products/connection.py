@@ -1,6 +1,6 @@
 """The HTTP client under every hosted product's SDK. The SDKs' own retries are off, as they repeat writes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,12 +14,18 @@ RATE_LIMIT_BUDGET = 90.0  # for one request; a search as a whole has 120 s
 ATTEMPTS = 3
 
 
+def _refusal_by_status(call: str, response: httpx.Response) -> Refused | None:
+    return Refused(call, response.status_code, response.text) if response.is_error else None
+
+
 class Connection(httpx.Client):
     """Waits out rate limits, and repeats a failed request only if that cannot store anything twice."""
 
     def __init__(self, base_url: str, write_timeout: float) -> None:
         super().__init__(base_url=base_url, follow_redirects=True)
         self.rate_limit_waits = Waits()
+        # For a product that tells of faults in a reply's body. Its verdict goes before the HTTP status.
+        self.refusal_in_body: Callable[[str, bytes], Refused | None] = lambda call, body: None
         self._write_timeout = write_timeout
         self._writing = False
 
@@ -40,10 +46,10 @@ class Connection(httpx.Client):
 
         def once() -> httpx.Response:
             response = httpx.Client.send(self, request, **keywords)
-            if not response.is_error:
+            refusal = self.refusal_in_body(call, response.read()) or _refusal_by_status(call, response)
+            if refusal is None:
                 return response
-            refusal = Refused(call, response.status_code, response.read().decode(errors="replace"))
-            if response.status_code == httpx.codes.TOO_MANY_REQUESTS:  # turned away unread, even a write
+            if refusal.status == httpx.codes.TOO_MANY_REQUESTS:  # turned away unread, even a write
                 raise Transient(refusal, asked=retry_after(response.headers))
             raise refusal
 

@@ -29,7 +29,31 @@ _OPEN_GRAPHS = 2  # each reserves terabytes of address space
 
 
 class Graphiti:
-    """Graphiti's temporal knowledge graph, in this process."""
+    """Graphiti's temporal knowledge graph, in this process.
+
+    Install with `pip install ".[graphiti]"`. The adapter has met the real library, `graphiti-core` 0.31.2 with Kuzu
+    on disk, behind a scripted chat model and real MiniLM embeddings.
+    It needs a model: set `OPENAI_API_KEY`, or `OPENAI_BASE_URL` for another OpenAI-compatible server.
+
+    - `model`: the chat model; `gpt-4.1-mini`. Graphiti's generic client always sends `temperature` and `max_tokens`,
+      so choose one that accepts them.
+    - `embedder`: a model on that server (`text-embedding-3-small`), or `local` for MiniLM, which reads a text's
+      first 256 tokens.
+    - `max_chars`: a session with more text goes in parts, and a longer query is cut; 16000.
+    - `max_tokens`: the longest reply; Graphiti's own 16384. halu warns when a reply is cut off.
+    - `threshold`: the least similarity in a search; 0, so that k decides. Graphiti's own default is 0.6.
+    - `json_schema`: true. Give false for a server that cannot enforce a schema.
+    - `instructions`: for the extractor, which adds them to its own.
+
+    A session is one episode, and only facts (edges) are read. A session's memories are the edges from its episodes.
+    An edge's time is `valid_at`, else the episode's. It is outdated when the conversation has reached its
+    `invalid_at`, or, without one, when it has `expired_at`. Spending is counted in tokens by model.
+
+    The store is Kuzu, which needs no server. Graphiti has deprecated it, so both versions are pinned; Neo4j or
+    FalkorDB needs an adapter of your own. Each user has a database file, which their first `add` creates and
+    `forget` removes. The adapter builds the keyword indexes that Graphiti's Kuzu driver leaves out, and takes `?`
+    and `*` out of queries, since Kuzu reads them as wildcards.
+    """
 
     extra = "graphiti"
     requires = ("graphiti_core", "kuzu")

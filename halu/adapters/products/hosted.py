@@ -1,17 +1,19 @@
 """What the adapters of products behind a URL share: the connection, waiting, spending and the manifest."""
 
 import inspect
+import itertools
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from halu.adapters.contract import Message, Session
-from halu.adapters.products.common import ProductError, Refused, poll
+from halu.adapters.products.common import ProductError, Refused, poll, speaker_of, split_text
 from halu.errors import InputError, suggest
 from halu.records.memory import Memory
 from halu.records.usage import Tokens, Usage
@@ -19,6 +21,9 @@ from halu.redaction import scrub
 from halu.text.stamps import parse_time
 
 WAIT_TIMEOUT = 600.0
+STAND_IN_ONLY = "only against a stand-in"
+_HEADING_BYTES = 64  # the time, role and punctuation that go with a message's text and speaker
+_URL_CHARACTERS = 7000  # proxies commonly refuse a request line over 8 kB
 
 Options = Mapping[str, Any] | None
 
@@ -28,6 +33,7 @@ class Hosted:
     requires: ClassVar[tuple[str, ...]]
     package: ClassVar[str]
     key_variable: ClassVar[str]
+    max_k: int | None = None  # the most that one search can give
 
     def __init__(self, base_url: str, wait_timeout: float, **settings: Any) -> None:
         from halu.adapters.products.connection import Connection  # httpx comes with the extra
@@ -58,7 +64,8 @@ class Hosted:
         return self._tokens + Usage(units=dict(self._requests), wait_seconds=waited)
 
     def describe(self) -> dict[str, Any]:
-        return {"version": self._version(), "base_url": self._base_url, **self._settings}
+        cap = {"max_k": self.max_k} if self.max_k else {}
+        return {"version": self._version(), "base_url": self._base_url, **cap, **self._settings}
 
     def close(self) -> None:
         self._http.close()
@@ -69,22 +76,31 @@ class Hosted:
     def _spent(self, model: str, tokens: Tokens) -> None:
         self._tokens += Usage(tokens={model: tokens})
 
+    def _capped(self, k: int) -> int:
+        return min(k, self.max_k or k)
+
+    def _greet(self) -> None:
+        """A read that needs the key, and that the product never answers with 404."""
+        self.memories(str(uuid.uuid4()))
+
     def _check_access(self) -> None:
-        """Read a user who does not exist, so that a wrong key or address stops the run before it starts."""
-        try:
-            with self._naming_the_key():
-                self.memories(str(uuid.uuid4()))
-        except ProductError:
-            pass  # a product may object to the unknown user; any other fault shows at the first `add`
+        """So that a wrong key or address stops the run before it starts."""
+        # A product may object to an unknown user. Any other fault shows at the first `add`.
+        with suppress(ProductError), self._naming_the_setting():
+            self._greet()
 
     @contextmanager
-    def _naming_the_key(self) -> Iterator[None]:
+    def _naming_the_setting(self) -> Iterator[None]:
         try:
             yield
         except Refused as error:
-            if error.status not in (401, 403):
+            if error.status in (401, 403):
+                advice = f"Access was refused: check {self.key_variable}."
+            elif error.status in (404, 405):
+                advice = f"{self._base_url} does not serve this product's API: check base_url."
+            else:
                 raise
-            raise InputError(scrub(f"Access was refused: check {self.key_variable}. {error}"[:400])) from None
+            raise InputError(scrub(f"{advice} {error}")[:400]) from None
 
     def _await(
         self, what: str, state: Callable[[], tuple[str, object]], done: str, failed: Collection[str]
@@ -130,6 +146,37 @@ def passed_on(
 def spoken(session: Session) -> list[Message]:
     """The messages that have text. Products refuse the others."""
     return [message for message in session.messages if message.content.strip()]
+
+
+def in_parts(session: Session, most_bytes: int) -> Iterator[Session]:
+    """What was said, in order, as sessions within this size in UTF-8. A token is at least a byte."""
+    part: list[Message] = []
+    size = 0
+    for message in spoken(session):
+        heading = _HEADING_BYTES + len(speaker_of(message, session).encode())
+        for text in filter(str.strip, split_bytes(message.content, most_bytes - heading)):
+            needed = heading + len(text.encode())
+            if part and size + needed > most_bytes:
+                yield replace(session, messages=part)
+                part, size = [], 0
+            part.append(replace(message, content=text))
+            size += needed
+    if part:
+        yield replace(session, messages=part)
+
+
+def split_bytes(text: str, most: int) -> list[str]:
+    """As `split_text`, with the limit in bytes of UTF-8."""
+    if (size := len(text.encode())) <= most or len(text) == 1:
+        return [text]
+    parts = split_text(text, max(len(text) * most // size, 1))
+    return [piece for part in parts for piece in split_bytes(part, most)]
+
+
+def cut_for_url(query: str) -> str:
+    """As much of it as a URL can hold, once it is escaped."""
+    sizes = itertools.accumulate(len(quote(character, safe="")) for character in query[:_URL_CHARACTERS])
+    return query[: sum(size <= _URL_CHARACTERS for size in sizes)]
 
 
 def start_of(session: Session) -> datetime | None:

@@ -60,7 +60,7 @@ class ModelEndpoint:
 
         def received(response: "httpx2.Response") -> None:
             response.read()
-            self._count(response)
+            self._received(response)
 
         return openai.DefaultHttpxClient(event_hooks={"request": [self._sending], "response": [received]})
 
@@ -77,7 +77,7 @@ class ModelEndpoint:
 
         async def received(response: "httpx2.Response") -> None:
             await response.aread()
-            self._count(response)
+            self._received(response)
 
         http = openai.DefaultAsyncHttpxClient(event_hooks={"request": [sending], "response": [received]})
         return openai.AsyncOpenAI(base_url=self.base_url, api_key=self.api_key, http_client=http)
@@ -89,13 +89,21 @@ class ModelEndpoint:
                 self.usage += Usage(wait_seconds=time.monotonic() - self._limited_at)
                 self._limited_at = None
 
+    def _received(self, response: "httpx2.Response") -> None:
+        self._count(response)
+        if response.is_success and _broke_off(response):
+            response.status_code = 502  # so that the SDK tries again, and then raises
+
     def _count(self, response: "httpx2.Response") -> None:
         if response.status_code == 429:
             self._limited_at = time.monotonic()
         try:
             body = response.json()
             spent = body["usage"]
-            tokens = Tokens(input=spent["prompt_tokens"], output=spent.get("completion_tokens") or 0)
+            # Some servers count a model's thinking in the total alone.
+            beyond_prompt = (spent.get("total_tokens") or 0) - spent["prompt_tokens"]
+            output = max(spent.get("completion_tokens") or 0, beyond_prompt)
+            tokens = Tokens(input=spent["prompt_tokens"], output=output)
             model = json.loads(response.request.content)["model"]  # the name that prices go by
         except (ValueError, LookupError, TypeError, AttributeError):
             if response.is_success:  # a server that does not count must not pass for a free one
@@ -106,6 +114,14 @@ class ModelEndpoint:
             self.usage += Usage(tokens={model: tokens})
         if any(choice.get("finish_reason") == "length" for choice in body.get("choices") or ()):
             log.warning("%s ran out of output tokens, so the product may have lost memories.", model)
+
+
+def _broke_off(response: "httpx2.Response") -> bool:
+    """A router may give half a completion under status 200, which a product reads as nothing to remember."""
+    try:
+        return any(choice.get("finish_reason") == "error" for choice in response.json()["choices"])
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return False
 
 
 class Embedder:

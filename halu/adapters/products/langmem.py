@@ -25,7 +25,23 @@ _TRACING = ("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING", "L
 
 
 class LangMem:
-    """LangMem's memory manager, in this process."""
+    """LangMem's memory manager, in this process.
+
+    Install with `pip install ".[langmem]"`. The adapter has met the real library, `langmem` 0.0.30 with LangGraph's
+    in-memory store, behind a scripted chat model and real MiniLM embeddings.
+    It needs a model: set `OPENAI_API_KEY`, or `OPENAI_BASE_URL` for another OpenAI-compatible server.
+
+    - `model`: a chat model that can call tools; `gpt-4.1-mini`.
+    - `embedder`: a model on that server (`text-embedding-3-small`), or `local` for MiniLM, which reads a text's
+      first 256 tokens.
+    - `max_chars`: a session with more text goes in parts, and a longer query is cut; 16000.
+    - `query_limit` and `enable_deletes`: LangMem's own settings; 5 and false.
+    - `instructions`: for the extractor, in place of LangMem's.
+
+    The session's date goes in as a first message. A session's memories are the rows written or rewritten, so none is
+    outdated. They have no time, since the store knows only when it was written to. The store is in memory, and
+    nothing outlives the run. Spending is counted in tokens by model.
+    """
 
     extra = "langmem"
     requires = ("langmem", "langchain_openai", "orjson")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,11 +15,21 @@ from halu.adapters.products.common import (
     own_user,
     split_text,
 )
-from halu.adapters.products.hosted import WAIT_TIMEOUT, Hosted, Options, passed_on, spoken, unless_missing
+from halu.adapters.products.hosted import (
+    WAIT_TIMEOUT,
+    Hosted,
+    Options,
+    cut_for_url,
+    passed_on,
+    spoken,
+    unless_missing,
+)
+from halu.errors import InputError
 from halu.records.memory import Memory
 from halu.records.usage import Tokens
 
 _CLOUD = "https://api.letta.com"
+_API = "Letta V1: its cloud, or the retired letta<=0.16.8"
 _PAGE = 100
 _MESSAGE_CHARACTERS = 24_000  # leaves most of a small context window to the agent
 _PERSONA = "persona"
@@ -40,6 +50,8 @@ _REQUEST = "Update your memory from this conversation.\n\n"
 _CUT_SHORT = (
     "error",
     "llm_api_error",
+    "max_steps",
+    "max_tokens_exceeded",
     "insufficient_credits",
     "requires_approval",
     "context_window_overflow_in_system_prompt",
@@ -58,12 +70,39 @@ def _plain_errors() -> Iterator[None]:
 
 
 class Letta(Hosted):
-    """A Letta agent that edits its own memory, hosted or on your own server."""
+    """A Letta agent that edits its own memory, through Letta's V1 API.
+
+    Install with `pip install ".[letta]"`, and set `LETTA_API_KEY`. That API is served by Letta's cloud and by the
+    retired `letta<=0.16.8`, whose makers ask that it not be benchmarked or presented as current Letta. Later
+    releases of `letta` are Letta Code, which does not serve it. The adapter has not met the cloud. It has driven
+    `letta-client` 1.12.1 against a stand-in whose replies are checked against that SDK's types, and which has the
+    two quirks below that were seen on 0.16.8. The manifest has the server's version.
+
+    - `base_url`: `LETTA_BASE_URL`, else `https://api.letta.com`. Elsewhere the key is optional.
+    - `model`: a handle, such as `openai/gpt-4.1`. Give it unless the server has a default.
+    - `embedding`: a handle, such as `openai/text-embedding-3-small`. Without one, Letta looks for the whole query as
+      a substring, so an agent that gets none is deleted and the add fails.
+    - `max_steps`: the steps that the agent may take on one part of a session; 500, where Letta's own default is 50.
+      Letta calls a run that reaches them `completed`; here the add fails.
+    - `agent_options`: further arguments for `agents.create`, such as your own `memory_blocks` or `tools`.
+    - `wait_timeout`: the seconds that one run may take; 600.
+
+    A user is an agent named `halu-USER`, with an empty `human` block, a short persona that tells it to remember, and
+    the two archival tools. It gets each session as a dated transcript, in parts of 24,000 characters, and edits its
+    memory as it sees fit. Sleep-time agents are off, because they write after the run has ended. The agent is never
+    asked a question, since that would change it.
+
+    A search gives each core block but the persona as one item, then the nearest passages. The query goes in the URL,
+    and is cut to 7,000 characters once escaped. A session's memories are the change in the store. They have no time.
+    Blocks are rewritten, and a passage is outdated when `is_deleted`. Spending is counted in tokens by model, and in
+    `search_requests`.
+    """
 
     extra = "letta"
     requires = ("letta_client",)
     package = "letta-client"
     key_variable = "LETTA_API_KEY"
+    untested = "only against a stand-in, never Letta's cloud"
 
     def __init__(
         self,
@@ -72,7 +111,10 @@ class Letta(Hosted):
         model: str | None = None,
         embedding: str | None = None,
         agent_options: Options = None,
+        max_steps: int = 500,
     ) -> None:
+        if type(max_steps) is not int or max_steps < 1:
+            raise InputError(f"max_steps must be a whole number above 0, and is {max_steps!r}.")
         sdk = import_extra("letta_client", self.extra)
         base_url = base_url or os.environ.get("LETTA_BASE_URL") or _CLOUD
         key = key_from_environment(self.key_variable, None if str(base_url).startswith(_CLOUD) else "")
@@ -85,7 +127,8 @@ class Letta(Hosted):
         reserved = ("name", "enable_sleeptime", "block_ids")
         chosen = passed_on("agent_options", agent_options, reserved, self._client.agents.create)
         self._agent_settings = _AGENT | chosen | models
-        self._settings = {"agent": self._agent_settings}
+        self._settings = {"api": _API, "agent": self._agent_settings, "max_steps": max_steps}
+        self._max_steps = max_steps
         self._agents: dict[str, Any] = {}
         self._check_access()
 
@@ -95,12 +138,10 @@ class Letta(Hosted):
             self.wait(user)  # an agent takes one run at a time
             agent = self._agent(user)
             with self._http.writing():
-                if agent is None:
-                    agent = self._agents[user] = self._client.agents.create(
-                        name=_name(user), enable_sleeptime=False, **self._agent_settings
-                    )
                 run = self._client.agents.messages.create_async(
-                    agent.id, messages=[{"role": "user", "content": _REQUEST + part}]
+                    (agent or self._create(user)).id,
+                    messages=[{"role": "user", "content": _REQUEST + part}],
+                    max_steps=self._max_steps,
                 )
             self._unfinished[user].append(run.id)
 
@@ -116,7 +157,7 @@ class Letta(Hosted):
         if (agent := self._agent(user)) is None:
             return []
         core = [Memory(text=block.value, id=block.id) for block in self._blocks(agent)]
-        found = self._client.agents.passages.search(agent.id, query=query, top_k=k).results
+        found = self._client.agents.passages.search(agent.id, query=cut_for_url(query), top_k=k).results
         self._requests["search_requests"] += 1
         return (core + [Memory(text=passage.content, id=passage.id) for passage in found])[:k]
 
@@ -137,6 +178,24 @@ class Letta(Hosted):
             with unless_missing():
                 self._client.agents.delete(agent.id)
 
+    def describe(self) -> dict[str, Any]:
+        served = None
+        with suppress(ProductError), _plain_errors():
+            served = self._client.health().version
+        # Not as the version, or a release of the cloud would stop a run from resuming.
+        return super().describe() | {"server_version": served}
+
+    def _create(self, user: str) -> Any:
+        agent = self._client.agents.create(name=_name(user), enable_sleeptime=False, **self._agent_settings)
+        if not (agent.embedding or agent.embedding_config):
+            self._client.agents.delete(agent.id)
+            raise ProductError(
+                "Letta made an agent with no embedder, whose search would find only exact substrings. "
+                "Give --option embedding=HANDLE, such as openai/text-embedding-3-small"
+            )
+        self._agents[user] = agent
+        return agent
+
     def _agent(self, user: str) -> Any:
         if user not in self._agents:
             for agent in self._client.agents.list(name=_name(user), limit=_PAGE).items:
@@ -151,7 +210,9 @@ class Letta(Hosted):
     def _await_run(self, id: str) -> None:
         def state() -> tuple[str, object]:
             run = self._client.runs.retrieve(id)
-            return "failed" if run.stop_reason in _CUT_SHORT else run.status, run.stop_reason
+            reason = run.stop_reason
+            advice = f" ({self._max_steps}; --option max_steps=N allows more)" * (reason == "max_steps")
+            return "failed" if reason in _CUT_SHORT else run.status, reason and reason + advice
 
         self._await(f"Letta's run {id}", state, done="completed", failed=("failed", "cancelled"))
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from halu.adapters.contract import Session
-from halu.adapters.products.common import import_extra, own_user
+from halu.adapters.products.common import ProductError, import_extra, own_user
 from halu.adapters.products.in_process import (
     EMBEDDER,
     LOCAL,
@@ -29,6 +29,9 @@ from halu.text.stamps import parse_time
 
 # These refuse a temperature, and Mem0's own list of them leaves out its default model.
 _REASONING_MODEL = re.compile(r"(.*/)?(gpt-5(-|$)|o\d)")
+_SAMPLING = re.compile(
+    r"\b(temperature|top_p|max_completion_tokens)\b|unsupported.*max_tokens", re.IGNORECASE
+)
 _FIRST_PAGE = 1000
 # `timestamp=` is refused, and `created_at` does not reach the extractor, which is told today's date.
 _DATING = (
@@ -38,7 +41,34 @@ _DATING = (
 
 
 class Mem0:
-    """Mem0's open-source library, in this process."""
+    """Mem0's open-source library, in this process.
+
+    Install with `pip install ".[mem0]"`. The adapter has met the real library, `mem0ai` 2.2.1 with Qdrant on disk,
+    behind a scripted chat model and real MiniLM embeddings, and has run a whole HaluMem user with `infer=false`.
+    It needs a model: set `OPENAI_API_KEY`, or `OPENAI_BASE_URL` for another OpenAI-compatible server.
+    With `--option infer=false --option embedder=local` it needs neither.
+
+    - `infer`: true. With false, Mem0 stores each message as it is.
+    - `model`: the chat model; `gpt-5-mini`. One that refuses a temperature, `top_p` or `max_tokens` is asked again
+      without all three, and from then on.
+    - `embedder`: a model on that server (`text-embedding-3-small`), or `local` for MiniLM, which reads a text's
+      first 256 tokens.
+    - `max_chars`: a session with more text goes in parts, and a longer query is cut; 16000.
+    - `max_tokens`: the longest reply; Mem0's own 2000. halu warns when a reply is cut off, since Mem0 then stores
+      nothing and raises nothing.
+    - `threshold`: the least similarity in a search; 0, so that k decides. Mem0's own default is 0.1.
+    - `config`: sections of Mem0's own configuration, which replace halu's, such as
+      `{"custom_instructions": "Keep only preferences."}`. With your own `llm` or `embedder`, cost is not measured.
+
+    Mem0 2 only adds: after a move it holds both towns, neither is outdated, and only their dates tell them apart.
+    Its graph variant is gone from this SDK, so `graph_store` is refused. The library takes no session time, so the
+    date goes in as `created_at` and as an instruction to the extractor; whether a real model heeds that was not
+    tested. A session's memories are what `add` returns. Mem0 drops one that it could not embed; here the add fails.
+
+    Search is by embedding alone unless `fastembed` (keywords) or `spacy` (entities) is installed. Each downloads a
+    model, and the manifest records which were there. Spending is counted in tokens by model. After
+    `halu systems clean`, Mem0's log in `RUN/work/N/history.db` still has the texts.
+    """
 
     extra = "mem0"
     requires = ("mem0",)
@@ -54,7 +84,6 @@ class Mem0:
         threshold: float = 0.0,
         config: Mapping[str, Any] | None = None,
     ) -> None:
-        """`config` holds sections of Mem0's own configuration, which replace those made here."""
         check_types(
             infer=(infer, bool),
             model=(model, str),
@@ -90,11 +119,13 @@ class Mem0:
             "history_db_path": str(Path(workdir) / "history.db"),
         }
         self._memory = sdk.Memory.from_config(ours | config)
+        self._embedding_faults: list[Exception] = []
         if self._embedder:
-            self._memory.embedding_model = _ForMem0(self._embedder)
+            self._memory.embedding_model = _ForMem0(self._embedder, self._embedding_faults)
         if "llm" not in config:
             # Its own client counts no tokens, and goes to OpenRouter whenever that key is set.
             self._memory.llm.client = self._endpoint.client()
+            self._memory.llm.generate_response = _learning_from_refusal(self._memory.llm)
         if (infer and not chats) or not embeds:
             self.usage = None  # type: ignore[assignment]  # a part of the cost would pass for all of it
         self._settings = {
@@ -126,7 +157,12 @@ class Mem0:
         metadata = {"source": source} | ({"created_at": when.isoformat()} if when else {"undated": "yes"})
         dating = _DATING.format(when) if when else None
         prompt = "\n\n".join(filter(None, (self._memory.custom_instructions, dating))) or None
+        self._embedding_faults.clear()
         reply = self._memory.add(turns, user_id=user, metadata=metadata, infer=self._infer, prompt=prompt)
+        if self._embedding_faults:
+            raise ProductError(
+                f"Mem0 went on without a text that it could not embed: {self._embedding_faults[0]}"
+            )
         return [
             Memory(text=row["memory"], id=row["id"], time=when, sources=(source,)) for row in reply["results"]
         ]
@@ -173,14 +209,36 @@ class Mem0:
 class _ForMem0:
     """An embedder in the shape that Mem0 calls."""
 
-    def __init__(self, embedder: Embedder) -> None:
-        self._embedder = embedder
+    def __init__(self, embedder: Embedder, faults: list[Exception]) -> None:
+        self._embedder, self._faults = embedder, faults
 
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
-        return self._embedder([text])[0]
+        try:
+            return self._embedder([text])[0]
+        except Exception as error:  # this is Mem0's second try, after a batch, and it only logs a failure
+            self._faults.append(error)
+            raise
 
     def embed_batch(self, texts: Sequence[str], memory_action: str | None = None) -> list[list[float]]:
         return self._embedder(texts)
+
+
+def _learning_from_refusal(llm: Any) -> Callable[..., Any]:
+    """Its `generate_response`, for a reasoning model that no list of names has yet."""
+    import openai
+
+    generate = llm.generate_response
+
+    def generate_response(**request: Any) -> Any:
+        try:
+            return generate(**request)
+        except openai.BadRequestError as error:
+            if llm.config.is_reasoning_model or not _SAMPLING.search(str(error)):
+                raise
+        llm.config.is_reasoning_model = True
+        return generate(**request)
+
+    return generate_response
 
 
 def _import_quietly(workdir: Path) -> Any:

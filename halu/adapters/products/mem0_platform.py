@@ -4,11 +4,13 @@ import itertools
 import os
 from datetime import datetime
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from halu.adapters.contract import Session
 from halu.adapters.products.common import ProductError, import_extra, key_from_environment, own_user
 from halu.adapters.products.hosted import (
+    STAND_IN_ONLY,
     WAIT_TIMEOUT,
     Hosted,
     Options,
@@ -18,22 +20,47 @@ from halu.adapters.products.hosted import (
     start_of,
     time_if_any,
 )
+from halu.errors import InputError
 from halu.records.memory import Memory
 
 _PAGE = 200
-_MOST_RESULTS = 1000
+_LONGEST_SETTLE = 60  # it is part of a search, which has 120 s
 _SESSION_TAG = "halu_session"
 # Any other id would put memories where `forget` does not look.
 _IDS = ("user_id", "agent_id", "app_id", "run_id", "filters")
 
 
 class Mem0Platform(Hosted):
-    """Mem0's hosted platform."""
+    """Mem0's hosted platform.
+
+    Install with `pip install ".[mem0-platform]"`, and set `MEM0_API_KEY`. The adapter has not met the service. It
+    has driven `mem0ai` 2.2.1 against a stand-in whose replies and limits follow Mem0's API description.
+
+    - `base_url`: `https://api.mem0.ai`.
+    - `wait_timeout`: the seconds that one event may take; 600.
+    - `add_options`: further arguments for `add`, such as `custom_instructions`. The project's own settings are
+      never changed.
+    - `search_options`: further arguments for `search`. `threshold` is 0. `{"latest_only": true}` leaves superseded
+      memories out.
+    - `settle`: the least seconds between the end of a write and that user's next search; 0. Mem0 says that the
+      dates in new memories affect ranking "within a few seconds", and nothing tells when they do, so give 5 or so
+      for questions about time. Latency leaves this pause out.
+
+    A search gives at most 1,000 results, whatever k is. A write is finished when its event is `SUCCEEDED`, and the
+    session's memories are the change in the store. The session's start goes in as `timestamp`, which backdates
+    `created_at`, and the question's time as `reference_date`. Speakers are named in the text.
+
+    A memory is outdated when it has `replaced_by`. Search returns such memories, but only the listing is
+    documented to have that field, so results are marked from the listing, by id. The graph variant is not
+    offered. Spending is counted in `add_requests` and `search_requests`.
+    """
 
     extra = "mem0-platform"
     requires = ("mem0",)
     package = "mem0ai"
     key_variable = "MEM0_API_KEY"
+    untested = STAND_IN_ONLY
+    max_k = 1000
 
     def __init__(
         self,
@@ -42,7 +69,10 @@ class Mem0Platform(Hosted):
         wait_timeout: float = WAIT_TIMEOUT,
         add_options: Options = None,
         search_options: Options = None,
+        settle: float = 0,
     ) -> None:
+        if type(settle) not in (int, float) or not 0 <= settle <= _LONGEST_SETTLE:
+            raise InputError(f"settle must be from 0 to {_LONGEST_SETTLE} seconds, and is {settle!r}.")
         # Importing the SDK starts its telemetry and writes a file into the home folder.
         os.environ["MEM0_TELEMETRY"] = "False"
         os.environ["MEM0_DIR"] = str(workdir)
@@ -54,8 +84,13 @@ class Mem0Platform(Hosted):
         self._searching = {"threshold": 0.0} | passed_on(
             "search_options", search_options, (*_IDS, "query", "top_k", "reference_date")
         )
-        super().__init__(base_url, wait_timeout, add_options=self._adding, search_options=self._searching)
-        with self._naming_the_key():
+        super().__init__(
+            base_url, wait_timeout, add_options=self._adding, search_options=self._searching, settle=settle
+        )
+        self._settle = settle
+        self._settled_at: dict[str, float] = {}
+        self._outdated: dict[str, set[str | None]] = {}  # ids by user, from a listing since the last write
+        with self._naming_the_setting():
             self._client = sdk.MemoryClient(api_key=key, host=self._base_url, client=self._http)
 
     def add(self, user: str, session: Session) -> None:
@@ -79,17 +114,25 @@ class Mem0Platform(Hosted):
     def wait(self, user: str) -> None:
         for event in self._unfinished.pop(user, ()):
             self._await_event(event)
+        self._outdated.pop(user, None)
+        self._settled_at[user] = monotonic() + self._settle
 
     def search(self, user: str, query: str, k: int, time: datetime | None = None) -> list[Memory]:
+        if (early := self._settled_at.pop(user, 0) - monotonic()) > 0:
+            self._http.rate_limit_waits.pause(early)
         reply = self._client.search(
             query,
             filters={"user_id": user},
-            top_k=min(k, _MOST_RESULTS),
+            top_k=self._capped(k),
             reference_date=int(time.timestamp()) if time else None,
             **self._searching,
         )
         self._requests["search_requests"] += 1
-        return [_memory(row) for row in reply["results"]]
+        found = [_memory(row) for row in reply["results"]]
+        if found and user not in self._outdated:  # a run has mostly listed the store by now
+            self.memories(user)
+        outdated = self._outdated.get(user, ())
+        return [row.model_copy(update={"outdated": True}) if row.id in outdated else row for row in found]
 
     def memories(self, user: str) -> list[Memory]:
         rows: dict[str, Any] = {}
@@ -98,7 +141,9 @@ class Mem0Platform(Hosted):
             rows |= {row["id"]: row for row in reply["results"]}
             if not reply.get("next") or not reply["results"]:
                 break
-        return [_memory(row) for row in rows.values()]
+        store = [_memory(row) for row in rows.values()]
+        self._outdated[user] = {row.id for row in store if row.outdated}
+        return store
 
     def forget(self, user: str) -> None:
         if not self._client.get_all(filters={"user_id": own_user(user)}, page=1, page_size=1)["results"]:

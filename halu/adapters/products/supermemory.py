@@ -2,17 +2,18 @@
 
 import itertools
 import os
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from halu.adapters.contract import Session
 from halu.adapters.products.common import dated_dialogue, import_extra, key_from_environment, own_user
 from halu.adapters.products.hosted import (
+    STAND_IN_ONLY,
     WAIT_TIMEOUT,
     Hosted,
     Options,
+    in_parts,
     passed_on,
-    spoken,
     start_of,
     time_if_any,
     unless_missing,
@@ -20,15 +21,36 @@ from halu.adapters.products.hosted import (
 from halu.records.memory import Memory
 
 _PAGE = 100
+_DOCUMENT_BYTES = 1_000_000
 
 
 class Supermemory(Hosted):
-    """Supermemory's hosted memory service."""
+    """Supermemory's hosted memory service.
+
+    Install with `pip install ".[supermemory]"`, and set `SUPERMEMORY_API_KEY`. The adapter has not met the
+    service. It has driven `supermemory` 5.0.1 against a stand-in whose replies are checked against that SDK's
+    types, and whose limits come from Supermemory's docs and its v3 and v4 schemas.
+
+    - `base_url`: `SUPERMEMORY_BASE_URL`, else `https://api.supermemory.ai`.
+    - `wait_timeout`: the seconds that one document may take; 600.
+    - `add_options`: further arguments for `add`. `dreaming` is `instant`, which Supermemory bills as one more
+      operation a document; its own default can take minutes a session.
+    - `search_options`: further arguments for `search`. `threshold` is 0, and `search_mode` is `memories`;
+      `hybrid` also finds chunks of the text.
+
+    A search gives at most 100 results, whatever k is. A user is a namespace, and a session is one dated
+    document, or several if it is over 1 MB. A write is finished when `status` and `dreaming_status` are both
+    `done`, and the session's memories are then the document's. A memory is outdated when it is not `is_latest`,
+    or `is_forgotten`. Its time is `temporalContext.documentDate`, which the SDK's types do not describe.
+    Spending is counted in `add_requests` and `search_requests`.
+    """
 
     extra = "supermemory"
     requires = ("supermemory",)
     package = "supermemory"
     key_variable = "SUPERMEMORY_API_KEY"
+    untested = STAND_IN_ONLY
+    max_k = 100
 
     def __init__(
         self,
@@ -53,24 +75,25 @@ class Supermemory(Hosted):
             "search_options", search_options, ("namespace", "query", "limit"), self._client.search
         )
         self._settings = {"add_options": self._adding, "search_options": self._searching}
+        self._written: set[str] = set()
         self._check_access()
 
     def add(self, user: str, session: Session) -> None:
-        if not spoken(session):
-            return
-        dated = {"date": time.isoformat()} if (time := start_of(session)) else {}
-        with self._http.writing():
-            document = self._client.add(user, content=dated_dialogue(session), **dated, **self._adding)
-        self._requests["add_requests"] += 1
-        self._unfinished[user].append(document.id)
+        for part in in_parts(session, _DOCUMENT_BYTES):
+            dated = {"date": time.isoformat()} if (time := start_of(part)) else {}
+            with self._http.writing():
+                document = self._client.add(user, content=dated_dialogue(part), **dated, **self._adding)
+            self._requests["add_requests"] += 1
+            self._unfinished[user].append(document.id)
+            self._written.add(user)
 
     def wait(self, user: str) -> list[Memory]:
         return [_memory(row) for id in self._unfinished.pop(user, ()) for row in self._formed(user, id)]
 
     def search(self, user: str, query: str, k: int) -> list[Memory]:
         self._requests["search_requests"] += 1
-        with unless_missing():
-            reply = self._client.search(user, query=query, limit=k, **self._searching)
+        with self._unless_new(user):
+            reply = self._client.search(user, query=query, limit=self._capped(k), **self._searching)
             return [_memory(row) for row in reply.results]
         return []
 
@@ -87,10 +110,18 @@ class Supermemory(Hosted):
     def forget(self, user: str) -> None:
         with unless_missing():
             self._client.namespaces.delete(own_user(user))
+        self._written.discard(user)
+
+    def _greet(self) -> None:
+        self._client.namespaces.list(limit=1)
+
+    def _unless_new(self, user: str) -> AbstractContextManager[None]:
+        """A 404 means an empty store only until something has been written to it."""
+        return nullcontext() if user in self._written else unless_missing()
 
     def _page(self, user: str, page: int) -> Any:
         """None for a namespace that does not exist. A later page that is missing is an error."""
-        with unless_missing() if page == 1 else nullcontext():
+        with self._unless_new(user) if page == 1 else nullcontext():
             return self._client.list(user, "memories", page=page, limit=_PAGE, include={"forgotten": True})
         return None
 

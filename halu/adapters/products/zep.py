@@ -14,6 +14,7 @@ from halu.adapters.products.common import (
     split_text,
 )
 from halu.adapters.products.hosted import (
+    STAND_IN_ONLY,
     WAIT_TIMEOUT,
     Hosted,
     Options,
@@ -33,12 +34,32 @@ _ROLES = ("system", "assistant", "user", "function", "tool")
 
 
 class Zep(Hosted):
-    """Zep Cloud's temporal knowledge graph."""
+    """Zep Cloud's temporal knowledge graph.
+
+    Install with `pip install ".[zep]"`, and set `ZEP_API_KEY`. The adapter has not met the service. It has driven
+    `zep-cloud` 4.0.1 against a stand-in whose replies are checked against that SDK's types. Page sizes are from
+    Zep's reference for API v4. The limits on messages and queries are from its integration code, and are
+    unconfirmed for v4.
+
+    - `base_url`: `https://api.getzep.com/api/v4`.
+    - `wait_timeout`: the seconds that one task may take; 600.
+    - `add_options`: further arguments for `thread.add_messages`.
+    - `search_options`: further arguments for `graph.search_edges`, such as `{"reranker": "cross_encoder"}`.
+
+    A session is a thread, sent 30 messages at a time, and a message over 4,096 characters is split. A write is
+    finished when every task is `succeeded`; `partial` is a failure. A query is cut to 400 characters. Results come
+    50 to a page, from a ranked set whose size Zep does not state, so a k above 50 may get fewer than the graph has.
+
+    Only facts (edges) are read: entity summaries, observations and the context block are not. A session's memories
+    are the edges from its episodes. An edge's time is `valid_at`, and it is outdated when it has `expired_at`, or
+    an `invalid_at` that the conversation has reached. Spending is counted in `messages` and `search_requests`.
+    """
 
     extra = "zep"
     requires = ("zep_cloud",)
     package = "zep-cloud"
     key_variable = "ZEP_API_KEY"
+    untested = STAND_IN_ONLY
 
     def __init__(
         self,
@@ -134,6 +155,9 @@ class Zep(Hosted):
         with unless_missing():
             if task := self._client.user.delete(account.uuid_).task:
                 self._await_task(task.uuid_)
+
+    def _greet(self) -> None:
+        self._client.user.list(page_size=1)
 
     def _account(self, user: str) -> Any:
         """Zep's own record of the user, which holds the ids that its calls take. None if there is none."""
