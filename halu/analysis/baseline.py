@@ -21,7 +21,7 @@ _PRIVATE_SETTINGS = ("options", "system_description")  # may quote prompts or ho
 # What a file may lack: those, and keys that came after it was written.
 _ABSENT_SETTINGS: dict[str, Any] = {
     **{key: {} for key in _PRIVATE_SETTINGS},
-    **dict.fromkeys(("benchmark", "errata_sha256", "shard")),
+    **dict.fromkeys(("benchmark", "errata_sha256", "shard", "max_k")),
     "notes": [],
     "sweep": [],
     "repeats": 1,

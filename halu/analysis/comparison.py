@@ -7,6 +7,7 @@ from halu.analysis.changes import Changes, changes_between
 from halu.analysis.definitions import HEADLINES
 from halu.analysis.pairing import other_data, other_setup, overlap_note, pair
 from halu.analysis.run_data import RunData
+from halu.analysis.run_summary import cap_note
 from halu.analysis.side_effects import doubts_about_gains
 from halu.analysis.statistics import holm
 from halu.analysis.summary import Report
@@ -56,6 +57,7 @@ def compare_runs(
         for name, run in runs.items()
         if run.incomplete_because
     ]
+    warnings += [f"{name}: {note}" for name, run in runs.items() if (note := cap_note(run.settings))]
     found, changes = [], []
     for name, run in others:
         if reason := other_data(baseline, run):

@@ -6,6 +6,7 @@ from typing_extensions import TypedDict  # pydantic refuses typing's own before 
 
 from halu.analysis.tables import Tables
 from halu.judges.measured import measured
+from halu.records.events import PROBE_K
 from halu.records.manifest import JudgeInfo, Manifest
 
 
@@ -28,6 +29,7 @@ class RunSummary(TypedDict):
     reader: str
     reader_description: dict[str, Any]
     k: int | None
+    max_k: int | None  # the most results that the system can give, if it says so
     context_chars: int | None
     stages: list[str]
     sweep: list[str]
@@ -44,7 +46,8 @@ class RunSummary(TypedDict):
 def summary_of(tables: Tables, repeats: int) -> RunSummary:
     manifest, setup, judge = tables.manifest, tables.manifest.setup, tables.judge
     recorded = max(tables.totals.finished.values(), default=None)
-    return {
+    max_k = manifest.system.description.get("max_k")
+    summary: RunSummary = {
         "dataset": manifest.data.name,
         "dataset_sha256": manifest.data.sha256,
         "benchmark": manifest.data.benchmark,
@@ -61,6 +64,7 @@ def summary_of(tables: Tables, repeats: int) -> RunSummary:
         "reader": setup.reader,
         "reader_description": setup.reader_description,
         "k": setup.k,
+        "max_k": max_k if type(max_k) is int and max_k > 0 else None,
         "context_chars": setup.context_chars,
         "stages": list(setup.stages),
         "sweep": list(setup.sweep),
@@ -73,6 +77,22 @@ def summary_of(tables: Tables, repeats: int) -> RunSummary:
         "versions": manifest.versions,
         "repeats": repeats,
     }
+    summary["notes"] += filter(None, [cap_note(summary)])
+    return summary
+
+
+def cap_note(run: RunSummary) -> str | None:
+    """Only if some search of the run asked for more than the system can give."""
+    asked = [PROBE_K] if "update" in run["stages"] else []
+    if {"retrieval", "qa"} & set(run["stages"]):
+        swept = (setting.partition("=") for setting in run["sweep"])
+        asked += [run["k"] or 0, *(int(value) for name, _, value in swept if name == "k")]
+    most, cap = max(asked, default=0), run["max_k"]
+    if cap is None or most <= cap:
+        return None
+    return (
+        f"{run['system']} caps k at {cap:,}: this run asked for {most:,}, and no search could give so many."
+    )
 
 
 def _agreement(judge: JudgeInfo) -> dict[str, dict[str, float]]:
