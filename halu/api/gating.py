@@ -13,6 +13,7 @@ from halu.analysis.definitions import HEADLINES
 from halu.analysis.gate import GateResult, RuleKind, WayOn, check_limit, parse_rule, resolve
 from halu.analysis.margins import Plan, Plans
 from halu.analysis.run_data import RunData
+from halu.analysis.run_summary import cap_note
 from halu.analysis.summary import Report, summarise
 from halu.api.results import Reviews, Run, RunLike, load
 from halu.config import ConfigLike, load_config
@@ -204,8 +205,7 @@ def _baseline(source: RunLike, run: Run) -> RunData:
 
 
 def _notes_on(report: Report, *, against_a_file: bool) -> Iterator[str]:
-    if shard := report.settings.get("shard"):
-        yield shard
+    yield from filter(None, (report.settings.get("shard"), cap_note(report.settings)))
     if report.reviews:
         yield f"Reviewed labels changed {report.reviews.changed:,} of the run's verdicts."
         if against_a_file:

@@ -25,6 +25,8 @@ def show_report(run: "Run", format: str, out: Path | None = None) -> None:
     if format == "json":
         show_json(run.report, out)
     elif format == "csv":
+        for note in run.report.settings["notes"]:  # a sheet has no place for them
+            say(note)
         columns = ("value", "low", "high", "n", "unscored", "unit", "better", "reason")
         corrected = ("value", "low", "high", "reviewed") if run.reviews else ()
         rows = (
