@@ -1,9 +1,10 @@
-"""When a request is sent again, and after how long. What is worth sending again is the caller's to say."""
+"""How long a reply is waited for, and when a request is sent again. What is worth that is the caller's to say."""
 
 import math
 import re
 import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -17,6 +18,13 @@ Result = TypeVar("Result")
 
 # Seven pauses, and so eight attempts, outlast a limit that is counted by the minute.
 BACKOFF = tenacity.wait_exponential(multiplier=0.5) + tenacity.wait_random(0, 0.25)
+
+_SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hour": 3600}
+_AMOUNT = r"(\d+(?:\.\d+)?) ?(ms|milli|sec|min|hour|[smh](?![a-z]))[a-z]*"
+_WAIT = re.compile(
+    rf"(?:\b(?:retry|again|resets?|available) (?:in|after)|\bwait(?: for)?|\bretry[_ -]?(?:delay|after))\W+"
+    rf"(?:about )?((?:{_AMOUNT},? ?(?:and )?)+)"
+)
 
 
 @dataclass(eq=False)
@@ -64,10 +72,40 @@ def with_retries(attempt: Callable[[], Result], waits: Waits, budget: float = ma
         raise last.failure from None
 
 
+def within(seconds: float, receive: Callable[[threading.Event], Result]) -> Result:
+    """Raises `TimeoutError` unless all of `receive` is done in time: a socket's time-out starts anew with every byte.
+
+    The event tells `receive` that it is late, and should hang up.
+    """
+    reply: Future[Result] = Future()
+    late = threading.Event()
+
+    def work() -> None:
+        try:
+            reply.set_result(receive(late))
+        except Exception as error:
+            reply.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    try:
+        return reply.result(seconds)
+    finally:
+        late.set()
+
+
 def _transient_in(state: tenacity.RetryCallState) -> Transient:
     error = state.outcome.exception() if state.outcome else None
     assert isinstance(error, Transient)
     return error
+
+
+def wait_in(text: str) -> float | None:
+    """The seconds that an error's text asks us to wait, as in "Please retry in 45s" or "try again in 1m20s"."""
+    waits = [
+        sum(float(amount) * _SECONDS_IN[unit] for amount, unit in re.findall(_AMOUNT, asked[1]))
+        for asked in _WAIT.finditer(text.lower())
+    ]
+    return max(waits, default=None)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

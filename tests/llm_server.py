@@ -9,6 +9,7 @@ reply made from the request's schema. A step is a `Response`, or a function from
 
 import json
 import re
+import socketserver
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -25,6 +26,7 @@ class Seen:
     body: dict
     headers: dict
     time: float
+    query: str = ""
 
     @property
     def text(self):
@@ -170,9 +172,10 @@ class _Http(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path == "/v1/chat/completions":
+        path, _, query = self.path.partition("?")
+        if path == "/v1/chat/completions":
             headers = {name.lower(): value for name, value in self.headers.items()}
-            response = self.server.answer(Seen(body, headers, time.monotonic()))
+            response = self.server.answer(Seen(body, headers, time.monotonic(), query))
         else:
             response = Response("Not Found", 404)
         if response.body is None:
@@ -188,6 +191,29 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+@contextmanager
+def dripping(opening, drop, hung_up):
+    """A server that sends `opening`, and then `drop` again and again until the client or the test ends it."""
+    done = threading.Event()
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            try:
+                self.request.sendall(opening)
+                while not done.wait(0.01):
+                    self.request.sendall(drop)
+            except OSError:
+                hung_up.set()
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}/v1"
+        finally:
+            done.set()
+            server.shutdown()
 
 
 @contextmanager

@@ -1,11 +1,9 @@
-import socketserver
 import threading
 import time
-from contextlib import contextmanager
 from email.utils import formatdate
 
 import pytest
-from llm_server import LlmServer, Response, from_schema, gives, says, serving, status
+from llm_server import LlmServer, Response, dripping, from_schema, gives, says, serving, status
 from pydantic import BaseModel
 
 from halu.errors import IncompleteError, InputError, UnavailableError
@@ -118,29 +116,6 @@ def test_a_silent_server_times_out(server, monkeypatch):
     server.then = lambda seen: server.closing.wait() and Response(None)
     with pytest.raises(LlmError, match="HALU_LLM_TIMEOUT"):
         LlmClient("m").text(HELLO)
-
-
-@contextmanager
-def dripping(opening, drop, hung_up):
-    """A server that sends `opening`, and then `drop` again and again until the client or the test ends it."""
-    done = threading.Event()
-
-    class Handler(socketserver.BaseRequestHandler):
-        def handle(self):
-            try:
-                self.request.sendall(opening)
-                while not done.wait(0.01):
-                    self.request.sendall(drop)
-            except OSError:
-                hung_up.set()
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_address[1]}/v1"
-        finally:
-            done.set()
-            server.shutdown()
 
 
 @pytest.mark.parametrize(

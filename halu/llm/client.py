@@ -8,13 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from pydantic import ValidationError
-
 from halu.llm.endpoint import Endpoint, EndpointCall
 from halu.llm.errors import Fault, LlmError
 from halu.llm.images import text_only
 from halu.llm.reply import Completion
 from halu.llm.structured import MODES, Model, ask_for
+from halu.llm.truncation import TruncationGuard
+from halu.llm.usage import reported_tokens
 from halu.records.usage import Tokens, Usage
 from halu.retries import Waits
 from halu.text.tokens import rough_tokens
@@ -56,6 +56,7 @@ class LlmClient:
         self._endpoint = Endpoint(base_url, api_key, requests_per_minute)
         self._lock = threading.Lock()
         self._total = _MeteredCall()
+        self._truncation = TruncationGuard(model)
         self._lacks: set[Fault] = set()
         self._modes: tuple[str, ...] = MODES
         self._searches_left = _SEARCHES  # zero as soon as a mode has worked
@@ -127,8 +128,17 @@ class LlmClient:
             self._searches_left = 0
 
     def _send(self, request: dict[str, Any], call: _MeteredCall) -> str:
-        body = self._post(request, call)
-        call.tokens.update(_tokens(request, body).model_dump())
+        def paid_for(messages: list[ChatMessage]) -> Any:
+            sent = request | {"messages": messages}
+            body = self._post(sent, call)
+            call.tokens.update((reported_tokens(body) or _guessed_tokens(sent, body)).model_dump())
+            return body
+
+        self._truncation.before(request["messages"])
+        body = paid_for(request["messages"])
+        seconds = call.seconds
+        self._truncation.after(request["messages"], body, paid_for)
+        call.seconds = seconds
         return self._endpoint.without_key(Completion.parse(body).whole_text())
 
     def _post(self, request: dict[str, Any], call: EndpointCall) -> Any:
@@ -153,7 +163,9 @@ class LlmClient:
                 with self._lock:
                     if error.fault is Fault.NO_IMAGES and error.fault not in self._lacks:
                         logging.getLogger("halu").warning(
-                            "%s takes no images, so it gets the text alone.", self.model
+                            "%s takes no images, or not so many, so it gets the text alone (%s).",
+                            self.model,
+                            error,
                         )
                     self._lacks = self._lacks | {error.fault}
 
@@ -169,16 +181,8 @@ def _without_system_role(messages: list[ChatMessage]) -> list[ChatMessage]:
     return [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
 
 
-def _tokens(request: dict[str, Any], body: Any) -> Tokens:
-    """The server's count. Where it gives none, a rough one, so that a budget still holds."""
-    try:
-        usage = body["usage"]
-        if usage.get("prompt_tokens"):
-            return Tokens(input=usage["prompt_tokens"], output=usage.get("completion_tokens") or 0)
-        if usage.get("total_tokens"):
-            return Tokens(unsplit=usage["total_tokens"])
-    except (LookupError, TypeError, AttributeError, ValidationError):
-        pass
+def _guessed_tokens(request: dict[str, Any], body: Any) -> Tokens:
+    """For a server that gives no count, so that a budget still holds."""
     request = request | {"messages": text_only(request["messages"])}
     sent, received = (rough_tokens(json.dumps(value, ensure_ascii=False)) for value in (request, body))
     return Tokens(input=sent, output=received)

@@ -3,26 +3,27 @@
 import json
 import math
 import os
+import re
 import threading
 import time
 from collections import Counter
 from collections.abc import Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from halu.errors import InputError, UnavailableError
-from halu.llm.errors import Fault, LlmError, error_of, excerpt
+from halu.llm.errors import Fault, LlmError, error_of, excerpt, failure_in
 from halu.redaction import keep_secret, scrub, without_key
-from halu.retries import Transient, Waits, retry_after, with_retries
+from halu.retries import Transient, Waits, retry_after, with_retries, within
 
 _LONGEST_WAIT = 120
 _CONNECT_SECONDS = 4
 _ATTEMPTS = {Fault.UNREACHABLE: 2, Fault.TIMED_OUT: 2, Fault.OUTAGE: 5, Fault.RATE_LIMITED: 8}
 _OUTAGES_IN_A_ROW = 3  # calls that used up their attempts
 _REJECTIONS_BEFORE_ANY_ANSWER = 30
+_SECRET_PARAMETER = re.compile("key|token|secret|password|auth|sig|code", re.IGNORECASE)
 
 
 @dataclass
@@ -51,11 +52,20 @@ class Endpoint:
         keep_secret(api_key)
         base_url = base_url or "https://api.openai.com/v1"
         self.address = _address(base_url)
-        keep_secret(unquote(urlsplit(base_url).password or ""))
+        parts = urlsplit(base_url)
+        keep_secret(unquote(parts.password or ""))
+        query = dict(parse_qsl(parts.query, keep_blank_values=True))
+        for name, value in query.items():
+            if _SECRET_PARAMETER.search(name):
+                keep_secret(value)
         self._key = api_key
         self._timeout = _timeout()
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")  # as Azure's portal shows it
         client = openai.OpenAI(
-            base_url=base_url,
+            base_url=f"{parts.scheme}://{parts.netloc}{path}",
+            default_query=query,  # left in the URL, it would come before the rest of the path
+            # Azure's deployments, which need that parameter, look for the key in a header of their own.
+            default_headers={"api-key": api_key} if api_key and "api-version" in query else None,
             api_key=api_key or "none",
             max_retries=0,  # the SDK's retries would ignore our pacing, and retry an empty account
             timeout=openai.Timeout(self._timeout, connect=_CONNECT_SECONDS),
@@ -113,38 +123,19 @@ class Endpoint:
                     return
 
     def _exchange(self, request: dict[str, Any]) -> Any:
-        text, headers = self._receive_in_time(request)
         try:
-            body = json.loads(text)
-        except (ValueError, RecursionError):
-            return text
-        # Gateways send the status line before they know how the request went.
-        if isinstance(body, dict) and (problem := body.get("error")) and not body.get("choices"):
-            code = problem.get("code") if isinstance(problem, dict) else None
-            status = code if isinstance(code, int) and code >= 400 else 400
-            raise error_of(status, body, retry_after(headers))
-        return body
-
-    def _receive_in_time(self, request: dict[str, Any]) -> tuple[str, Mapping[str, str]]:
-        """The SDK's time-out starts anew with every byte, so the wait for the whole reply is timed here."""
-        reply: Future[tuple[str, Mapping[str, str]]] = Future()
-        late = threading.Event()
-
-        def receive() -> None:
-            try:
-                reply.set_result(self._receive(request, late))
-            except Exception as error:
-                reply.set_exception(error)
-
-        threading.Thread(target=receive, daemon=True).start()
-        try:
-            return reply.result(self._timeout)
+            text, headers = within(self._timeout, lambda late: self._receive(request, late))
         except TimeoutError:
             raise LlmError(
                 Fault.TIMED_OUT, f"no whole reply in {self._timeout:g} s (HALU_LLM_TIMEOUT)"
             ) from None
-        finally:
-            late.set()
+        try:
+            body = json.loads(text)
+        except (ValueError, RecursionError):
+            return text
+        if failure := failure_in(body, retry_after(headers)):
+            raise failure
+        return body
 
     def _receive(self, request: dict[str, Any], late: threading.Event) -> tuple[str, Mapping[str, str]]:
         """Hangs up once it is late, so that the server can stop writing."""

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from halu.errors import IncompleteError
 from halu.records.usage import Usage
 from halu.redaction import scrub
+from halu.retries import wait_in
 
 
 class Fault(Enum):
@@ -43,22 +44,35 @@ class LlmError(IncompleteError):
 
 _WORDING = {
     Fault.NO_CREDIT: r"insufficient[_ ](quota|balance|credit|funds)|billing_|credit balance|out of credit"
-    r"|^(?!.*resource_exhausted).*exceeded your current quota",
+    r"|(spend(ing)?|credit|cost|budget) (limit|cap)|(not enough|no|all available) credits"
+    r"|budget.{0,20}(exceeded|exhausted|reached)|exceeded.{0,20}budget"
+    # The same words also stand for a limit that passes within a minute.
+    r"|^(?!.*(resource_exhausted|rate.?limit|per.?(min|sec)|(retry|again) (in|after) \d))"
+    r".*(exceeded your current quota|\b(key|usage|monthly)('s)? (limit|quota))",
     Fault.BAD_KEY: r"(invalid|incorrect)[_ ]api[_ ]key|api[_ ]key[_ ](is )?(not valid|invalid)",
     Fault.TOO_LONG: r"context[_ ](length|size|window)"
     r"|(prompt|input|request|messages?) (is |are )?too (long|large)"
-    r"|maximum (prompt|model) length|too many (input )?tokens|string_above_max_length",
+    r"|maximum (prompt|model) length|too many (input )?tokens|string_above_max_length"
+    r"|(token count|(input|prompt) (length|tokens)|number of (input |prompt )?tokens).{0,60}"
+    r"(exceed|(longer|greater|more) than|too (long|large))"
+    r"|exceed.{0,40}(max\w* (\w+ ){0,3}(tokens|sequence length|input length)|(input |model's )token limit)"
+    r"|reduce the length of|max_(model|seq)_len|`inputs`.{0,40}must (be <=|have less than)",
     Fault.REFUSED: r"content[_ ](filter|policy|management)|moderation|invalid_prompt",
     Fault.NO_TEMPERATURE: r"\btemperature\b",
     Fault.NO_SYSTEM_ROLE: r"\bsystem\W+(role|message|prompt|instruction)|\brole\b.{0,40}\bsystem\b"
     r"|developer instruction",
     Fault.NO_IMAGES: r"image(_url|s| inputs?)? (is|are) (not|only) supported|not a multimodal"
-    r"|(not|n't|that) support (image|vision|multi-?modal)|unknown variant .image_url",
+    r"|(not|n't|that) support (image|vision|multi-?modal)|unknown variant .image_url"
+    r"|(at most|up to|more than|only|maximum of|limit of) (\d+|one|a single) image|too many image"
+    r"|(number of images|image count|images per).{0,60}(exceed|limit|max)"
+    r"|(exceed|max).{0,40}(number of images|image count|images per)",
     Fault.NO_SUCH_FORMAT: r"response[_ ]format|schema|json[_ ](mode|object)|structured output|grammar"
     r"|\btools?\b|tool_choice|function[_ ]call",
     Fault.NOT_FOUND: r"model_not_found|(unknown|invalid|no such) model|not a valid model"
     r"|\bmodel\b.{0,100}(not found|not exist)",
 }
+_FINISHED = ("stop", "tool_calls", "function_call")
+_BROKEN_OFF = ("error", "abort", "aborted", "cancelled", "network_error", "insufficient_system_resource")
 
 
 def error_of(status: int, body: object, retry_after: float | None) -> LlmError:
@@ -72,10 +86,35 @@ def error_of(status: int, body: object, retry_after: float | None) -> LlmError:
     words = " ".join(
         [*(str(fields.get(name) or "") for name in ("code", "type", "param", "status")), message]
     )
+    if retry_after is None:  # Google gives it in the message, and again in `details`
+        retry_after = wait_in(str(fields)[:10_000])
     fault = _fault(status, " ".join(words[:2000].lower().split()))
     # Servers repeat a bad key, whole or in part, so what they say about one is left out.
     said = "" if fault is Fault.BAD_KEY else excerpt(message)
     return LlmError(fault, f"HTTP {status}: {said}" if said else f"HTTP {status}", retry_after)
+
+
+def failure_in(body: object, retry_after: float | None) -> LlmError | None:
+    """The error in a reply with status 200: gateways send the status before they know how the request went."""
+    if not isinstance(body, dict):
+        return None
+    problem, choices = body.get("error"), body.get("choices")
+    if not choices:
+        return error_of(_status_in(problem) or 400, body, retry_after) if problem else None
+    choice = choices[0] if isinstance(choices, list) and isinstance(choices[0], dict) else {}
+    reason = str(choice.get("finish_reason")).lower()
+    problem = choice.get("error") or (None if reason in _FINISHED else problem)
+    if not problem and reason not in _BROKEN_OFF:
+        return None
+    said = error_of(_status_in(problem) or 502, problem or f"finish_reason is {reason}", retry_after)
+    # The request was taken, so its form is not at fault.
+    telling = said.fault in (Fault.NO_CREDIT, Fault.RATE_LIMITED, Fault.TOO_LONG, Fault.REFUSED)
+    return LlmError(said.fault if telling else Fault.OUTAGE, f"the reply broke off: {said}", said.retry_after)
+
+
+def _status_in(problem: object) -> int | None:
+    code = problem.get("code") if isinstance(problem, dict) else None
+    return code if isinstance(code, int) and code >= 400 else None
 
 
 def _fault(status: int, words: str) -> Fault:
@@ -85,7 +124,8 @@ def _fault(status: int, words: str) -> Fault:
     if fault := {401: Fault.BAD_KEY, 402: Fault.NO_CREDIT, 413: Fault.TOO_LONG}.get(status):
         return fault
     if status == 403:
-        return worded_as(Fault.NO_CREDIT, Fault.REFUSED, Fault.NOT_FOUND) or Fault.BAD_KEY
+        otherwise = Fault.RATE_LIMITED if re.search("rate.?limit", words) else Fault.BAD_KEY
+        return worded_as(Fault.NO_CREDIT, Fault.REFUSED, Fault.NOT_FOUND) or otherwise
     if status in (404, 405) or status < 400:
         return worded_as(Fault.NOT_FOUND, Fault.NO_IMAGES, Fault.NO_SUCH_FORMAT) or Fault.NOT_FOUND
     if status == 429:

@@ -37,7 +37,7 @@ class Completion:
             raise LlmError(
                 Fault.REFUSED, f"the model refused: {excerpt(str(self.refusal or 'content filter'))}"
             )
-        if self.finish_reason == "length":
+        if self.finish_reason in ("length", "model_length", "max_tokens"):
             raise LlmError(Fault.CUT_OFF, "the reply was cut off at the model's length limit")
         if not self.text:
             raise LlmError(Fault.UNUSABLE, "the reply is empty")
