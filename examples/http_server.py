@@ -19,6 +19,7 @@ class Service:
     """A method for each path. It takes the request's JSON, and returns the reply's."""
 
     hooks = ("memories", "forget")  # the optional ones: add "answer", "wait" or "usage" when you have them
+    page_size = 1000
 
     def __init__(self):
         self.stores = {}
@@ -44,7 +45,11 @@ class Service:
         return {"memories": best[: request["k"]]}
 
     def memories(self, request):
-        return {"memories": self.stores.get(request["user"], [])}
+        """Paging is optional: one reply with the whole store and no `next_cursor` will do."""
+        store = self.stores.get(request["user"], [])
+        start = int(request.get("cursor") or 0)
+        end = start + self.page_size
+        return {"memories": store[start:end], "next_cursor": str(end) if end < len(store) else None}
 
     def forget(self, request):
         self.stores.pop(request["user"], None)

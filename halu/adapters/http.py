@@ -1,34 +1,51 @@
 """A memory system in any language, behind the JSON protocol of docs/http.md."""
 
 import json
+import threading
 import urllib.request
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from http.client import HTTPException
-from typing import Any
+from itertools import takewhile
+from typing import Any, NamedTuple
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
 from halu.adapters.contract import ContractError, Question, Session, as_usage
+from halu.adapters.http_replies import CURSOR, failure_in, sign_of_more
 from halu.adapters.products.common import ProductError, key_from_environment, own_user
 from halu.errors import InputError, suggest
 from halu.records.memory import Memory
 from halu.records.usage import Usage
-from halu.retries import Transient, Waits, retry_after, with_retries
+from halu.retries import Transient, Waits, retry_after, with_retries, within
 
 PROTOCOL = 1
 TOKEN_VARIABLE = "HALU_HTTP_TOKEN"
 SERVED_HOOKS = ("memories", "answer", "wait", "usage", "forget")  # the optional ones
 
-_INFO_SECONDS = 30  # all other calls are under the host's time-outs
+_INFO_SECONDS = 30  # the host times the whole of every hook, but allows a constructor half an hour
+_MOST_IDLE_PAGES = 100  # in a row with no new row: a filter may empty a few
 _ATTEMPTS = 8
 _LONGEST_WAIT = 60.0
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
+class _Reply(NamedTuple):
+    body: dict[str, Any]
+    headers: Mapping[str, str]
+
+
 class HttpSystem:
-    """Any service that speaks halu's small JSON protocol."""
+    """Any service that speaks halu's small JSON protocol.
+
+    It needs no install. `url` is the server's base address, and HALU_HTTP_TOKEN, if set, is sent as a
+    bearer token. A reply with an `error` is a failed call under any status. `/memories` may come in pages,
+    by `next_cursor`; a listing that shows in any other way that it has more is a failed call. The whole
+    reply must arrive within the hook's `--timeout`, and that of `/info` within 30 seconds.
+
+    It is tested against examples/http_server.py.
+    """
 
     def __init__(self, url: str) -> None:
         self._url = _checked(url)
@@ -57,7 +74,31 @@ class HttpSystem:
         return _required("memories", self._send("search", request))
 
     def memories(self, user: str) -> Any:
-        return _required("memories", self._send("memories", {"user": user}))
+        rows: list[Any] = []
+        cursors: list[Any] = []
+        known: set[str] = set()
+        idle = 0
+        while True:
+            place = {"cursor": cursors[-1]} if cursors else {}
+            reply, headers = self._exchange("memories", {"user": user} | place)
+            page = _required("memories", reply)
+            rows += page if isinstance(page, list) else [page]
+            if not (cursor := reply.get(CURSOR)) or reply.get("has_more") is False:
+                break
+            new = {repr(row) for row in page} - known if isinstance(page, list) else set()
+            known |= new
+            idle = 0 if new else idle + 1
+            if cursor in cursors:
+                raise ContractError(f'got the "{CURSOR}" {cursor!r:.60} twice, so its pages go in a circle')
+            if idle >= _MOST_IDLE_PAGES:
+                raise ContractError(f'got {idle} pages in a row with no new memory. Is "cursor" ignored?')
+            cursors.append(cursor)
+        if sign := sign_of_more(reply, headers, len(rows), len(cursors) + 1):
+            raise ContractError(
+                f"got {len(rows)} memories and {sign:.120}, so that is not the whole store. "
+                f'Give all of it, or give "{CURSOR}" and take it back as "cursor"'
+            )
+        return rows
 
     def answer(self, user: str, question: Question, context: Sequence[Memory]) -> Any:
         request = {"user": user, "question": asdict(question), "context": [dict(row) for row in context]}
@@ -88,14 +129,26 @@ class HttpSystem:
         return set(hooks)
 
     def _send(self, path: str, body: dict[str, Any] | None) -> dict[str, Any]:
+        return self._exchange(path, body).body
+
+    def _exchange(self, path: str, body: dict[str, Any] | None) -> _Reply:
         data = None if body is None else json.dumps(body, default=_plain).encode()
         request = urllib.request.Request(f"{self._url}/{path}", data, self._headers)
-        return with_retries(lambda: self._send_once(request), self._waits)
-
-    def _send_once(self, request: urllib.request.Request) -> dict[str, Any]:
+        if data:
+            return with_retries(lambda: self._send_once(request, threading.Event()), self._waits)
         try:
-            with self._opener.open(request, timeout=None if request.data else _INFO_SECONDS) as response:
-                return self._read(response.read())
+            return with_retries(
+                lambda: within(_INFO_SECONDS, lambda late: self._send_once(request, late)), self._waits
+            )
+        except TimeoutError:
+            raise TimeoutError(f"{request.full_url} gave no whole reply in {_INFO_SECONDS:g} s") from None
+
+    def _send_once(self, request: urllib.request.Request, late: threading.Event) -> _Reply:
+        try:
+            with self._opener.open(request, timeout=None if request.data else 2 * _INFO_SECONDS) as response:
+                payload = b"".join(takewhile(lambda _: not late.is_set(), iter(response.read1, b"")))
+                if response.length:
+                    raise HTTPException(f"it broke off {response.length} bytes short")
         except HTTPError as error:
             with error:
                 refusal = _refusal(error)
@@ -106,6 +159,10 @@ class HttpSystem:
         except (OSError, HTTPException) as error:
             reason = getattr(error, "reason", error)
             raise ConnectionError(f"{request.full_url} gave no reply: {reason}") from None
+        reply = self._read(payload)
+        if failure := failure_in(reply):
+            raise ProductError(f"{request.full_url} answered {response.status} with an error: {failure:.300}")
+        return _Reply(reply, dict(response.headers))
 
     def _read(self, payload: bytes) -> dict[str, Any]:
         try:
