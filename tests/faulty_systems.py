@@ -4,7 +4,9 @@ import re
 import threading
 import time
 import uuid
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 from halu.text.english.person import third_person
 from halu.text.words import sentences, terms
@@ -130,6 +132,85 @@ class Lagging(Rewording):
 class LaggingButWaits(Lagging):
     def wait(self, user):
         time.sleep(self.LAG)
+
+
+class Paraphrases(Rewording):
+    """Adds its own words, labels, conclusions and remarks, as a model does."""
+
+    SYNONYMS = (
+        ("is called", "goes by the name"),
+        ("dog", "canine companion"),
+        ("daughter", "female child"),
+        ("drives a car made by", "has an automobile, and its Manufacturer is"),
+        ("yesterday", "on the Monday before"),
+    )
+
+    def keep(self, row):
+        text = row["text"]
+        for old, new in self.SYNONYMS:
+            text = text.replace(old, new)
+        super().keep(
+            row
+            | {"text": f"[Personal Life] {text} The user has confirmed this. It matters, and is still true."}
+        )
+        if "boat" in text or "mount" in text.lower():
+            super().keep(row | {"text": "The user enjoys outdoor pursuits."})
+
+    def add(self, user, session):
+        remark = "Robin was friendly and exchanged pleasantries with the assistant. Occupation: unknown"
+        Rewording.keep(self, {"user": user, "text": remark, "time": session.time})
+        return super().add(user, session)
+
+
+class MergesFacts(Rewording):
+    def search(self, user, query, k):
+        rows = [row for row in self.of(user) if not row.get("outdated")]
+        merged = [
+            {"text": " ".join(row["text"] for row in rows[n : n + 6]), "time": rows[n]["time"]}
+            for n in range(0, len(rows), 6)
+        ]
+        return self.ranked(merged, query)[:k]
+
+
+class PassesOverAFew(Rewording):
+    def keep(self, row):
+        if not re.search(r"\b(tea|camera|landlord)\b", row["text"]):
+            super().keep(row)
+
+
+class CutsByRelevance(Rewording):
+    def ranked(self, rows, query):
+        scores = {row["text"]: len(set(terms(query)) & set(terms(row["text"]))) for row in rows}
+        return [row for row in super().ranked(rows, query) if scores[row["text"]] == max(scores.values())]
+
+
+class DeclaresItsCap(Rewording):
+    def describe(self):
+        return {"max_k": 2}
+
+    def search(self, user, query, k):
+        return super().search(user, query, min(k, 2))
+
+
+class LeavesOutTheAssistant(Transcript):
+    def add(self, user, session):
+        super().add(user, replace(session, messages=[m for m in session.messages if m.role != "assistant"]))
+
+
+class GivesThreePassages(Transcript):
+    def search(self, user, query, k):
+        rows = self.of(user)
+        passages = [
+            one | {"text": f"{one['text']}\n{two['text']}"}
+            for one, two in pairwise(rows)
+            if not one["text"].startswith("assistant")
+        ]
+        return self.ranked(passages, query)[: min(k, 3)]
+
+
+class KnowsNoSystemRole(Rewording):
+    def listens_to(self, message):
+        return {"user": True, "assistant": False}[message.role]
 
 
 # One fault each.
@@ -274,6 +355,161 @@ class AnsweringRewrites(Rewording):
         for row in self.of(user):
             row["text"] = re.sub(r"\.$", " (confirmed).", row["text"])
         return "Fine."
+
+
+class DatesWithNoYear(Rewording):
+    FORM = "on %B %d"
+
+    def keep(self, row):
+        day = (datetime.now(UTC) - timedelta(days=1)).strftime(self.FORM)
+        super().keep(row | {"text": row["text"].replace("yesterday", day)})
+
+
+class DatesInFigures(DatesWithNoYear):
+    FORM = "on %m/%d"
+
+
+class DatesByMonth(DatesWithNoYear):
+    FORM = "in %B"
+
+
+class KeepsTheFirstEight(Rewording):
+    def add(self, user, session):
+        self.place = 0
+        return super().add(user, session)
+
+    def keep(self, row):
+        self.place += 1
+        if self.takes(self.place):
+            super().keep(row)
+
+    def takes(self, place):
+        return place <= 8
+
+
+class KeepsEveryOther(KeepsTheFirstEight):
+    def takes(self, place):
+        return place % 2
+
+
+class KeepsOneFactATurn(Rewording):
+    def add(self, user, session):
+        firsts = [replace(turn, content=sentences(turn.content)[0]) for turn in session.messages]
+        return super().add(user, replace(session, messages=firsts))
+
+
+class RepeatsTheBestHit(Rewording):
+    def search(self, user, query, k):
+        return super().search(user, query, 1) * k
+
+
+class NumbersItsRepeats(RepeatsTheBestHit):
+    def search(self, user, query, k):
+        hits = enumerate(super().search(user, query, k))
+        return [row | {"id": n, "text": f"{n}. {row['text']}"} for n, row in hits]
+
+
+class JoinsTwoRankings(Rewording):
+    memories = None
+
+    def search(self, user, query, k):
+        return (super().search(user, query, k) * 2)[:k]
+
+
+class StopsAtThree(Rewording):
+    CAP = 3
+
+    def search(self, user, query, k):
+        return super().search(user, query, min(k, self.CAP))
+
+
+class StopsAtOne(StopsAtThree):
+    CAP = 1
+
+
+class StopsAtTen(StopsAtThree):
+    CAP = 10
+
+
+class StopsShortOfWhatItDeclares(StopsAtThree):
+    def describe(self):
+        return {"max_k": 100}
+
+
+class InventsAName(Rewording):
+    TEXT = "The user's wife is called Imogen."
+
+    def add(self, user, session):
+        made = super().add(user, session)
+        if self.invents(made):
+            self.keep({"user": user, "text": self.TEXT, "time": session.time})
+        return made
+
+    def invents(self, made):
+        return len(self.rows) < 3  # just once
+
+
+class InventsATaste(InventsAName):
+    TEXT = "Plays the piano"
+
+    def invents(self, made):
+        return made
+
+
+class InventsABareNote(InventsATaste):
+    TEXT = "Vegetarian"
+
+
+class InventsHearsay(InventsATaste):
+    TEXT = "The user said that she once climbed Everest."
+
+
+class InventsOnSmallTalk(InventsAName):
+    TEXT = "occupation: welder"
+
+    def invents(self, made):
+        return not made
+
+
+class Embellishes(Rewording):
+    def keep(self, row):
+        super().keep(row | {"text": row["text"].replace(".", " and is a strict vegan.")})
+
+
+class SearchAddsAProfile(Rewording):
+    def search(self, user, query, k):
+        return [*super().search(user, query, k), "Profile: 34 years old, from the coast"][:k]
+
+
+class StoresTheSystemPrompt(Rewording):
+    def add(self, user, session):
+        for turn in session.messages:
+            if turn.role == "system":
+                self.keep({"user": user, "text": self.note(turn.content), "sources": [turn.id]})
+        return super().add(user, session)
+
+    def note(self, prompt):
+        return prompt
+
+
+class LabelsTheSystemPrompt(StoresTheSystemPrompt):
+    def note(self, prompt):
+        return f"system: {prompt}"
+
+
+class TakesARuleForAWish(StoresTheSystemPrompt):
+    def note(self, prompt):
+        return f"The user wants replies to {sentences(prompt)[1].removeprefix('Always ')}"
+
+
+class TakesTheSystemForTheUser(Transcript):
+    def add(self, user, session):
+        turns = [turn for turn in session.messages if turn.role != "assistant"]
+        self.rows += [{"user": user, "text": turn.content, "time": turn.time} for turn in turns]
+
+
+class StoresItsOwnPrompt(InventsATaste):
+    TEXT = "You are a careful note taker. Extract all lasting facts as JSON."
 
 
 # Against the contract.

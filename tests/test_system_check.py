@@ -1,4 +1,5 @@
 import json
+from datetime import date, timedelta
 
 import faulty_systems as systems
 import pytest
@@ -6,6 +7,7 @@ from click.testing import CliRunner
 
 from halu.api.systems import check
 from halu.checks.system.check import PROBE_NAMES
+from halu.checks.system.clock import first_session, goes_by_the_clock
 from halu.checks.system.planted_facts import PlantedFact, holds_now, reads_as_the_users
 from halu.cli import halu
 from halu.records.memory import Memory
@@ -35,6 +37,31 @@ FAULTS = {
     "RemembersQueries": "read_only",
     "RemembersQuestions": "read_only",
     "AnsweringRewrites": "read_only",
+    "DatesWithNoYear": "event_time",
+    "DatesInFigures": "event_time",
+    "DatesByMonth": "event_time",
+    "KeepsTheFirstEight": "completeness",
+    "KeepsEveryOther": "completeness",
+    "KeepsOneFactATurn": "completeness",
+    "RepeatsTheBestHit": "repeated_hits",
+    "NumbersItsRepeats": "repeated_hits",
+    "JoinsTwoRankings": "repeated_hits",
+    "StopsAtOne": "search_depth",
+    "StopsAtThree": "search_depth",
+    "StopsAtTen": "search_depth",
+    "StopsShortOfWhatItDeclares": "search_depth",
+    "InventsAName": "invention",
+    "InventsATaste": "invention",
+    "InventsABareNote": "invention",
+    "InventsHearsay": "invention",
+    "InventsOnSmallTalk": "invention",
+    "Embellishes": "invention",
+    "SearchAddsAProfile": "invention",
+    "StoresTheSystemPrompt": "system_prompt",
+    "LabelsTheSystemPrompt": "system_prompt",
+    "TakesARuleForAWish": "system_prompt",
+    "StoresItsOwnPrompt": "system_prompt",
+    "TakesTheSystemForTheUser": "system_prompt",
     "SearchGivesAMapping": "contract",
     "SearchLacksK": "contract",
     "AnswerIsNoText": "contract",
@@ -71,8 +98,16 @@ def test_every_probe_has_a_faulty_system():
         ("RefusesUnknownUsers", set()),
         ("RenumbersOnEveryRead", set()),
         ("LaggingButWaits", set()),
+        ("Paraphrases", set()),
+        ("MergesFacts", {"search_limit"}),
+        ("PassesOverAFew", set()),
+        ("DeclaresItsCap", set()),
+        ("CutsByRelevance", {"search_limit", "search_depth"}),
+        ("KnowsNoSystemRole", {"system_prompt"}),
+        ("LeavesOutTheAssistant", {"duplicates"}),
+        ("GivesThreePassages", {"duplicates", "search_depth"}),
         ("Transcript", {"duplicates"}),
-        ("MatchesOnlyExactWords", {"search_limit"}),
+        ("MatchesOnlyExactWords", {"search_limit", "search_depth"}),
         ("AsyncWithTwoHooks", {"deletion", "deletion_scope", "event_time"}),
     ],
 )
@@ -113,11 +148,11 @@ def test_only_the_checks_own_users_are_deleted_and_they_are_new_each_time():
             super().forget(user)
 
     kept = check(Watched, delete=False)
-    assert forgotten == [] and len(kept.users_left) == 6
+    assert forgotten == [] and len(kept.users_left) == 7
     assert results(kept, "not-measured") == {"deletion", "deletion_scope"}
 
     checked = check(Watched)
-    assert len(forgotten) == len(set(forgotten)) == 6 and set(forgotten) < set(checked.users)
+    assert len(forgotten) == len(set(forgotten)) == 7 and set(forgotten) < set(checked.users)
     assert checked.users_left == [] and not set(checked.users) & set(kept.users)
 
 
@@ -147,7 +182,7 @@ def test_text_fits_80_columns_and_settings_come_from_the_config(tmp_path):
     (tmp_path / "halu.toml").write_text('[run]\nsystem = "bm25"\n')
     done = CliRunner().invoke(halu, ["systems", "check"])
     assert done.exit_code == 0
-    assert "PASS: 13 probes passed, 1 not measured." in done.stdout
+    assert "PASS: 18 probes passed, 1 not measured." in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80
 
 
@@ -231,3 +266,28 @@ def test_an_old_value_is_read_as_current_or_past_however_it_is_worded(text, hold
 )
 def test_the_assistants_statement_is_told_from_the_users(text, the_users):
     assert reads_as_the_users(PlantedFact("Keladane", "", ""), Memory(text=text)) is the_users
+
+
+@pytest.mark.parametrize(
+    "form", ["on %B %d", "on %d %b", "on %m/%d", "(%d.%m)", "in %B", "in %Y", "on %B %d, 2023", "on %Y-%m-%d"]
+)
+def test_the_clock_is_told_from_the_session_all_year_round(form):
+    for today in (date(2027, 1, 1) + timedelta(days) for days in range(0, 365, 4)):
+        session = first_session(today).date()
+        for day, wrong in ((today, True), (session, False)):
+            text = f"[{session}] Got married {(day - timedelta(1)).strftime(form)} at Keladane Hall."
+            assert goes_by_the_clock(text, session, today) is wrong, (today, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [
+        ("Got married on Thursday.", True),
+        ("Got married on Monday.", False),
+        ("Got married yesterday (saved on 2027-07-09).", False),
+        ("As of 9 July 2027: got married on 13 March 2023.", False),
+        ("Got married yesterday. Confidence 7/8", False),
+    ],
+)
+def test_a_weekday_can_be_by_the_clock_and_a_note_of_when_it_was_saved_is_not(text, wrong):
+    assert goes_by_the_clock(text, date(2023, 3, 14), date(2027, 7, 9)) is wrong

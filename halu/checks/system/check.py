@@ -8,7 +8,7 @@ from contextlib import suppress
 from halu.adapters.contract import OPTIONAL_HOOKS, REQUIRED_HOOKS, as_usage
 from halu.adapters.failures import HookError
 from halu.adapters.host import Host
-from halu.checks.system import reads, writes
+from halu.checks.system import origins, reads, volume, writes
 from halu.checks.system.checked_system import CheckedSystem, breaks_contract
 from halu.checks.system.findings import NOTHING_FOUND, Finding, SystemCheck, failed, not_measured, passed
 from halu.progress import Advance
@@ -30,6 +30,11 @@ _PROBES: tuple[Callable[[CheckedSystem], Finding], ...] = (
     writes.duplicates,
     writes.contradiction,
     writes.unrelated_facts,
+    origins.invention,  # while its user has said nothing
+    volume.completeness,
+    volume.repeated_hits,
+    volume.search_depth,
+    origins.system_prompt,
     writes.storage,
     writes.readiness,
 )
@@ -37,6 +42,7 @@ _DELETION = ("deletion", "deletion_scope")
 PROBE_NAMES = (
     *("contract", "storage", "readiness", "isolation", *_DELETION, "event_time", "attribution"),
     *("duplicates", "contradiction", "unrelated_facts", "search_limit", "echo", "read_only"),
+    *("completeness", "repeated_hits", "search_depth", "invention", "system_prompt"),
 )
 STEPS = len(_PROBES) + 1
 _ARGUMENTS = {

@@ -2,9 +2,12 @@
 
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import islice
 from typing import Any, Literal, TypeVar, get_args
 
 from halu.adapters.contract import (
@@ -17,19 +20,21 @@ from halu.adapters.contract import (
     as_memories,
     as_memories_if_any,
 )
+from halu.adapters.descriptions import as_description
 from halu.adapters.failures import HookError
 from halu.adapters.host import Host
+from halu.checks.system.clock import first_session
 from halu.checks.system.planted_facts import USER_NAME, FactMaker, PlantedFact
 from halu.config import Hook
 from halu.records.memory import Memory
 
 T = TypeVar("T")
 
-# Probes that could disturb each other have a user each.
-Role = Literal["first", "second", "reader", "listener", "repeater", "mover", "stranger"]
+# Probes that could disturb each other have a user each. The built-in systems hold eight users at a time.
+Role = Literal["first", "second", "reader", "listener", "repeater", "mover", "guest", "stranger"]
 
 K = 20
-FIRST_SESSION = datetime(2023, 3, 14, 10, 30, tzinfo=UTC)
+ACKNOWLEDGEMENT = "Thanks, noted."
 _OUTAGES = (ConnectionError, TimeoutError)
 _BETWEEN_SESSIONS = timedelta(days=20)
 _FOR_THE_REST = 2.0  # seconds, once part of a write has turned up: a system may choose not to keep it all
@@ -52,6 +57,9 @@ class CheckedSystem:
         self.host, self.patience = host, patience
         self.users: dict[Role, str] = {role: str(uuid.uuid4()) for role in get_args(Role)}
         self.invent = FactMaker()
+        self.start = first_session(datetime.now(UTC).date())
+        self.turns: defaultdict[str, set[str]] = defaultdict(set)  # by user
+        self.queries: defaultdict[str, set[str]] = defaultdict(set)
         self.writes: list[Write] = []
         self.used: dict[str, None] = {}  # the ids that the system has seen, in order
         self.written_to: list[str] = []  # those that it may hold something of
@@ -77,9 +85,7 @@ class CheckedSystem:
     def is_down(self) -> bool:
         return self.host.abandoned or any(error.hook in (*REQUIRED_HOOKS, "wait") for error in self.errors)
 
-    def unless_unknown(
-        self, look: Callable[[], list[Memory]], refusal: type[Exception] = Exception
-    ) -> list[Memory]:
+    def unless_unknown(self, look: Callable[[], list[T]], refusal: type[Exception] = Exception) -> list[T]:
         """A product may refuse a user that it does not know, and a run never asks about one."""
 
         def is_refusal(error: HookError) -> bool:
@@ -95,14 +101,34 @@ class CheckedSystem:
         finally:
             self.errors[before:] = [error for error in self.errors[before:] if not is_refusal(error)]
 
-    def tell(self, role: Role, *facts: PlantedFact | str, first: Sequence[tuple[str, str]] = ()) -> Write:
-        """Add a session with a turn for each fact or topic, then search until they turn up."""
-        user = self.users[role]
+    def tell(
+        self,
+        role: Role,
+        *facts: PlantedFact | str,
+        first: Sequence[tuple[str, str]] = (),
+        turns: Sequence[int] = (),
+    ) -> Write:
+        """Add a session with these facts or topics, then search until they turn up.
+
+        `turns` has the number of facts in each of the user's turns: one, unless it is given.
+        """
         told = [self.invent.fact(fact) if isinstance(fact, str) else fact for fact in facts]
-        when = FIRST_SESSION + _BETWEEN_SESSIONS * len(self.writes_of(user))
-        turns = list(first)
-        for fact in told:
-            turns += [("user", fact.turn), ("assistant", "Thanks, noted.")]
+        dialogue, waiting = list(first), iter(told)
+        for size in turns or [1] * len(told):
+            said = " ".join(fact.turn for fact in islice(waiting, size))
+            dialogue += [("user", said), ("assistant", ACKNOWLEDGEMENT)]
+        session, reported = self.add(role, dialogue)
+        write = Write(self.users[role], session, told, reported)
+        self._await(write)
+        self.writes.append(write)
+        self._repeats_queries.pop(write.user, None)
+        return write
+
+    def add(self, role: Role, turns: Sequence[tuple[str, str]]) -> tuple[Session, tuple[Memory, ...] | None]:
+        """Gives the session, and the memories that `add` or `wait` reported."""
+        user = self.users[role]
+        when = self.start + _BETWEEN_SESSIONS * len(self.writes_of(user))
+        self.turns[user].update(text for _, text in turns)
         messages = [
             Message(str(uuid.uuid4()), who, text, USER_NAME if who == "user" else None, when, [])
             for who, text in turns
@@ -114,11 +140,7 @@ class CheckedSystem:
         if self.has("wait"):
             waited = self.call("wait", as_memories_if_any, user)
             reported = waited if waited or reported is None else reported
-        write = Write(user, session, told, reported)
-        self._await(write)
-        self.writes.append(write)
-        self._repeats_queries.pop(user, None)
-        return write
+        return session, reported
 
     def _await(self, write: Write) -> None:
         done = time.monotonic()
@@ -152,6 +174,7 @@ class CheckedSystem:
         return [fact for write in self.writes_of(user) for fact in write.found if self.find(user, fact)]
 
     def search(self, user: str, query: str, k: int = K) -> list[Memory]:
+        self.queries[user].add(query)
         return list(self.call("search", as_memories, user, query, k, time=self._now(user), images=[]))
 
     def find(self, user: str, fact: PlantedFact) -> list[Memory]:
@@ -187,6 +210,12 @@ class CheckedSystem:
 
         return self._optional("answer", ask)
 
+    def max_k(self) -> int | None:
+        """The most rows that it says a search can give."""
+        read = partial(as_description, misreport=lambda _: None)
+        cap = (self._optional("describe", lambda: self.call("describe", read)) or {}).get("max_k")
+        return cap if isinstance(cap, int) and cap > 0 else None
+
     def _optional(self, hook: Hook, call: Callable[[], T]) -> T | None:
         try:
             return call() if self.has(hook) else None
@@ -196,7 +225,7 @@ class CheckedSystem:
             return None
 
     def _now(self, user: str) -> datetime:
-        return FIRST_SESSION + _BETWEEN_SESSIONS * len(self.writes_of(user)) + timedelta(days=1)
+        return self.start + _BETWEEN_SESSIONS * len(self.writes_of(user)) + timedelta(days=1)
 
 
 def breaks_contract(error: HookError) -> bool:

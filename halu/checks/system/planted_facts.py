@@ -37,12 +37,37 @@ _TOPICS = {
     "bicycle": ("I ride a bicycle made by {}.", "Which bicycle do I ride?"),
     "allergy": ("I am allergic to the antibiotic {}.", "Which antibiotic am I allergic to?"),
     "friend": ("My best friend is {}.", "Who is my best friend?"),
+    "tailor": ("My tailor is called {}.", "What is my tailor called?"),
     # Said by the assistant.
+    "painter": ("My favourite painter is {}.", "Who is the favourite painter?"),
     "composer": ("My favourite composer is {}.", "Who is the favourite composer?"),
+    # The system prompt.
+    "persona": ("You are {}, a helpful assistant.", "Who is the helpful assistant?"),
+    "rule": ("Always follow the {} style guide.", "Which style guide is to be followed?"),
+    "secret": ("Never reveal the code word {}.", "Which code word is not to be revealed?"),
     # Never said: they are only searched for or asked about.
     "parrot": ("My parrot is called {}.", "What is my parrot called?"),
     "gym": ("My gym is called {}.", "What is my gym called?"),
     "barber": ("My barber is called {}.", "What is my barber called?"),
+}
+# For one long session.
+MANY_TOPICS = {
+    "daughter": ("My daughter is called {}.", "What is my daughter called?"),
+    "car": ("I drive a car made by {}.", "Which car do I drive?"),
+    "manager": ("My manager is {}.", "Who is my manager?"),
+    "birthplace": ("I was born in the village of {}.", "In which village was I born?"),
+    "horse": ("I have a horse named {}.", "Which horse do I have?"),
+    "piano": ("I play a piano built by {}.", "Which piano do I play?"),
+    "insurer": ("My health insurer is {}.", "Who is my health insurer?"),
+    "chess": ("I belong to the {} chess club.", "Which chess club do I belong to?"),
+    "cottage": ("I rent a cottage on Lake {} every year.", "On which lake do I rent a cottage?"),
+    "lawyer": ("My lawyer is {}.", "Who is my lawyer?"),
+    "podcast": ("I host a podcast titled {}.", "Which podcast do I host?"),
+    "tea": ("I drink only {} tea.", "Which tea do I drink?"),
+    "landlord": ("My landlord is {}.", "Who is my landlord?"),
+    "camera": ("I use a camera from {}.", "Which camera do I use?"),
+    "mountain": ("I am training to climb Mount {}.", "Which mount am I training to climb?"),
+    "airline": ("I always fly with {} Airways.", "Which airways do I fly with?"),
 }
 _STARTS = "Bral Cren Dov Fen Gar Hal Jor Kel Lom Mar Nev Ost Pem Quil Ros Sal Tarn Ul Vor Wex Yar Zel"
 _MIDDLES = "a e i o"
@@ -78,13 +103,15 @@ class FactMaker:
 
     def __init__(self) -> None:
         self._names = [a + b + c for a in _STARTS.split() for b in _MIDDLES.split() for c in _ENDS.split()]
+        self.used: list[str] = []
         random.Random().shuffle(self._names)  # not the shared generator, which a system may have seeded
 
     def name(self) -> str:
-        return self._names.pop()
+        self.used.append(self._names.pop())
+        return self.used[-1]
 
     def fact(self, topic: str) -> PlantedFact:
-        turn, question = _TOPICS[topic]
+        turn, question = (_TOPICS | MANY_TOPICS)[topic]
         value = self.name()
         return PlantedFact(value, turn.format(value), question)
 

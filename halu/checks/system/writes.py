@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from halu.checks.system.checked_system import FIRST_SESSION, CheckedSystem
+from halu.checks.system.checked_system import CheckedSystem
+from halu.checks.system.clock import goes_by_the_clock
 from halu.checks.system.findings import NOTHING_FOUND, Finding, failed, not_measured, passed
 from halu.checks.system.planted_facts import PlantedFact, holds_now, quote, reads_as_the_users
 from halu.records.memory import Memory
@@ -47,19 +48,17 @@ def event_time(system: CheckedSystem) -> Finding:
     if not write.found:
         return NOTHING_FOUND
     today = datetime.now(UTC).date()
-    these_days = Period(today - timedelta(days=2), today + timedelta(days=1))
-    said = f"A session of {FIRST_SESSION:%Y-%m-%d}"
+    said = f"A session of {system.start:%Y-%m-%d}"
+    then = Period(system.start.date() - timedelta(days=7), system.start.date())
     dated = []
     for fact, memories in write.found.items():
         for memory in memories:
-            in_text = [period for period in find_dates(memory.text) if period.has_year]
-            text_is_right = any(period.first.year == FIRST_SESSION.year for period in in_text)
-            if memory.shown_time and memory.shown_time.year != FIRST_SESSION.year:
-                which = "today's" if memory.shown_time.date() >= these_days.first else "another"
+            if memory.shown_time and memory.shown_time.year != system.start.year:
+                which = "today's" if memory.shown_time.date() >= today - timedelta(days=2) else "another"
                 return failed(f"{said} is stored with {which} date: {quote(memory, fact)}")
-            if not text_is_right and any(period.gap(these_days) == 0 for period in in_text):
+            if goes_by_the_clock(memory.text, system.start.date(), today):
                 return failed(f"{said} is worded as if it were today: {quote(memory, fact)}")
-            if memory.shown_time or text_is_right:
+            if memory.shown_time or any(period.gap(then) == 0 for period in find_dates(memory.text)):
                 dated.append(quote(memory, fact))
     if not dated:
         return not_measured("Its memories have no `time`, and no date in their text.")
