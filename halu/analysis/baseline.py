@@ -126,7 +126,7 @@ def _pack(frame: pl.DataFrame) -> PackedTable:
     return PackedTable(columns=labels.columns, rows=list(map(list, distinct)), items=packed)
 
 
-def _unpack(table: PackedTable, columns: dict[str, type]) -> pl.DataFrame:
+def _unpack(table: PackedTable, columns: dict[str, Any]) -> pl.DataFrame:
     if not table.items:
         return pl.DataFrame(schema=columns | {"repeat": int})
     stored = dict(zip(table.columns, zip(*table.rows, strict=True), strict=True))

@@ -26,7 +26,7 @@ def position_rows(length: int) -> NDArray[np.int64]:
     bucket = np.where(
         np.abs(distance) <= exact, distance, np.sign(distance) * (np.ceil(far * (exact - 1)) + exact)
     )
-    return np.clip(bucket + _BUCKETS, 0, 2 * _BUCKETS - 1).astype(np.int64)
+    return np.asarray(np.clip(bucket + _BUCKETS, 0, 2 * _BUCKETS - 1), np.int64)
 
 
 def build_graph(weights: Path, config: Path, deltas: Path | None = None) -> bytes:

@@ -74,7 +74,11 @@ class Server(HostedServer):
         expect(sum(len(message["content"].encode()) for message in messages) <= 16_384, "it would be cut")
         if has_special_token(str(messages)):
             return fault("Encountered text corresponding to disallowed special token")
-        said = (one["content"] for one in messages if one["role"] == "user" and one["alias"] != "tool")
+        said = (
+            one["content"]
+            for one in messages
+            if one["role"] == "user" and one["alias"] not in ("tool", "system")
+        )
         self.idle.setdefault(user, []).extend(said)
         return ok({"id": "blob"})
 

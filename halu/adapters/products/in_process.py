@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 from halu.adapters.contract import Message, Session
 from halu.adapters.products.common import batches, key_from_environment, split_text
 from halu.errors import InputError
-from halu.records.usage import Tokens, Usage
+from halu.llm.errors import failure_in
+from halu.llm.usage import reported_tokens
+from halu.records.usage import Usage
 
 if TYPE_CHECKING:
     import httpx2
@@ -90,38 +92,28 @@ class ModelEndpoint:
                 self._limited_at = None
 
     def _received(self, response: "httpx2.Response") -> None:
-        self._count(response)
-        if response.is_success and _broke_off(response):
-            response.status_code = 502  # so that the SDK tries again, and then raises
-
-    def _count(self, response: "httpx2.Response") -> None:
-        if response.status_code == 429:
-            self._limited_at = time.monotonic()
         try:
             body = response.json()
-            spent = body["usage"]
-            # Some servers count a model's thinking in the total alone.
-            beyond_prompt = (spent.get("total_tokens") or 0) - spent["prompt_tokens"]
-            output = max(spent.get("completion_tokens") or 0, beyond_prompt)
-            tokens = Tokens(input=spent["prompt_tokens"], output=output)
-            model = json.loads(response.request.content)["model"]  # the name that prices go by
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError:
+            body = None
+        self._count(response, body)
+        # A router may give half a completion under status 200, which a product reads as nothing to remember.
+        if response.is_success and failure_in(body, None):
+            response.status_code = 502  # so that the SDK tries again, and then raises
+
+    def _count(self, response: "httpx2.Response", body: Any) -> None:
+        if response.status_code == 429:
+            self._limited_at = time.monotonic()
+        if not (tokens := reported_tokens(body)):
             if response.is_success:  # a server that does not count must not pass for a free one
                 with self._lock:
                     self.usage += Usage(units={"uncounted_requests": 1})
             return
+        model = json.loads(response.request.content)["model"]  # the name that prices go by
         with self._lock:
             self.usage += Usage(tokens={model: tokens})
         if any(choice.get("finish_reason") == "length" for choice in body.get("choices") or ()):
             log.warning("%s ran out of output tokens, so the product may have lost memories.", model)
-
-
-def _broke_off(response: "httpx2.Response") -> bool:
-    """A router may give half a completion under status 200, which a product reads as nothing to remember."""
-    try:
-        return any(choice.get("finish_reason") == "error" for choice in response.json()["choices"])
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return False
 
 
 class Embedder:
