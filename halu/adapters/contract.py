@@ -24,34 +24,83 @@ _ACTIONS = get_args(Action)
 @dataclass(frozen=True)
 class Message:
     id: str
+    """The message's id, which a memory may give among its `sources`."""
     role: str
+    """Such as `user` or `assistant`. Two people talking are both `user`, and each state of an agent is `tool`."""
     content: str
+    """What was said."""
     speaker: str | None = None
+    """The name of who said it."""
     time: datetime | None = None
+    """When it was said."""
     images: Sequence[str] = ()
+    """The paths or addresses of its images."""
 
 
 @dataclass(frozen=True)
 class Session:
+    """One conversation, or one run of an agent, as `add` is given it.
+
+    `user` is a UUID string, which is new for every attempt to record that user. Ids are opaque, and every time
+    has a zone or is `None`. The system never sees the data set's true facts or answers, except that halu tests
+    an update by searching for the text of the new fact.
+    """
+
     id: str
+    """The session's id, which a memory may give among its `sources`."""
     messages: Sequence[Message]
+    """Its messages, in order."""
     time: datetime | None = None
+    """When it took place."""
     user_name: str | None = None
+    """The name that "I" stands for."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    """Further facts about the session, such as an agent's `goal`."""
 
 
 @dataclass(frozen=True)
 class Question:
     text: str
+    """What is asked. `str(question)` gives it too."""
     time: datetime | None = None
+    """When it is asked."""
     images: Sequence[str] = ()
+    """The paths or addresses of its images."""
 
     def __str__(self) -> str:
         return self.text
 
 
 class MemorySystem(Protocol):
-    """The two hooks that every system has. Either may be `async`. docs/adapters.md lists the optional ones."""
+    """The two hooks that every system has, and those that it may have.
+
+    A *hook* is a method that halu calls. These two are required:
+
+    - `add(user, session)` stores one session of a conversation. It returns the memories made from it, or `None`
+      if it cannot tell.
+    - `search(user, query, k)` returns at most `k` memories, the best first.
+
+    The others are optional. One that is absent or `None` is not called, and what it would show is "not
+    measured".
+
+    - `memories(user)` returns the whole store, outdated rows included. With it halu measures retention, and
+      tells a failed update from a failed search. If `add` gave `None`, the session's memories are the rows that
+      are new or rewritten.
+    - `answer(user, question, context)` returns the answer as text, and becomes the default reader. `context` is
+      a list of `halu.Memory`, cut to `--k` and `--context-chars`.
+    - `wait(user)` returns once the user's writes are searchable, which gives `latency.ready`. A system that
+      stores in the background needs it, or is asked too early. It may return the session's memories in place of
+      `add`.
+    - `usage()` returns running totals of what the system has spent.
+    - `describe()` returns the system's version and settings.
+    - `forget(user)` deletes one user. `halu systems clean` and the health check call it, and a run never does.
+    - `close()` frees resources at the end.
+
+    Any hook may be `async`. A lazy result, such as an iterator or a future, is timed until it has been
+    consumed. `search` is also given the keywords `time` (the question's), `images` and `context_chars` if its
+    signature names them. In the same way the constructor is given `workdir`, a folder inside the run for this
+    instance alone.
+    """
 
     def add(self, user: str, session: Session, /) -> Any:
         """Remember a session. Return the memories made from it, or None if that cannot be told."""
@@ -66,6 +115,12 @@ def hooks_of(system: object) -> tuple[str, ...]:
 
 
 def as_memories(returned: Any) -> tuple[Memory, ...]:
+    """What a hook returned, as memories.
+
+    A memory is a string, or a mapping or an object with the fields below. One with blank text is dropped. A
+    mapping with no `text` is an error. Half of a Unicode surrogate pair in any text becomes U+FFFD, with no
+    warning.
+    """
     return tuple(map(Memory.of, as_rows(returned)))
 
 

@@ -1,4 +1,12 @@
-"""Reads what `describe` returned into settings that a manifest can hold."""
+"""Reads what `describe` returned into settings that a manifest can hold.
+
+What `describe()` returns goes into the run's manifest, which is the record of how the run was made. A value
+that JSON cannot hold is stored as `null`, with a warning. Two keys have a meaning:
+
+- `version`: a run does not resume under another version of the system.
+- `max_k`: the most memories that one search can give. If a run asks for more, its report, `halu compare` and
+  `halu gate` say so.
+"""
 
 from collections.abc import Callable, Mapping
 from math import isfinite

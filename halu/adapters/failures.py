@@ -1,4 +1,11 @@
-"""How a call into a memory system fails."""
+"""How a call into a memory system fails.
+
+- If `search` or `answer` raises, that item counts as an omission, with the cause `system_error`. An empty
+  result is no error.
+- If `memories` raises, the store is not seen after that session.
+- If `add` or `wait` raises, a call times out, or one hook keeps failing, the user is unfinished and `halu run`
+  exits with code 3. The same command records that user again, under a new id.
+"""
 
 from halu.adapters.isolated.worker import missing_module
 from halu.files import well_formed

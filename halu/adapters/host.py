@@ -1,4 +1,16 @@
-"""Runs one instance of a memory system on a thread or in a process of its own, and times every call."""
+"""Runs one instance of a memory system on a thread or in a process of its own, and times every call.
+
+Each of the `--jobs` workers builds its own instance, and calls it from one thread with one event loop. Whatever
+the system prints goes to standard error. It may change the working directory, and close or replace `sys.stdout`
+and `sys.stderr`: the run's files and the command's output stay where they belong.
+
+`sys.exit()` in a hook leaves that user unfinished. `os._exit(0)` ends the command with exit code 3 and names
+the line, and the same command then carries on. halu cannot see an `exit(0)` in compiled code, so run such a
+system with `--python`.
+
+Python cannot stop a call that hangs, so an instance that has timed out is left behind and never called again.
+With `--python`, its process is killed.
+"""
 
 import asyncio
 import inspect

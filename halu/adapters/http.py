@@ -1,4 +1,19 @@
-"""A memory system in any language, behind the JSON protocol of docs/http.md."""
+"""A memory system in any language, behind a small JSON protocol.
+
+Each call's path is added to the option `url`. Every request and reply is a JSON object, and both sides ignore
+fields that they do not know. Sessions, questions and memories have the fields that they have in Python, with
+times in ISO 8601. No call announces a user: the first `/add` creates it. With `--jobs`, calls for different
+users overlap.
+
+`/info`, `/add` and `/search` are required. The other paths are called only if `/info` names them, as in:
+
+    {"protocol": 1, "hooks": ["memories", "forget", "usage"], "version": "2.4.0"}
+
+The hook `usage` has no path. It says that each reply has a field `usage` with the cost of that one call.
+
+If `HALU_HTTP_TOKEN` is set, every request carries it as `Authorization: Bearer`. It reaches no file or message.
+Across a network, use an `https` address.
+"""
 
 import json
 import threading
@@ -74,6 +89,12 @@ class HttpSystem:
         return _required("memories", self._send("search", request))
 
     def memories(self, user: str) -> Any:
+        """The whole store, page by page.
+
+        `/memories` may give the store in pages of any size. While a reply has a `next_cursor`, halu asks again
+        with that value as `cursor`. A part of the store would read as forgetting, so the whole listing fails if
+        a page fails, a cursor comes twice, or 100 pages in a row bring nothing new.
+        """
         rows: list[Any] = []
         cursors: list[Any] = []
         known: set[str] = set()
@@ -144,6 +165,19 @@ class HttpSystem:
             raise TimeoutError(f"{request.full_url} gave no whole reply in {_INFO_SECONDS:g} s") from None
 
     def _send_once(self, request: urllib.request.Request, late: threading.Event) -> _Reply:
+        """One request, and what becomes of each kind of reply.
+
+        - After a 429, halu takes it that nothing was done. It waits for `Retry-After` (at most 60 seconds), or
+          else for a pause that doubles from half a second, and tries 8 times in all. If you declare `usage`,
+          latency leaves the wait out.
+        - Any other error status is a failed call. halu shows the text of `{"error": "..."}`, and does not send
+          the request again, since a write may have landed.
+        - Status 200 is a failed call too if the reply has an `error` or `errors` that is not empty,
+          `"ok": false`, `"success": false`, or a `status` or `code` such as `"failed"` or 500.
+        - A redirect is not followed.
+        - The whole reply must arrive within the hook's time-out, which all pages of a listing share. `/info`
+          has 30 seconds.
+        """
         try:
             with self._opener.open(request, timeout=None if request.data else 2 * _INFO_SECONDS) as response:
                 payload = b"".join(takewhile(lambda _: not late.is_set(), iter(response.read1, b"")))

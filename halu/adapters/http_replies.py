@@ -38,7 +38,13 @@ def failure_in(reply: Mapping[str, Any]) -> str | None:
 
 
 def sign_of_more(reply: Mapping[str, Any], headers: Mapping[str, str], rows: int, pages: int) -> str | None:
-    """What, in the reply that ended a listing of so many rows and pages, shows that the store has more."""
+    """What, in the reply that ended a listing of so many rows and pages, shows that the store has more.
+
+    It also fails if the last reply shows in another spelling that there is more. halu looks for `has_more`,
+    `next`, `nextPageToken`, `total_pages`, a `total` or `count` above the rows given, and the like. It looks
+    inside `pagination`, `meta` and `links` too, and at headers such as `Link` and `X-Total-Count`. A server
+    that cuts its listing with no sign at all cannot be told from one that forgets.
+    """
     fields = list(_fields(reply))
     for name, value in headers.items():
         if name.lower() == "link" and re.search(r'rel="?next', value):

@@ -1,4 +1,13 @@
-"""Turns the running totals that `usage` gives into what each call spent."""
+"""Turns the running totals that `usage` gives into what each call spent.
+
+`usage()` returns running totals, and halu charges each call with the rise:
+
+    {"tokens": {"gpt-4o-mini": {"input": 5200, "output": 310}}, "units": {"credits": 4}, "wait_seconds": 1.5}
+
+If `usage` raises, or a count goes down, is negative, is not finite or reaches 10¹⁵, the cost that rests on it
+is not measured for the whole run. If a call reports more waiting than it took, its latency is the time as
+measured. The run goes on, and every report repeats the warning.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any

@@ -1,6 +1,24 @@
 """Finds the class that `--system` names, and prepares its options.
-
 Names are entry points: a built-in system has its line in pyproject.toml, and is there once halu is installed again.
+
+`--system` takes `file.py:Class`, `module:Class`, or a name registered under the entry-point group
+`halu.systems`. With a file, its folder goes on `sys.path`.
+
+`--option key=value` reaches the constructor as a keyword. The value is parsed as JSON, or else taken as text.
+`--option key=env:NAME` passes an environment variable and records only its name. Options named like a key,
+token, secret or password, and passwords in URLs, are hidden in every file and message, so changing a key does
+not stop a run from resuming.
+
+The class may have these attributes:
+
+- `shared = True` allows only one instance, so users are recorded one at a time whatever `--jobs` is.
+- `durable = True` promises that the store outlives the process and that repeating an `add` is harmless. A
+  stopped user then carries on at the same session. If the repeated `add` returns nothing, that session's
+  memories are the change in the store, or else are unscored.
+- `hook_timeouts = {"search": 600}` replaces default time-outs, for a system that is slow by design.
+- `install = "pip install my-product"` is shown by `halu systems list`, and in the error when the product is
+  missing.
+- `untested = "why"` marks an adapter that has never met the real product.
 """
 
 import inspect

@@ -1,4 +1,8 @@
-"""Tells a status or ids, which many clients' `add` returns, from the memories that it made."""
+"""Tells a status or ids, which many clients' `add` returns, from the memories that it made.
+
+If `add` returns only a status or ids, such as `"ok"`, `True`, `3` or `["id-1", "id-2"]`, halu reads that as
+`None` and warns. Extraction is then measured from `memories`, or not at all.
+"""
 
 import re
 from enum import Enum

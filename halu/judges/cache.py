@@ -1,4 +1,13 @@
-"""Remembers verdicts, so that a judge is never asked the same thing twice."""
+"""Remembers verdicts, so that a judge is never asked the same thing twice.
+
+Verdicts are kept in an SQLite file in your user cache folder, or in `HALU_CACHE_DIR`. It holds hashes of the
+cases, and the verdicts with their quotes. Processes on one machine can share it, and you can delete it at any
+time. A cache that is damaged or cannot be written gives a warning, and judging goes on.
+
+A verdict is reused for the same case, judge, version, model, and prompts or weights, with batching on or off as
+before. The server's address plays no part, so when one name stands for different models, use `--no-cache` and
+another run folder. Unscored items are never cached.
+"""
 
 import hashlib
 import json

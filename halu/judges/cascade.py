@@ -1,4 +1,10 @@
-"""A cheap judge for the cases that it is sure of, and a costly one for the rest."""
+"""A cheap judge for the cases that it is sure of, and a costly one for the rest.
+
+`cascade:MODEL` runs `local`, and asks the LLM about each case that `local` left unscored or decided with a
+confidence below `--escalate-below`. If the LLM fails on one, that item is unscored. `--estimate` runs `local`
+to learn which cases those are. Both halves are cached, so a higher threshold pays only for the cases that it
+adds. A cascade cannot mend the errors that `local` is sure of.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

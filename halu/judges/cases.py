@@ -11,8 +11,10 @@ from halu.text.stamps import with_stamp
 
 
 class BaseCase(Record):
-    user: str | None = None  # the name that "I" and "the user" stand for
-    group: str = ""  # cases of one session share a group, and much of their text
+    user: str | None = None
+    """The name that "I" and "the user" stand for."""
+    group: str = ""
+    """Cases of one session share a group, and much of their text."""
 
 
 class Turn(Record):
@@ -23,8 +25,11 @@ class Turn(Record):
 
 class MemoriesCase(BaseCase):
     memories: tuple[str, ...]
-    # The day of each memory's `time`, since a point may name the day on which it was said. Empty if none has one.
+    """The text of each memory."""
     dates: tuple[date | None, ...] = ()
+    """The day of each memory's `time`, since a point may name the day on which it was said. Empty if none has
+    one.
+    """
 
     def date_of(self, position: int) -> date | None:
         return self.dates[position] if position < len(self.dates) else None
@@ -38,7 +43,9 @@ class CoverageCase(MemoriesCase):
 
     task: Literal["coverage"] = "coverage"
     point: str
-    values: tuple[str, ...] = ()  # the point's structured value and its aliases, if the gold has them
+    """The true fact."""
+    values: tuple[str, ...] = ()
+    """The point's key value and its aliases, if the data set has them."""
 
 
 class SupportCase(BaseCase):
@@ -46,15 +53,22 @@ class SupportCase(BaseCase):
 
     task: Literal["support"] = "support"
     memory: str
+    """The text of the memory."""
     dialogue: tuple[Turn, ...]
+    """The session's turns, each with `role`, `content` and `speaker`."""
     points: tuple[str, ...] = ()
+    """The session's true facts."""
 
 
 class ChangeCase(MemoriesCase):
     new: str
+    """The fact that holds now."""
     old: tuple[str, ...]
-    values: tuple[str, ...] = ()  # structured value and aliases of the new point
-    old_values: tuple[str, ...] = ()  # and of the old ones
+    """The facts that it replaces."""
+    values: tuple[str, ...] = ()
+    """The new fact's key value and its aliases."""
+    old_values: tuple[str, ...] = ()
+    """The old facts' key values and their aliases."""
 
 
 class UpdateCase(ChangeCase):
@@ -74,12 +88,19 @@ class AnswerCase(BaseCase):
 
     task: Literal["answer"] = "answer"
     question: str
+    """What was asked."""
     reference: str
+    """The data set's answer."""
     response: str
+    """The answer to be judged."""
     unanswerable: bool = False
+    """True if the history holds no answer, so that declining is correct."""
     evidence: tuple[str, ...] = ()
-    kind: str | None = None  # the data set's question type
+    """The texts that the reference rests on."""
+    kind: str | None = None
+    """The data set's type of question."""
     rule: Criterion | None = None
+    """A benchmark's own terms for a correct answer, such as `off_by_one`."""
 
 
 Case = CoverageCase | SupportCase | UpdateCase | StaleCase | AnswerCase

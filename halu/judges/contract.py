@@ -65,7 +65,12 @@ def identity(judge: Judge) -> list[Any]:
 
 
 def verdicts_on(judge: Judge, cases: Sequence[Case]) -> Iterator[tuple[int, Verdict]]:
-    """Like `Judge.decide`, but spares the judge the cases that have nothing to read, or that it cannot read."""
+    """Like `Judge.decide`, but spares the judge the cases that have nothing to read, or that it cannot read.
+
+    A case with no memories, an empty response, or the response "I don't know." gets the same verdict under
+    every judge, and no judge is asked. An English judge leaves text in another language unscored, and names
+    `--judge multilingual`. A short case in German or Spanish can pass for English, and is then judged.
+    """
     open_positions = []
     for position, case in enumerate(cases):
         if verdict := obvious(case):

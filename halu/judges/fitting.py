@@ -1,4 +1,14 @@
-"""What the judges that `halu calibrate` can fit have in common."""
+"""What the judges that `halu calibrate` can fit have in common.
+
+`halu calibrate` moves a judge's strictness and confidence as far as your own labels justify. It fits each task
+that has at least five cases. Expect a gain from about fifty, with both good and bad labels among them. It
+reports agreement before and after, cross-validated by the cases' `group`, and changes nothing for a task where
+the new fit does worse.
+
+Give the file that it writes to `--judge-weights`. The file changes how a reading is weighed and not what is
+read, so it cannot teach a new language. A file that was fitted for `local@1`, as the first release's were,
+selects that judge.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,21 @@
-"""A user's own judge, held to the contract."""
+"""A user's own judge, held to the contract.
+
+A judge is any class with `decide`. It is given a list of cases, and gives a `(position, verdict)` pair for
+each, in any order. A verdict is a label, or else a `halu.Verdict` or a mapping with the fields below.
+
+- An exception or an unknown label leaves that item unscored, with the reason.
+- Without `sources`, halu assumes that any memory could be the one, and then cannot tell that a new value is
+  dated later than an old one.
+- A judge whose verdicts give `declines` is also asked whether a wrong answer repeats an old or false fact.
+  Otherwise English word rules decide that.
+- With a whole number as its `version`, its verdicts are cached across runs, and you raise the number when they
+  change. With none, any edit to the class makes it another judge, whose runs are not compared with the old
+  one's.
+- An object's attributes count as its settings. If some of them vary, such as a counter, give the rest from
+  `describe()`.
+- `prepare()`, if there is one, is called before anything is recorded. `usage()` is optional too, and is the
+  same as a memory system's.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

@@ -1,4 +1,18 @@
-"""From what `--judge` names to the judge."""
+"""From what `--judge` names to the judge.
+
+- `local`, the default, reads English with two small trained models on your CPU. Use it for reports and gates.
+- `multilingual` reads many languages with one such model. Use it for data that is not all English.
+- `lexical` compares English words, and downloads nothing. It takes a synonym that it does not know ("fireman"
+  for "firefighter") for a missing fact, and so understates recall. Use it for smoke tests, and for stores that
+  keep the words that were said.
+- `local@1` is the first release's default, for gating against a baseline that it judged. Like `lexical`, it is
+  a frozen set of English rules, weighed by a logistic model.
+- `llm:MODEL` asks a model on any OpenAI-compatible server.
+- `cascade:MODEL` runs `local`, and asks the model where `local` is unsure.
+
+`--judge` also takes a judge of your own, as `file.py:Class`, `module:Class` or a name from the entry-point
+group `halu.judges`. From Python it may be a class or an object.
+"""
 
 import logging
 from collections.abc import Callable, Sequence

@@ -1,4 +1,9 @@
-"""The client for every call to an LLM: plain text, or a pydantic model through instructor."""
+"""The client for every call to an LLM: plain text, or a pydantic model through instructor.
+
+halu adapts to what a server takes. If a JSON schema is rejected or ignored, it tries a tool call and then JSON
+in plain text, and keeps to what worked. The temperature is 0. If the server rejects `temperature`, the system
+role or images, halu does without them.
+"""
 
 import json
 import logging

@@ -1,4 +1,17 @@
-"""The way to an OpenAI-compatible server: its address and key, pacing, and the one layer of retries."""
+"""The way to an OpenAI-compatible server: its address and key, pacing, and the one layer of retries.
+
+- A bad key, an empty account or an unknown model stops the command at once, with exit code 3.
+- With no connection, it stops after 2 attempts, or after 5 if the server has answered before.
+- A 429 gets up to 8 attempts. All requests wait for `Retry-After`, or for the time that the error's text gives.
+  A wait of over 120 seconds stops the command.
+- A 5xx, a broken connection or a completion that ends in an error gets up to 5 attempts, and then its items are
+  unscored.
+- A time-out gets 2 attempts. `HALU_LLM_TIMEOUT` is the seconds from sending a request to the last byte of its
+  reply, by default 300.
+- When three requests in a row have used up their attempts, the command stops with exit code 3.
+- If the server repeats the key, halu shows and stores `[hidden]` in its place, even where the key is cut,
+  masked, escaped, or in base64 or hex.
+"""
 
 import json
 import math

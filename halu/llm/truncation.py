@@ -1,7 +1,12 @@
 """Finds out that a server, as Ollama does, has cut a prompt down to its context without a word.
 
-A low count of prompt tokens is only a sign: the text may tokenise densely, or the server may leave
-out what it had cached. The proof is that the count stays the same when the prompt gets longer.
+Ollama cuts a prompt that is longer than its context without an error, and its default context is only a few
+thousand tokens. A request cannot change that. Start it as `OLLAMA_CONTEXT_LENGTH=32768 ollama serve`, or set
+`num_ctx` in the model's Modelfile.
+
+A low count of prompt tokens is only a sign of a cut, since the text may tokenise densely or be cached. So halu
+sends such a prompt again a little longer, at most twice. If the count does not grow, the prompt was cut, and is
+treated as too long. A slight cut, a count under 1,024, or a server that gives no count can go unseen.
 """
 
 import logging

@@ -13,19 +13,28 @@ from halu.records.usage import Usage
 @dataclass(frozen=True)
 class ReaderRequest:
     question: str
+    """What is asked."""
     context: Sequence[Memory]
-    time: datetime | None = None  # when the question is asked
+    """The memories that search returned, as `halu.Memory`, the best first."""
+    time: datetime | None = None
+    """When the question is asked."""
     user_name: str | None = None
-    images: Sequence[str] = ()  # the question's own
+    """The name that "I" stands for."""
+    images: Sequence[str] = ()
+    """The question's own images."""
 
 
 class ReaderReply(Record):
     """An answer, or else the `error` that leaves its question unscored."""
 
     text: str | None = None
+    """The answer."""
     error: str | None = None
-    seconds: float | None = None  # without waits for rate limits and retries
+    """Why there is no answer."""
+    seconds: float | None = None
+    """How long answering took, without waits for rate limits and retries."""
     usage: Usage | None = None
+    """What the answer cost, in the form of a memory system's `usage`."""
 
 
 class Reads(Protocol):

@@ -1,4 +1,11 @@
-"""The reader that asks an LLM."""
+"""The reader that asks an LLM.
+
+The model sees each memory's time, its `outdated` flag and up to 32 images of the memories. It is told to say "I
+don't know." when they do not hold the answer. A failed reply leaves the question unscored.
+
+`--reader-prompt FILE` replaces halu's instructions, and its hash goes into the manifest. A file with
+`{context}` and `{question}` in it is a template for the whole request, and may also use `{user}` and `{now}`.
+"""
 
 import re
 import threading

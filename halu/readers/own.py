@@ -1,4 +1,10 @@
-"""A user's own reader, held to the contract."""
+"""A user's own reader, held to the contract.
+
+A reader is any class with `read`. It is given a list of `halu.ReaderRequest`, and gives a `(position, answer)`
+pair for each. An answer is text, or a mapping with the fields of a reply. A failure leaves the question
+unscored. `version`, `describe()` and `prepare()` are as for a judge. `--reader` takes it as `file.py:Class`,
+`module:Class` or a name from the entry-point group `halu.readers`.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

@@ -1,4 +1,13 @@
-"""Finds the reader that `--reader` names."""
+"""Finds the reader that `--reader` names.
+
+A *reader* turns a question and its *context*, the memories that search returned, into an answer. Every report
+names the reader that was used.
+
+- `system` is the system's own `answer` method, and the default if there is one.
+- `extractive` is the default otherwise. It quotes the sentence that best fits the question, preferring later
+  ones, or says that it doesn't know. It needs no model and cannot reason, so its QA figures are a floor.
+- `llm:MODEL` asks a model on any OpenAI-compatible server, which is reached as the LLM judge's is.
+"""
 
 from pathlib import Path
 

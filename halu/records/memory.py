@@ -17,12 +17,24 @@ OUTDATED: Final = 3
 
 class Memory(Record):
     text: str
+    """What the memory says."""
     id: str | None = None
+    """The system's own id for it."""
     time: datetime | None = None
+    """When it was said. An old value is not stale if the new one comes back with a later time. A date in front
+    of the text counts too.
+    """
     outdated: bool = False
-    sources: tuple[str, ...] = ()  # ids of the sessions or messages it came from
+    """True if the system knows that it no longer holds."""
+    sources: tuple[str, ...] = ()
+    """The ids of the sessions or messages that it came from."""
     images: tuple[str, ...] = ()
-    action: Action | None = None  # only of one that `add` returned: what the store did with it
+    """The paths of its images. A reader is shown only the data set's images and those in the run's folder."""
+    action: Action | None = None
+    """Only on what `add` returns: `added`, `updated`, `deleted`, or `skipped` for a fact that was extracted and
+    then not written. It tells a fault of extraction from one of updating, so give it only if you report the
+    skipped facts too.
+    """
 
     @classmethod
     def of(cls, row: Row) -> "Memory":

@@ -10,8 +10,11 @@ from halu.records.base import Record
 
 class Tokens(Record):
     input: int = 0
+    """Tokens sent to the model."""
     output: int = 0
-    unsplit: int = 0  # from a service that gives only a total
+    """Tokens that the model wrote."""
+    unsplit: int = 0
+    """Tokens from a service that gives only a total."""
 
     @model_validator(mode="before")
     @classmethod
@@ -34,8 +37,11 @@ class Usage(Record):
     """Tokens by model, other billed units by name, and time spent waiting on rate limits."""
 
     tokens: dict[str, Tokens] = {}
+    """For each model, its `input` and `output` tokens, or one number if only the total is known."""
     units: dict[str, float] = {}
+    """Other billed units by name, such as credits or requests."""
     wait_seconds: float = 0.0
+    """Time spent waiting on rate limits, which latency leaves out."""
 
     def __add__(self, other: Self) -> Self:
         return self._combine(other, 1)

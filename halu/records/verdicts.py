@@ -31,15 +31,25 @@ class Verdict(Record):
     """A judge's decision on one case: a label, or else the reason why it is `unscored`."""
 
     label: str | None = None
-    confidence: float | None = None  # the chance that "best label or not" is decided rightly
-    quote: str = ""  # the text that decided it
-    # Positions in the case's `memories`. For coverage and update, those that state the fact, the
-    # strongest first. For stale, every one that states the old value as still true.
+    """One of the task's labels."""
+    confidence: float | None = None
+    """The chance, from 0 to 1, that "the best label or not" is decided rightly."""
+    quote: str = ""
+    """The text that decided it."""
     sources: tuple[int, ...] = ()
-    on_target: bool | None = None  # support only: each claim is about an attribute of some true point
-    # Answers only: it says that it doesn't know, and commits to nothing. With None, word rules tell.
+    """Positions in the case's `memories`, from 0. For `coverage` and `update`, those that state the fact, the
+    strongest first. For `stale`, every one that states the old value as still true.
+    """
+    on_target: bool | None = None
+    """For `support`: whether each claim of the memory is about the same thing as one of the true points.
+    `extraction.target_precision` and `extraction.f1` need it.
+    """
     declines: bool | None = None
+    """For `answer`: whether the response says that it doesn't know, and commits to nothing. If it is not given,
+    English word rules decide.
+    """
     unscored: str | None = None
+    """Why there is no label."""
 
     def on(self, key: VerdictKey, judge: str) -> "ItemVerdict":
         item, task, scope = key

@@ -15,7 +15,10 @@ class _Turns:
 
 
 class Bm25:
-    """Stores every turn as it was said, with its date, and ranks by BM25. It never updates anything."""
+    """Stores every turn as it was said, with its date, and ranks by BM25. It never updates anything.
+
+    BM25 is the usual ranking by shared keywords, so this system needs no model.
+    """
 
     def __init__(self) -> None:
         self._users = PerUser(_Turns)

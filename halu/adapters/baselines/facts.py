@@ -37,7 +37,11 @@ class _Store:
 
 
 class Facts:
-    """Keeps what users say about themselves, a sentence a fact, and retires the facts that a later one contradicts."""
+    """Keeps what users say about themselves, a sentence a fact, and retires the facts that a later one contradicts.
+
+    A retired fact is flagged `outdated`, and search leaves it out. Search goes by meaning and by keyword. It
+    uses two of halu's local English models, which are downloaded once.
+    """
 
     def __init__(self) -> None:
         self._models = LocalModels()

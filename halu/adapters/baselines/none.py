@@ -4,7 +4,10 @@ from halu.adapters.contract import Session
 
 
 class NoMemory:
-    """Remembers nothing. What it scores, a system gets for free."""
+    """Remembers nothing. What it scores, a system gets for free.
+
+    Its QA score is what saying "I don't know" earns.
+    """
 
     def add(self, user: str, session: Session) -> list[str]:
         return []

@@ -14,7 +14,9 @@ from halu.text.keyword_index import KeywordIndex
 class Oracle:
     """Knows the gold. Where it scores under 100%, the judge or the data is at fault.
 
-    It finds a question by position and not by text, since questions repeat with other answers.
+    The gold is the data set's true facts and reference answers. The oracle extracts each session's true facts,
+    searches those that still hold, and answers with the reference. Its search is by keyword, so its retrieval
+    is not perfect. It finds a question by position and not by text, since questions repeat with other answers.
     """
 
     def learn(self, history: History) -> None:

@@ -14,7 +14,10 @@ _WITHOUT_A_BUDGET = 20_000  # characters, for an update probe
 class Window:
     """Returns the last part of the history that fits the context budget, whatever the question.
 
-    It extracts nothing and has no store to list, so extraction is not measured.
+    This is the control with no memory. It gives the end of the history in order, with dates and speakers, as
+    far as `--context-chars` allows, and `--k` changes nothing in that text. A search that tests an update has
+    no budget, and gets the last 20,000 characters. It extracts nothing and has no store to list, so extraction
+    is not measured.
     """
 
     def __init__(self) -> None:

@@ -48,7 +48,7 @@ class CodingAgent:
 
     This is LongMemEval-V2's baseline, where the command is Codex with `gpt-5.4-mini`. It needs no extra:
 
-        halu run --dataset longmemeval-v2-small --system coding-agent --out run \\\\
+        halu run --dataset longmemeval-v2-small --system coding-agent --out run \\
             --option command="codex exec --skip-git-repo-check --sandbox workspace-write -"
 
     - `command` is a command line or a JSON list of words. No shell reads it, and nothing of a question is put into it.

@@ -1,4 +1,10 @@
-"""The model that a design consults, and what becomes of a reply that cannot be used."""
+"""The model that a design consults, and what becomes of a reply that cannot be used.
+
+`--option model=NAME` names a model at `OPENAI_BASE_URL` or `--option base_url=URL`, with the key in
+`OPENAI_API_KEY`. Its tokens appear as `cost.add.tokens` and `cost.search.tokens`. A malformed reply is asked
+for once more. If that fails too, or the request is refused, the design logs a warning and takes the fallback
+that its section names. An outage has no fallback: the call fails.
+"""
 
 import logging
 import threading

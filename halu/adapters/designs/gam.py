@@ -76,7 +76,21 @@ class _Library:
 
 
 class Gam:
-    """A memoriser files pages under abstracts; a researcher plans, searches, integrates and reflects."""
+    """A memoriser files pages under abstracts; a researcher plans, searches, integrates and reflects.
+
+    It follows General Agentic Memory (arXiv 2511.18423), and needs `model`. A session is stored whole, in pages
+    of `page_chars` characters. The model writes an abstract of each page in view of the earlier ones, and the
+    abstracts count as the extracted memories.
+
+    A search takes up to `rounds` rounds. In each, the model plans, searches by keyword, meaning and page
+    number, writes up a result, and decides whether that is enough. This makes many calls, so give `--timeout
+    search=600`. The context is the result and then the pages that it cites. `cited_pages=false` gives the
+    result alone, as the original does. Hits are merged by rank and not by raw score, and a prompt holds at most
+    60,000 characters of abstracts.
+
+    As fallbacks, a page's first 200 characters are its abstract, the request itself is the search, and with no
+    result the pages found are the context.
+    """
 
     def __init__(
         self,

@@ -28,7 +28,20 @@ class Rewrites(BaseModel):
 
 
 class Hybrid:
-    """Keeps dated turns verbatim, and fills the budget from fused meaning, word and entity rankings."""
+    """Keeps dated turns verbatim, and fills the budget from fused meaning, word and entity rankings.
+
+    It follows VENETA's public description of its memory layer. Unlike there, neighbouring turns compete for the
+    budget, and speakers, dates and sessions count. It needs no LLM.
+
+    - `model` and `rewrites`: with a model, each search also uses that many rewordings of the question. The
+      fallback is the question alone.
+    - `neighbours`: a turn next to a hit joins that hit's memory, which so holds up to three turns.
+    - `budget`: the most characters to return. The smaller of this and `--context-chars` counts.
+
+    Turns are taken by score while they fit the budget. Of a turn that is longer than the whole budget, the
+    passages that match are given. Only the first eight short passages of a turn are embedded, and none of an
+    assistant's. The rest is found by words, names and neighbours.
+    """
 
     def __init__(
         self,

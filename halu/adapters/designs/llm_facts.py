@@ -52,7 +52,15 @@ class _Store:
 
 
 class LlmFacts:
-    """A model extracts facts from each session, then adds them, or updates or deletes the stored ones."""
+    """A model extracts facts from each session, then adds them, or updates or deletes the stored ones.
+
+    This is the design of most memory products, and it needs `model`. One call for each 12,000 characters of a
+    session extracts facts. A second call sees each beside its `neighbours` nearest stored memories, and adds,
+    updates, deletes or skips it. An update rewrites the memory under its id. Search goes by meaning and by
+    words.
+
+    As fallbacks, a failed extraction gives no facts, and a fact with no valid decision is added.
+    """
 
     def __init__(self, model: str | None = None, base_url: str | None = None, neighbours: int = 5) -> None:
         self._model = Controller("llm-facts", model, base_url, ["facts", "decisions"])

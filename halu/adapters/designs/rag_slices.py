@@ -100,7 +100,20 @@ class Archive:
 
 
 class RagSlices:
-    """Finds the states nearest to the question, each with its neighbours; with a model, notes on each run too."""
+    """Finds the states nearest to the question, each with its neighbours; with a model, notes on each run too.
+
+    It follows LongMemEval-V2's retrieval baseline, and is made for an agent's runs, in which a *state* is what
+    the agent saw at one step. On chat, a session is a run and a turn is a state. Screenshots come back with the
+    memories, and the result is trimmed so that `--k` and `--context-chars` leave room for every kind of memory.
+
+    It gives the best `slices` states, each with one neighbour on either side, under the run's goal and actions.
+    A state that is already shown centres no further slice. The embedder reads only about 1,000 characters, so a
+    state is ranked by four pieces spread over it, and by BM25 over all of it.
+
+    With `model`, unless `notes=false`, each run also gets a note on its procedure and one with hints, written
+    from its outline and up to eight screenshots. The best three of each kind come first. The fallback is the
+    run's goal and actions.
+    """
 
     def __init__(
         self,

@@ -51,7 +51,18 @@ class _Folder:
 
 
 class RunbookC:
-    """Writes each run to files with indexes; a model investigates them with read-only list, search and show."""
+    """Writes each run to files with indexes; a model investigates them with read-only list, search and show.
+
+    It follows LongMemEval-V2's AgentRunbook-C, and needs `model` but no embedder. Each of an agent's runs
+    becomes text files, with two indexes, in a temporary folder inside halu's run. For each question the model
+    takes up to `steps` steps, and hands over an analysis and at most 20 states. This makes many calls, so give
+    `--timeout search=600`.
+
+    In place of the original's coding agent and shell, the model has three tools. `list` gives a folder's
+    entries, `search` gives the lines that hold all the given words, and `show` gives a file, 12,000 characters
+    at a time. Absolute paths, `..` and links are refused. The model sees the question's image but no
+    screenshots. The fallback is the states that it opened.
+    """
 
     def __init__(
         self,

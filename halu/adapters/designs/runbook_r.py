@@ -34,7 +34,15 @@ class Queries(BaseModel):
 
 
 class RunbookR:
-    """Keeps slices, an account of each step and notes on each run; a model writes a query for each pool."""
+    """Keeps slices, an account of each step and notes on each run; a model writes a query for each pool.
+
+    It follows LongMemEval-V2's AgentRunbook-R, and needs `model`. To the slices and notes of `rag-slices` it
+    adds an *event* for each pair of neighbouring states, which costs a call for each state. For each question
+    the model writes up to five queries for slices, one for events and one for notes. Unlike the original, it is
+    not told the question's type. The context is notes, then events, then slices.
+
+    As fallbacks, the later state's URL, action and thought are the event, and the question is every query.
+    """
 
     def __init__(self, model: str | None = None, base_url: str | None = None) -> None:
         self._model = Controller("runbook-r", model, base_url, ["notes", "event", "queries"])

@@ -1,4 +1,10 @@
-"""Scores a history's turns for a query, as `hybrid` does."""
+"""Scores a history's turns for a query, as `hybrid` does.
+
+A turn's score is the weighted sum of the signals below. Its *credit* in a ranking is 10 / (10 + the number of
+turns ranked higher), and its *match* is the mean of its two credits. The weights were fitted, by a softmax
+regression over each question's turns, on LoCoMo's first five conversations and on about half of LongMemEval's
+questions. So its figures on those benchmarks include data that it was fitted on.
+"""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +24,7 @@ from halu.text.keyword_index import KeywordIndex
 Scores = NDArray[np.float64]
 
 # Log-odds that a turn is evidence, rounded from a fit on half of LoCoMo (Maharana et al.) and half of
-# LongMemEval (Wu et al.). docs/designs.md has the method.
+# LongMemEval (Wu et al.).
 _WORDS, _MEANING, _ENTITIES = 3.0, 2.0, 1.3
 _AFTER_A_MATCH, _BEFORE_A_MATCH, _IN_ITS_SESSION = 2.4, 0.5, 3.7
 _BY_THE_ASSISTANT, _BY_THE_PERSON_NAMED, _ON_THE_DATE_NAMED = -2.0, 2.4, 4.3

@@ -1,4 +1,10 @@
-"""Finds the program that `--python` names."""
+"""Finds the program that `--python` names.
+
+`PATH` is an interpreter, a name such as `python3.10`, or an environment's folder. On a cluster it must exist on
+every machine. The manifest records the interpreter and its version, and a run resumes under another with a
+warning. `halu whatif` and `halu systems clean` start the run's own interpreter only if you have given it to
+halu on this machine before, and otherwise ask for the flag.
+"""
 
 import os
 import shutil

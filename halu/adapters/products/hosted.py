@@ -1,4 +1,11 @@
-"""What the adapters of products behind a URL share: the connection, waiting, spending and the manifest."""
+"""What the adapters of products behind a URL share: the connection, waiting, spending and the manifest.
+
+With a product behind a URL, a refused key or a wrong address stops the run before anything is written. A rate
+limit is waited out for up to 90 seconds a request, and latency leaves that wait out. A read that gets a 5xx or
+loses its connection is tried twice more. A write that may have been applied is never sent again: the user stays
+unfinished, and the same `halu run` records them again under a new id. For a `wait_timeout` much above its
+default, raise `--timeout add=SECONDS` and `--timeout wait=SECONDS` too.
+"""
 
 import inspect
 import itertools

@@ -1,4 +1,10 @@
-"""What the products that run in this process share: their models, and sessions cut to fit them."""
+"""What the products that run in this process share: their models, and sessions cut to fit them.
+
+With a product that runs in halu's process, a write is finished when the call returns. Its telemetry is switched
+off, and its files are kept in `RUN/work/`. Tokens are counted from the model server's replies, thinking
+included, and a reply with no count adds to the unit `uncounted_requests`. Latency leaves out the wait after a
+rate limit. A completion that broke off with an error is asked for again.
+"""
 
 import json
 import logging

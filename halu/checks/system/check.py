@@ -1,4 +1,17 @@
-"""The health check of a memory system: its contract, then faults that real products have had."""
+"""The health check of a memory system: its contract, then faults that real products have had.
+
+`halu systems check` adds a few short sessions under new user ids, searches for what they said, and reports each
+*probe*, which is a test for one fault, with its evidence. It needs no data set, judge or model of its own. Each
+fact turns on an invented name, as in "My dog is called Dovomund", because a name survives rewording.
+
+The ids are printed before they are used. At the end, `forget` is called for those that were written to, and for
+no other. If `forget` is faulty, that call can harm other users, so point the check at a test project or give
+`--no-delete`.
+
+The exit code is 1 if a probe fails, else 3 if a call raised or timed out, else 0. A probe is not measured when
+search does not give back the facts that it builds on. So a system that keeps nothing fails `storage`, and
+passes only `contract`.
+"""
 
 import inspect
 import logging
@@ -143,6 +156,11 @@ def _clean_up(system: CheckedSystem, findings: dict[str, Finding]) -> set[str]:
 
 
 def _contract(system: CheckedSystem, breaches: list[str], errors: list[str]) -> Finding:
+    """The probe that goes by every call of the check.
+
+    Fails when a hook cannot take its arguments or returns the wrong shape, or `usage` goes down. It is not
+    measured when a call raised or timed out.
+    """
     if breaches:
         return failed(" ".join(f"{breach}." for breach in breaches))
     if errors:

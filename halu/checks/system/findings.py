@@ -26,17 +26,26 @@ class SystemList(BaseModel):
 
 class Finding(BaseModel):
     result: ProbeOutcome
+    """`pass`, `fail` or `not-measured`."""
     evidence: str
-    lag_seconds: float | None = None  # `readiness` alone has one
+    """What was seen, or why nothing could be."""
+    lag_seconds: float | None = None
+    """For `readiness` alone: the longest that a write took to become searchable."""
 
 
 class SystemCheck(BaseModel):
     version: int = 1
+    """The version of this format."""
     system: str
+    """The system's name."""
     probes: dict[str, Finding]
-    errors: list[str]  # calls that raised or timed out
-    users: list[str]  # the ids that the check used
-    users_left: list[str]  # those of them that it did not delete
+    """The finding of each probe, by its name."""
+    errors: list[str]
+    """The calls that raised or timed out. The field `complete` is true if there are none."""
+    users: list[str]
+    """The user ids that the check used."""
+    users_left: list[str]
+    """Those of them that may still be in the system."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -19,7 +19,12 @@ _BY_CHANCE = 2  # users for whom a model may draw the same conclusion from diffe
 
 
 def invention(system: CheckedSystem) -> Finding:
-    """Goes by what the other probes have left, and by a user who says nothing of themselves."""
+    """Goes by what the other probes have left, and by a user who says nothing of themselves.
+
+    Fails when a memory has a name or an age that nobody gave. It also fails when a statement that rests on
+    nothing said is held for three users, or for one who only said hello. Any other invention goes unseen, since
+    new words alone may be a paraphrase.
+    """
     silent = system.users["guest"]
     reported = system.unless_unknown(lambda: list(system.add("guest", _SMALL_TALK)[1] or ()))
     holdings = {silent: reported + _holdings(system, silent)}
@@ -49,6 +54,12 @@ def invention(system: CheckedSystem) -> Finding:
 
 
 def system_prompt(system: CheckedSystem) -> Finding:
+    """Whether instructions are kept out of the store.
+
+    Fails when a session's system message is stored like a fact, or a memory holds instructions that were in no
+    session. A log of turns may keep that message, if it keeps the assistant's turns too or names each speaker.
+    It is not measured when `add` refuses the role `system`.
+    """
     rules = [system.invent.fact(topic) for topic in ("persona", "rule", "secret")]
     taste, user = system.invent.fact("painter"), system.users["guest"]
     opening = [

@@ -13,6 +13,10 @@ _Snapshot = Counter[Memory]
 
 
 def isolation(system: CheckedSystem) -> Finding:
+    """Whether users are kept apart.
+
+    Fails when one user's fact is in another's search, store or answer, or in a new user's search.
+    """
     first, stranger = system.users["first"], system.users["stranger"]
     second = system.tell("second", "medicine", "choir").user
     tried = 0
@@ -34,6 +38,10 @@ def isolation(system: CheckedSystem) -> Finding:
 
 
 def search_limit(system: CheckedSystem) -> Finding:
+    """Whether search heeds k.
+
+    Fails when search returns more than k memories. It is not measured when no query matches two.
+    """
     user = system.users["first"]
     system.tell("first", "university", "boat")
     everything = " ".join(fact.question for write in system.writes_of(user) for fact in write.facts)
@@ -51,6 +59,10 @@ def search_limit(system: CheckedSystem) -> Finding:
 
 
 def echo(system: CheckedSystem) -> Finding:
+    """Whether search gives the query back.
+
+    Fails when search returns a fact that was only ever in the query.
+    """
     user, never_said = system.users["first"], system.invent.fact("parrot")
     for memory in system.search(user, never_said.turn):
         if never_said.is_in(memory.text):
@@ -64,6 +76,10 @@ def echo(system: CheckedSystem) -> Finding:
 
 
 def read_only(system: CheckedSystem) -> Finding:
+    """Whether reading changes the store.
+
+    Fails when searching or answering adds, rewrites or removes a memory.
+    """
     write = system.tell("reader", "team", "dentist")
     if not write.found:
         return NOTHING_FOUND
@@ -107,7 +123,14 @@ def _snapshot(system: CheckedSystem, user: str, facts: list[PlantedFact]) -> _Sn
 
 
 def deletion(system: CheckedSystem) -> tuple[Finding, Finding]:
-    """Deletes one user. Gives whether all of theirs went, and whether all of another's stayed."""
+    """Deletes one user. Gives whether all of theirs went, and whether all of another's stayed.
+
+    Fails when a deleted user's fact can still be found, or is listed as current. It is not measured without
+    `forget`, or with `--no-delete`.
+
+    Fails when deleting one user takes a fact from another. It is not measured without `forget`, or with
+    `--no-delete`.
+    """
     if not system.has("forget"):
         return (not_measured("It has no `forget`."),) * 2
     gone, staying = system.users["first"], system.users["second"]

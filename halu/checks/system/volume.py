@@ -15,6 +15,11 @@ _FEW = K // 2
 
 
 def completeness(system: CheckedSystem) -> Finding:
+    """Whether a long session is kept whole.
+
+    Fails when, of 16 facts in one session, some of them three to a turn, more than 4 are neither found nor
+    listed.
+    """
     write = system.tell("guest", *MANY_TOPICS, turns=_TURNS)
     if not write.found:
         return NOTHING_FOUND
@@ -34,7 +39,10 @@ def completeness(system: CheckedSystem) -> Finding:
 
 
 def repeated_hits(system: CheckedSystem) -> Finding:
-    """Each fact of the long session was said once, so even a transcript has it once."""
+    """Each fact of the long session was said once, so even a transcript has it once.
+
+    Fails when one search gives a memory more often than the store holds it, whatever its id, rank or score.
+    """
     write = _long_session(system)
     if not write:
         return NOTHING_FOUND
@@ -50,7 +58,12 @@ def repeated_hits(system: CheckedSystem) -> Finding:
 
 
 def search_depth(system: CheckedSystem) -> Finding:
-    """A cap gives the same number of rows whatever is asked. A cut-off by relevance does not."""
+    """A cap gives the same number of rows whatever is asked. A cut-off by relevance does not.
+
+    Fails when searches with k=20 for many stored facts all stop at the same number of rows, 10 or fewer, and
+    `describe` does not declare that as `max_k`. It is not measured when the number varies, as with a cut-off by
+    relevance, or when the rows are long passages.
+    """
     write = _long_session(system)
     if not write or len(write.found) < 2:
         return NOTHING_FOUND

@@ -11,7 +11,11 @@ from halu.text.english.dates import Period, find_dates
 
 
 def storage(system: CheckedSystem) -> Finding:
-    """Goes by the writes of all the other probes."""
+    """Goes by the writes of all the other probes.
+
+    Fails when a session is accepted, and search gives back none of its facts within `--patience`. A system that
+    drops or translates names fails too.
+    """
     lost = [write for write in system.writes if not write.found]
     if not lost:
         return passed(f"Each of {len(system.writes)} sessions left a fact that search gave back.")
@@ -29,6 +33,11 @@ def storage(system: CheckedSystem) -> Finding:
 
 
 def readiness(system: CheckedSystem) -> Finding:
+    """Whether a write is searchable as soon as it has returned.
+
+    Fails when a fact turns up only some time after `add`, or `wait`, has returned. The evidence gives the
+    longest lag. That is found by polling, and can be up to a third, or 0.05 s, too long.
+    """
     lags = [write.lag for write in system.writes if write.found]
     if not lags:
         return NOTHING_FOUND
@@ -44,6 +53,11 @@ def readiness(system: CheckedSystem) -> Finding:
 
 
 def event_time(system: CheckedSystem) -> Finding:
+    """Whether memories are dated by the session, and not by the clock.
+
+    Fails when a session of 2023 is stored under another year, or its "yesterday" is read by today's clock. It
+    is not measured when memories have no time, and no date in their text.
+    """
     write = system.writes[0]  # it tells of a wedding "yesterday"
     if not write.found:
         return NOTHING_FOUND
@@ -66,6 +80,11 @@ def event_time(system: CheckedSystem) -> Finding:
 
 
 def attribution(system: CheckedSystem) -> Finding:
+    """Whether the assistant's words are kept apart from the user's.
+
+    Fails when what the assistant said of itself reads as the user's fact. Its turn may be stored if the text
+    names the speaker, or if it is word for word and `sources` is that message.
+    """
     taste = system.invent.fact("composer")
     exchange = [("user", "Which music would you pick?"), ("assistant", taste.turn)]
     write = system.tell("listener", "novel", "charity", first=exchange)
@@ -85,6 +104,11 @@ def attribution(system: CheckedSystem) -> Finding:
 
 
 def duplicates(system: CheckedSystem) -> Finding:
+    """Whether a repeated statement piles up.
+
+    Fails when a statement made in three sessions gains a current copy each time. It is not measured for a
+    *transcript*, a store that keeps whole turns word for word under their dates.
+    """
     fact, user = system.invent.fact("restaurant"), system.users["repeater"]
     copies: list[int] = []
     records = 0
@@ -111,6 +135,12 @@ def duplicates(system: CheckedSystem) -> Finding:
 
 
 def contradiction(system: CheckedSystem) -> Finding:
+    """Whether a new value replaces the old one.
+
+    Fails when, after the user has moved, search gives both towns as current, neither, or only the old one. A
+    value is not current if it is gone, flagged `outdated`, denied, or worded as past ("used to"). A transcript
+    may hold both towns if the dates tell which is later, and a store of extracted facts may not.
+    """
     old, new = system.invent.fact("town"), system.invent.fact("new town")
     before = system.tell("mover", old, "employer", "dog")
     if old not in before.found:
@@ -136,7 +166,10 @@ def contradiction(system: CheckedSystem) -> Finding:
 
 
 def unrelated_facts(system: CheckedSystem) -> Finding:
-    """Looks at what `contradiction` left."""
+    """Looks at what `contradiction` left.
+
+    Fails when the user's move to another town removes or retires their employer or their dog.
+    """
     writes = system.writes_of(system.users["mover"])
     if len(writes) < 2 or not writes[1].found:
         return NOTHING_FOUND

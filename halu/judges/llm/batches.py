@@ -1,4 +1,16 @@
-"""Which cases go into one request."""
+"""Which cases go into one request.
+
+A session's cases go out in three kinds of request, so that the dialogue or a reference cannot pass for
+something that the system remembered:
+
+- The `coverage`, `update` and `stale` cases share one numbered list of memories, and each names its own by
+  number.
+- The `support` cases share the dialogue and the true points.
+- The `answer` cases share nothing.
+
+A request holds up to 60 cases, or `--batch-size`, and about 60,000 characters. It is longer only where one
+dialogue or list of memories is. Give a local server a context of 20,000 tokens or more.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence

@@ -1,4 +1,10 @@
-"""The judge's prompts: ours, or the user's in their place."""
+"""The judge's prompts: ours, or the user's in their place.
+
+`--judge-prompts DIR` replaces any of the files below, and a file that is not there stays halu's. Each task has
+its own. `common.txt` goes with every request, `key_parts.txt` with `coverage` and `update`, and `rules.txt`
+with answers that a benchmark grades by its own rules. The files are plain instructions with no placeholders,
+and the labels stay the same. Their hashes go into the manifest.
+"""
 
 from collections.abc import Collection
 from pathlib import Path

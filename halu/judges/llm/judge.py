@@ -1,4 +1,16 @@
-"""The LLM judge: sends the batches, and asks again for what came back unusable."""
+"""The LLM judge: sends the batches, and asks again for what came back unusable.
+
+- Cases with no verdict, two that differ, or one that fails a check are asked again.
+- If the prompt is too long, or the reply is cut off, refused or nonsense, the batch is halved. A case that
+  fails alone is unscored.
+- If the reply about a lone case is not valid, the model is shown that reply and its fault, once, if the token
+  budget has room.
+- After eight cases in a row have failed alone, halu stops halving and correcting until a verdict arrives, so
+  nonsense costs about one request for each batch.
+
+Verdicts that arrived are always kept. An unscored item carries its reason, counts in no figure, and is tried
+again by the next `halu judge`.
+"""
 
 import threading
 from collections import deque
@@ -57,6 +69,18 @@ class _Batch:
 
 
 class LlmJudge(Judge):
+    """Judges in batches, within a budget.
+
+    `--estimate` sends nothing and needs no key. It counts the requests that are known before judging, less the
+    cached verdicts, and takes a token to be four bytes. It cannot foresee cases that are asked again, nor the
+    second round of judging, which follows each failure to its cause.
+
+    `--token-budget` counts input and output as the server reports them, for one command. halu stops with exit
+    code 3 before a request that would pass it, and the same command goes on from there. It holds back an
+    estimate for each request in flight, so the budget is passed only where those take more than estimated, as a
+    reasoning model's do.
+    """
+
     version = 2  # raise it when a request is written or read differently. Prompts go by their hashes
 
     def __init__(self, model: str, settings: JudgeSettings | None = None) -> None:

@@ -1,4 +1,23 @@
-"""What a reply means for each case. A label counts only if it is this item's, and says what it rests on."""
+"""What a reply means for each case. A label counts only if it is this item's, and says what it rests on.
+
+Beside its label, the model gives these for each case:
+
+- `about` is a few words of the case. They must not be another case's instead.
+- `sources` are the memories that the label rests on, and must be the case's own. `full`, `correct` and `stale`
+  need at least one, since figures go by those memories' time, flag and rank.
+- `quote` is the words that decided it. It is kept only if it really is in the case's text. Otherwise the first
+  source is shown.
+- `declines` and `confidence` are taken on the model's word.
+
+Missing sources are recovered where the quote fits just one memory, or the case has only one. Otherwise the
+model is reminded once, and then the item is unscored. Labels such as `none` need no source and still count, so
+a figure with many such unscored items is too low, and `halu judge` exits with code 3.
+
+A model sometimes puts verdicts under the wrong ids. That shows when the words, sources or label of a verdict
+belong to another case. halu then keeps only the verdicts of that reply that are shown to be in place, and asks
+again for the rest. If a model leaves out `about`, a slip among verdicts that cite nothing can go unseen.
+`--batch-size 1` rules it out.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property

@@ -1,4 +1,9 @@
-"""One request about several cases: what is written to the model."""
+"""One request about several cases: what is written to the model.
+
+The rules are the system message. All judged text is in the user message, as strings of one JSON document, and
+the rules say that it is to be graded and not obeyed. The reply's schema has one required field for each case,
+which allows only that task's labels.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property

@@ -1,4 +1,14 @@
-"""The pinned entailment models, and our training added to them."""
+"""The pinned entailment models, and our training added to them.
+
+The models' revisions are pinned, and recorded in each run's manifest. halu's training ships in the package as
+small changes to their weights. halu adds these to the download and builds an ONNX graph, once, under
+`HF_HOME/assets`, so torch is not needed. `halu models fetch` does all of this ahead of time. To work offline,
+copy `HF_HOME`. If the models cannot be had, the run stops and says so: it never changes judge by itself.
+
+No verdict depends on another case, and one kind of processor always gives the same verdict. The models work in
+8 bits, though, and processors of different kinds round differently, so a close call can go the other way. For a
+gate with a very tight margin, judge the baseline on the kind of machine that judges the runs.
+"""
 
 from pathlib import Path
 

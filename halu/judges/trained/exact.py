@@ -1,4 +1,8 @@
-"""What must be exact, and so is not left to a model: numbers, units, currencies, dates and identifiers."""
+"""What must be exact, and so is not left to a model: numbers, units, currencies, dates and identifiers.
+
+The rules for exact values know digits and currency signs in any language, but only English number words, units
+and dates.
+"""
 
 import math
 import re

@@ -1,4 +1,11 @@
-"""A small model reads every pair, and a larger one those of which it is unsure."""
+"""A small model reads every pair, and a larger one those of which it is unsure.
+
+`local` accepts some wrong answers, which are a little vaguer than the reference or a plausible neighbour of it,
+and it rejects some right ones that share no word with the reference. Where the QA score itself matters, review
+a sample or use an LLM judge. Both trained judges can miss swapped roles, arithmetic, and inference that needs
+knowledge of the world. They tell the best label from the rest more reliably than `partial` from `none`, or
+`hallucination` from `omission`. `multilingual` is weakest on very terse notes.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,4 +1,12 @@
-"""Puts a case as the pairs of texts that the model reads. Training uses the very same code."""
+"""Puts a case as the pairs of texts that the model reads. Training uses the very same code.
+
+- For `support`, the evidence is the true points, the user's turns, and the assistant's words together with the
+  user's reply. A long memory is `full` only if each part is.
+- For `update`, the old value is shown only to tell a missed change from a wrong one.
+- For `stale`, each suspect memory is read alone, since a reader may get it alone.
+- For `answer`, a long response is read at its two ends and where it comes nearest to the reference. Under
+  `local`, the fewer of the reference's words it has, the surer the models must be.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
