@@ -11,6 +11,7 @@ from math import ceil
 
 from halu.errors import InputError, suggest
 from halu.memory_points.history import History, Message, Question, Session
+from halu.synth import tutorial
 from halu.synth.chat import Chat
 from halu.synth.dialogue import Dialogue, Exchange
 from halu.synth.facts import LifeFact
@@ -54,12 +55,14 @@ PRESETS = {
 
 def generate(preset: str, users: int | None = None, seed: int = 0) -> Iterator[History]:
     """Histories one at a time. Each depends only on the preset, the seed and its own number."""
-    if preset not in PRESETS:
+    if preset not in (names := (*PRESETS, "tutorial")):
         raise InputError(
-            f"There is no synthetic preset {preset!r}.{suggest(preset, PRESETS)} The presets are {', '.join(PRESETS)}."
+            f"There is no synthetic preset {preset!r}.{suggest(preset, names)} The presets are {', '.join(names)}."
         )
     if users is not None and users < 1:
         raise InputError(f"The number of users must be at least 1, not {users}.")
+    if preset == "tutorial":
+        return (tutorial.history(seed, number) for number in range(1, (users or tutorial.USERS) + 1))
     chosen = PRESETS[preset]
     return (_history(chosen, seed, number) for number in range(1, (users or chosen.users) + 1))
 
