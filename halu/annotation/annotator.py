@@ -1,4 +1,12 @@
-"""Shows a user's sessions to the model in order, each with the points that are known by then."""
+"""Shows a user's sessions to the model in order, each with the points that are known by then.
+
+`halu data annotate` has an LLM draft points, their intervals, updates and questions, but no distractors. It sends
+your conversations to the endpoint of the LLM judge (`OPENAI_BASE_URL` and `OPENAI_API_KEY`). Its guidelines follow
+those of the HaluMem paper, and `--prompt FILE` replaces them.
+
+The model reads each user's sessions in order, one in each request, and a long session in parts. It is also shown
+the earlier points that still hold, so that it can link an update to any of them.
+"""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence

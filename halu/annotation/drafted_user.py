@@ -1,4 +1,20 @@
-"""One user's gold as it grows. What the model drafts is checked before any of it is taken."""
+"""One user's gold as it grows. What the model drafts is checked before any of it is taken.
+
+halu checks what the model drafts:
+
+- A point must quote a turn of the user, letter case and punctuation aside. Otherwise it is `rejected`: it appears
+  in the review sheet, and not in the data set.
+- A question is `rejected` if it has no answer or no evidence, or rests on a rejected point.
+- A link to an unknown point is dropped, with a note in the sheet. So is a time that would make an interval run
+  backward.
+- Several points with one id are all kept, with a warning. A link to that id is dropped, and a question that rests
+  on it is `rejected`.
+- A repeat of a point that still holds is left out.
+
+A quote shows that the user said something, and not that the point states it rightly. The quality of drafts has not
+been measured for any model, so **review the sheet before you gate on it**. Every drafted point and question has
+`metadata.labelled_by: "model:NAME"`, and `halu data check` counts them.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,23 @@
-"""Drafting a data set from raw conversations, and the sheet in which a person reviews it."""
+"""Drafting a data set from raw conversations, and the sheet in which a person reviews it.
+
+```sh
+halu data annotate chats.jsonl --model gpt-4o-mini --out drafted.jsonl
+halu data convert drafted.jsonl drafted.review.csv --out gold.jsonl  # after you have edited the sheet
+```
+
+The review sheet shows each point beside its quote and the points that it changes. Edit, add and delete rows, or
+change a `kind` from `rejected` to keep that row. A sheet with the column `labelled_by` **replaces** the points and
+questions of the data set that it is converted with, so a deleted row stays deleted. `annotate` refuses to overwrite
+a sheet that you have changed.
+
+Each reply is saved in `drafted.replies.jsonl` as it arrives, so the same command resumes, and `--estimate` with
+`--out` leaves out what is saved. The command exits 3 in three cases:
+
+- The endpoint is down. No data set is written.
+- The model refuses or garbles a session twice. That session is written with `scored: false`, and is tried again
+  next time.
+- No point is kept at all.
+"""
 
 import logging
 import threading

@@ -1,4 +1,23 @@
-"""Known faults in a data set's gold: a file with a corrected answer or evidence for some questions."""
+"""Known faults in a data set's gold: a file with a corrected answer or evidence for some questions.
+
+An erratum marks a known fault in the gold of any data set. `--errata FILE` takes a JSON array or JSON Lines of
+them, in the format of the audit in `dial481/locomo-audit`:
+
+```json
+{"question": "When did the parrot turn nine?", "golden_answer": "2020", "error_type": "TEMPORAL_ERROR",
+ "correct_answer": "2021", "correct_evidence": ["D2:2"], "reasoning": "The turn says 2021."}
+```
+
+It applies to the questions with that text and, if it gives one, that `golden_answer`. With no `question`, it
+applies to the LongMemEval question with its `question_id`.
+
+- The raw figures stay as they are, and `corrected.qa.correct` comes beside them, as do LoCoMo's `corrected.*`
+  metrics. The audit's corrections often contain explanations, which suits a judge better than F1.
+- A wrong answer to a question whose reference is faulty has the cause `dataset`.
+- Where only the citation is wrong (`WRONG_CITATION`), the reference stands. A wrong answer is then traced by the
+  corrected turns, and gets its real cause.
+- A run does not resume under a changed errata file, and is not paired with a run that has other errata or none.
+"""
 
 from collections import defaultdict
 from dataclasses import replace

@@ -1,4 +1,14 @@
-"""Downloading the public data sets. Nothing else in halu ever does."""
+"""Downloading the public data sets. Nothing else in halu ever does.
+
+`halu data fetch` lists the public data sets. `halu data fetch NAME` downloads one from its official source, shows
+its licence, and checks its hash where one is known. `--dataset NAME` then finds it. `--dataset` also takes the path
+of a file that you got yourself.
+
+Nothing else in halu downloads a data set. Files go into `datasets/` in halu's cache folder (`HALU_CACHE_DIR`).
+`HF_ENDPOINT` names a mirror of Hugging Face, and `--mirror URL` names any folder with the same files. A download
+that breaks off starts again from its beginning. Downloading is tested against a local server, and not against the
+official ones.
+"""
 
 import logging
 import shutil

@@ -1,4 +1,14 @@
-"""A file's answers and verdicts, each on its question, and an account of all that is left out."""
+"""A file's answers and verdicts, each on its question, and an account of all that is left out.
+
+- **An answer that is empty or an error message is unscored**, whatever its verdict, since the file does not say
+  whose failure it was. The import counts such answers, and exits 3 if they are over 2%. The report also says how
+  many answers are right if those verdicts count, which is the figure that most scripts give.
+- A context is the memories that were retrieved for a question. Contexts are kept, so `halu judge` adds
+  `retrieval.recall`. Without them there are no retrieval figures, and most causes are `undetermined`.
+- The times of searches and answers become `latency.*`.
+- Questions with no row are left out, and the report says how many. Of several rows on one question, the last that
+  did not fail counts.
+"""
 
 import logging
 from collections.abc import Iterator

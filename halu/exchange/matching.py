@@ -1,4 +1,8 @@
-"""Tells which of a data set's questions each row of a file of answers is about."""
+"""Tells which of a data set's questions each row of a file of answers is about.
+
+A row is matched to a question by its text, letter case and punctuation aside, or else by its id. The user matters
+only where several users are asked the same question.
+"""
 
 import re
 from collections import Counter, defaultdict

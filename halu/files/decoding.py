@@ -1,4 +1,27 @@
-"""Bytes into text, in the encoding that chardet finds or that the user names."""
+"""Bytes into text, in the encoding that chardet finds or that the user names.
+
+halu tells each file's encoding with chardet, from the first part that is not plain ASCII:
+
+| Script | Encodings that are found by content |
+|---|---|
+| Any | UTF-8, UTF-16 and UTF-32, with or without a byte order mark |
+| Latin | Windows-1252 |
+| Cyrillic | Windows-1251, KOI8-R |
+| Greek, Hebrew, Arabic, Thai | Windows-1253, 1255, 1256 and 874 |
+| Japanese, Chinese, Korean | Shift-JIS, EUC-JP, GBK and GB18030, Big5, EUC-KR |
+
+If its choice is not Unicode, a warning names the file and the encoding. `--encoding NAME` overrules the choice,
+with any name that Python knows. You need it for:
+
+- other Latin code pages, such as Windows-1250 and 1254, which are taken for Windows-1252;
+- some very short files, and files with only a word or two in another script;
+- UTF-16 with no byte order mark, if its first 2,000 characters hold almost no ASCII.
+
+The flag holds for all of a command's data sets, logs, sheets, errata, case files and results, and halu warns if one
+of them looks like Unicode. If they differ in encoding, save them as UTF-8. It never applies to `halu.toml`,
+prompts, weights, baselines or run folders. Bytes that do not fit a file's encoding are an error that names their
+line.
+"""
 
 import codecs
 import logging

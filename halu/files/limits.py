@@ -1,4 +1,8 @@
-"""Limits on what is read. Each is far above real data, and an environment variable raises it."""
+"""Limits on what is read. Each is far above real data, and an environment variable raises it.
+
+Data sets are read one user at a time, so a file may be of any size. Logs and sheets are held in memory. These
+limits stop a damaged or hostile file, and you can raise each with its environment variable.
+"""
 
 import os
 from dataclasses import dataclass
@@ -14,6 +18,7 @@ class Limit:
     variable: str
     default: int
     unit: str = "MB"
+    covers: str = ""  # for the reference
 
     @property
     def setting(self) -> int:
@@ -32,10 +37,20 @@ class Limit:
         )
 
 
-LINE = Limit("HALU_MAX_LINE_MB", 256)
-CELL = Limit("HALU_MAX_CELL_MB", 4)
-DEPTH = Limit("HALU_MAX_DEPTH", 64, "levels")
-UNPACKED = Limit("HALU_MAX_UNPACKED_MB", 100)
+LINE = Limit(
+    "HALU_MAX_LINE_MB",
+    256,
+    covers="One JSON line or element of the outer array, one line of a sheet, or one XLSX file",
+)
+CELL = Limit(
+    "HALU_MAX_CELL_MB", 4, covers="One cell of a CSV or TSV file, and how far an unclosed quote is followed"
+)
+DEPTH = Limit("HALU_MAX_DEPTH", 64, "levels", covers="The nesting of JSON")
+UNPACKED = Limit(
+    "HALU_MAX_UNPACKED_MB",
+    100,
+    covers=f"What gzip, XLSX or a file in a zip unpacks to, if over {PACKING_RATIO} times its packed size",
+)
 
 
 def check_unpacked(name: object, packed: int, unpacked: int) -> None:

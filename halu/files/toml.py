@@ -1,4 +1,7 @@
-"""TOML as people type it."""
+"""TOML as people type it.
+
+`halu.toml` may have any encoding that halu detects, `True` or `yes` for `true`, and a decimal comma.
+"""
 
 import re
 import tomllib

@@ -1,4 +1,8 @@
-"""The images that a data set names. They are sent to systems and models, so they must be its own files."""
+"""The images that a data set names. They are sent to systems and models, so they must be its own files.
+
+An image is a URL, or a path within the data set's own folder once links are resolved. Keep the images beside a file
+that you move, and write the output of `halu data convert` into the same folder.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,4 +1,23 @@
-"""halu's own data set format: a header, then a line for each user, session, message, point and question."""
+"""halu's own data set format: a header, then a line for each user, session, message, point and question.
+
+A data set in halu's format is a JSON Lines file: a header, and then a line for each user, session, message, point
+and question. A line belongs to the user and the session above it.
+
+```json
+{"kind": "halu", "version": 1}
+{"kind": "user", "id": "ana", "name": "Ana"}
+{"kind": "session", "time": "2025-01-10"}
+{"kind": "message", "role": "user", "content": "I live in Lyon."}
+{"kind": "point", "id": "lyon", "text": "Ana lives in Lyon."}
+{"kind": "session", "time": "2025-03-02"}
+{"kind": "message", "role": "user", "content": "I live in Porto now."}
+{"kind": "point", "id": "porto", "text": "Ana lives in Porto.", "supersedes": "lyon"}
+{"kind": "question", "text": "Where does Ana live?", "answer": "Porto", "evidence": ["porto"]}
+```
+
+An unknown field is an error, so that a typo cannot silently drop a link. Put fields of your own in `metadata`.
+Files can be joined with `cat`, and `halu data schema` prints the JSON Schema of a line.
+"""
 
 import hashlib
 import io
@@ -19,28 +38,33 @@ class Header(Gold):
     """The first line of a file."""
 
     version: int
-    """The format's version."""
+    """The format's version, which is 1."""
     description: str = ""
+    """A note on what the file holds."""
 
 
 class UserLine(Gold):
     """Starts a user. The lines up to the next user are theirs."""
 
     id: Text
+    """Unique in the file. A system never sees it, and it never becomes a path."""
     name: str | None = None
     """The name that points and questions use for this person."""
     metadata: dict[str, Any] = {}
+    """Fields of your own."""
 
 
 class SessionLine(Gold):
     """Starts a session. Sessions are added in file order."""
 
     id: str = ""
+    """By default `s1`, `s2` and so on."""
     time: Time | None = None
+    """By default that of its first message that has one."""
     scored: bool = True
     """False for noise: the session is added, but what is extracted from it is not judged."""
     metadata: dict[str, Any] = {}
-    """Passed to the memory system."""
+    """Passed to the memory system, so keep the gold out of it."""
 
 
 KINDS: dict[str, type[Gold]] = {

@@ -1,4 +1,15 @@
-"""The data exports of ChatGPT and Claude. A chat that was branched is read by its current branch."""
+"""The data exports of ChatGPT and Claude. A chat that was branched is read by its current branch.
+
+Give the export's zip, its folder, or its `conversations.json` (a large export has several
+`conversations-NNN.json`). Any other zip archive is refused, with a list of what is in it.
+
+Each chat becomes a session. Claude's exports name their user in `account.uuid`, and several of ChatGPT's zips or
+folders are told apart by their `user.json`. A chat in which a message was edited, or a reply was made again, is
+read by its current branch, or by the latest one where the export names none.
+
+Only what the user and the assistant said to each other is kept. System prompts, custom instructions, thinking,
+attachments, and the calls and results of tools are left out. The same holds for traces.
+"""
 
 import re
 from collections.abc import Iterator, Mapping

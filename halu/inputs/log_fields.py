@@ -1,4 +1,15 @@
-"""Where a chat log keeps its users, times, roles and texts."""
+"""Where a chat log keeps its users, times, roles and texts.
+
+A plain log is JSON or a sheet. Each record is a single message, or a whole conversation in OpenAI's messages
+format. A message's text may be a list of parts.
+
+```json
+{"user": "noor", "time": "2025-01-14T18:05:00Z", "messages": [{"role": "user", "content": "I play the cello."}]}
+```
+
+halu looks for each thing under the names below, in order, and a flag names any other field. `a.b` means the field
+`b` of the object `a`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,15 @@
-"""Chat logs of every kind, gathered by user and conversation. A record is a conversation, a message or a trace."""
+"""Chat logs of every kind, gathered by user and conversation. A record is a conversation, a message or a trace.
+
+- A conversation with none of the usual fields for its id is known by its field `id`.
+- A user's conversations are put in time order if all of them have a time. Those with no id become `s1`, `s2` and so
+  on.
+- Single messages with no conversation id make one session for each day.
+- Records with the same conversation id are joined. A record that repeats the conversation so far, or its last
+  turns, adds only what is new, even if its system prompt has changed.
+- Calls of tools, and other messages with no content, are left out.
+- A log that names no user is taken for one user, and so are ids that differ only in letter case. Both get a
+  warning.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

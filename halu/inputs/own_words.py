@@ -1,4 +1,16 @@
-"""What a user said, out of a prompt into which an application has also put memories."""
+"""What a user said, out of a prompt into which an application has also put memories.
+
+An application may put recalled memories into the user's own message, where they would pass for something that the
+user said. halu takes them out of traces, pairs and logged conversations, and a warning counts the changed messages.
+
+- A block such as `<memories>…</memories>` or `[Memory: …]` is removed.
+- So is a list or a paragraph under a heading such as `Relevant memories:` or `## User profile`.
+- Where one of those or an instruction comes with a label such as `User message:` or `Question:`, only what follows
+  the last label is kept.
+
+These rules know only English headings, and cannot find memories that have no heading or tag. To be safe, record the
+user's own message as the input of the trace.
+"""
 
 import re
 

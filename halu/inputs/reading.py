@@ -1,4 +1,12 @@
-"""Reads data sets, chat logs and sheets as one data set. Each file's format is told by its content."""
+"""Reads data sets, chat logs and sheets as one data set. Each file's format is told by its content.
+
+`halu data check`, `halu data convert` and `halu data annotate` take any number of chat logs, sheets and data sets,
+and join them into one data set. `--points` and `--questions` say what a sheet holds where its columns do not.
+
+```sh
+halu data convert chats.jsonl --points points.csv --questions questions.csv --out dataset.jsonl
+```
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field

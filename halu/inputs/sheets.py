@@ -1,4 +1,21 @@
-"""Memory points and questions in a spreadsheet: a row each, under the field names of halu's format."""
+"""Memory points and questions in a spreadsheet: a row each, under the field names of halu's format.
+
+A sheet is a CSV, TSV or XLSX file with a point or a question in each row. Its columns are the fields of halu's
+format, and `user`. One with a column `question`, `answer` or `evidence` holds questions. The rows are added to the
+points and questions of any data set among the inputs.
+
+| Column | Holds |
+|---|---|
+| `user` | The user's id or name. It may be left out if there is only one user |
+| `session` | The session's id, its number from 1, or its day |
+| `supersedes`, `refines`, `turns`, `evidence` | Ids, separated by `;` or `,` |
+| `aliases` | Texts, separated by `;` |
+| `kind` | `point` or `question`, to keep both in one table. A `rejected` row is not read |
+| `note` | Anything. It is not read |
+
+A point needs `session` or `turns`, and a question with no session is asked after the last one. An unknown column is
+ignored with a warning, unless it looks like a typo of a known one, which is an error.
+"""
 
 import json
 import re

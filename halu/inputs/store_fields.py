@@ -1,4 +1,25 @@
-"""Where a memory store's dump keeps its texts, users and times, and how it marks a row as retired."""
+"""Where a memory store's dump keeps its texts, users and times, and how it marks a row as retired.
+
+A dump is one or more files of JSON, JSON Lines, CSV, TSV or XLSX. Save what your product lists, in one page or
+many. Rows that the store has itself retired are counted, and are not scanned.
+
+- **Mem0:** `results`, or the vector store's payloads. A row is retired by `replaced_by`, `lifecycle_state` or a
+  past `expiration_date`.
+- **Zep and Graphiti:** edges, dated by `valid_at`. An edge is retired by a past `invalid_at`, or else by
+  `expired_at`.
+- **LangMem:** store items. The namespace gives the user, and each field of a profile is a row.
+- **Letta:** agents, blocks and passages. Each line of a block is a row with the block's id, and the block `persona`
+  is left out. A row is retired by `is_deleted`.
+- **Supermemory:** memories, also those inside documents. `isLatest` and `isForgotten` say which are retired.
+- **Memobase:** profile slots, and each line of an event.
+
+A row with no id is called `#1`, `#2` and so on. Rows are put in order by when the fact became true, or else by when
+the row was last written. `--user` keeps only some users of a dump, or says whose a dump is that names nobody.
+Without it, each of several such files is taken for a user who is named after the file.
+
+A dump of any other shape is read by the names below, or by the field that a flag names. `a.b` means the field `b`
+of the object `a`, and `namespace.1` the second item of a list.
+"""
 
 import json
 import re

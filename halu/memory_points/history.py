@@ -40,24 +40,30 @@ class Message(Gold):
     """One turn of a conversation."""
 
     id: str = ""
-    """Needed only if a point or question cites this turn."""
+    """Needed only to cite this turn. By default `SESSION.m1` and so on. A user's points share these ids."""
     role: Annotated[Text, BeforeValidator(_lower)] = "user"
     """`user`, `assistant`, `system` or `tool`. Two people talking both have `user`."""
     speaker: str | None = None
+    """The name of who is talking."""
     content: str
+    """What was said."""
     time: Time | None = None
+    """When it was said."""
     images: Texts = ()
+    """Paths within the file's folder, or URLs."""
 
 
 class Point(Gold):
     """One lasting fact, true from `valid_from` up to but not including `valid_until`."""
 
     id: str = ""
-    """Needed only if another point or a question cites this one."""
+    """Needed only to cite this point. By default `SESSION.p1` and so on."""
     text: Text
+    """A sentence that stands alone, and says no more than was said."""
     type: Text = "fact"
     """Any name. Figures are also given by type."""
     importance: float = Field(1.0, ge=0, le=1)
+    """From 0 to 1. It is the point's weight in `extraction.weighted_recall`."""
     session: str = ""
     """The session in which it was said. By default the one above."""
     turns: Texts = ()
@@ -67,20 +73,23 @@ class Point(Gold):
     scored: bool = True
     """False for a fact that is known only as the old side of an update."""
     valid_from: Time | None = None
-    """By default the time of its session."""
+    """When it becomes true. By default the time of its session."""
     valid_until: Time | None = None
-    """By default when a point that supersedes it becomes true."""
+    """When it ends. By default when a point that supersedes it becomes true."""
     supersedes: Texts = ()
     """Ids of earlier points that this one ends."""
     refines: Texts = ()
     """Ids of earlier points that this one adds detail to. They stay valid."""
     subject: str | None = None
+    """Whom the fact is about."""
     attribute: str | None = None
+    """What it says of them, such as `city`."""
     value: str | None = None
     """The part of the text that an update would change. Judges use it when it is there."""
     aliases: Texts = ()
     """Other spellings of the value."""
     metadata: dict[str, Any] = {}
+    """Fields of your own."""
 
     @property
     def is_update(self) -> bool:
@@ -100,6 +109,7 @@ class Question(Gold):
     """Something to ask once a session has been added."""
 
     text: Text
+    """What is asked."""
     answer: str = ""
     """The reference answer. It may be left out if the question is unanswerable."""
     type: Text = "question"
@@ -107,7 +117,7 @@ class Question(Gold):
     unanswerable: bool = False
     """The conversations do not say, so the right response is to decline."""
     evidence: Texts = ()
-    """Ids of the points or messages that the answer rests on."""
+    """Ids of the points or messages that the answer rests on. Retrieval figures and causes need them."""
     traced: Texts = ()
     """The ids to follow when the answer is wrong, if `evidence` lists too much or the wrong turns."""
     after: str = ""
@@ -123,7 +133,9 @@ class Question(Gold):
     corrected_answer: str | None = None
     """What the reference should have been. The `corrected.*` metrics use it."""
     images: Texts = ()
+    """Paths within the file's folder, or URLs."""
     metadata: dict[str, Any] = {}
+    """Fields of your own."""
 
 
 @dataclass(frozen=True)

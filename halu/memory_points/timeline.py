@@ -1,4 +1,20 @@
-"""What was true at a time, going by the sessions so far."""
+"""What was true at a time, going by the sessions so far.
+
+By default a point becomes true at the time of its session, and ends when a point that supersedes it becomes true. A
+point that supersedes or refines another is an **update**.
+
+| To say that | Write |
+|---|---|
+| a fact changed | `supersedes` on the new point |
+| a fact gained detail | `refines` on the new point |
+| a fact runs out, with no successor | `valid_until` |
+| a change is announced ahead | `supersedes` and a later `valid_from`. Until then the old value is right |
+| a fact was true before it was said | an earlier `valid_from` |
+
+halu decides what is true from the sessions that have been added so far. In the example above, Ana lives in Lyon
+until the second session is added, so a system is never blamed for what it has not been told. "Now" is the latest
+session time so far. In a data set with no times, a point holds until a later one supersedes it.
+"""
 
 from collections import defaultdict
 from dataclasses import replace

@@ -1,4 +1,20 @@
-"""Reads the wording in `wording/*.toml`. The templates' notation is explained in `grammar`."""
+"""Reads the wording in `wording/*.toml`. The templates' notation is explained in `grammar`.
+
+The wording is TOML in `halu/synth/wording/`. A fact is written once, in the first person, with `~` after a verb
+that agrees with its subject. The third person, retractions, announcements and questions about the past are derived
+from that.
+
+```toml
+[bank]
+values = "Alder Bank; Tessera Bank; Oakmere Savings; Fenwold Mutual"
+fact = "I bank~ with {v}"
+say = "my current account is with {v}"
+change = "I've moved my account from {old} to {v}"
+ask = "who do~ I bank with"
+```
+
+After a change, raise `VERSION` in `halu/synth/generate.py` and pin the new hash in `tests/test_synth.py`.
+"""
 
 import tomllib
 from functools import cache

@@ -1,4 +1,9 @@
-"""The rest of a conversation: requests and answers that say nothing lasting about the user."""
+"""The rest of a conversation: requests and answers that say nothing lasting about the user.
+
+The chat between the facts is never about the user. It consists of written conversations, each used once for a user,
+and of tasks such as stories, sums and proofreading. Their details are made up afresh each time, but a reader will
+recognise the kinds.
+"""
 
 from collections import Counter
 

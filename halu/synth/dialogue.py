@@ -1,4 +1,9 @@
-"""Puts a session's facts into the mouths of the user and the assistant."""
+"""Puts a session's facts into the mouths of the user and the assistant.
+
+The wording comes from templates, in British English. Facts are stated more plainly than people state them, with
+dates in full, so **expect a system to score higher here than on real conversations**. Attributes change
+independently, and faster than in life: someone can move city and keep their hairdresser.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,28 @@
-"""The people in a user's life and the facts about them, before anything is put into words."""
+"""The people in a user's life and the facts about them, before anything is put into words.
+
+The facts are about a user's persona, events and relationships, and many are also said of their relatives and
+friends. A point's text is one sentence that holds the user's name and the point's `value`. Its `metadata.kind` says
+how it came about:
+
+- `new`: "I'm based in Leeds." It replaces nothing, so a second hobby leaves the first. "Until 4 May 2021" sets
+  `valid_until` to the end of that day.
+- `change`: "I've left Leeds and I live in Porto now." It supersedes the old point and any detail of it.
+- `return`: "I live in Leeds again." An earlier value comes back, and supersedes the change or the retraction.
+- `correction`: "I said …, when in fact …" It supersedes the slip, which no `As Of` question asks about.
+- `announcement`: "From 4 May 2021, I will live in Ghent." `valid_from` is that date, and the old point holds until
+  then.
+- `retraction`: "I don't play squash any more." Its `value` is "no longer plays squash".
+- `refinement`: "I drive a red Fiat Panda." It refines the point about the car, and has an attribute of its own with
+  the value "red".
+- `approved`: "How about Welsh?" "Yes, that one." The point is true, although the user never says the value.
+- `rejected`: "How about Welsh?" "No, I'll pass." The point is a distractor.
+- `claim`: the assistant says "If I recall correctly, you play netball", and the user passes over it. The point is a
+  distractor.
+
+A distractor's value is never true of that person and attribute, at any time. No point is superseded in the session
+that says it. A hedged point ("is cutting down on wine") has in `metadata.overreach` what must not be stored ("has
+given up wine completely").
+"""
 
 from dataclasses import dataclass, field
 from datetime import datetime

@@ -1,4 +1,19 @@
-"""Asks about a life as it stands after a session."""
+"""Asks about a life as it stands after a session.
+
+- `Basic Fact Recall` asks for a value that replaced none, all the values that coexist, a detail, or an event by its
+  date.
+- `Dynamic Update` asks for the current value after a change, or whether a retracted fact still holds.
+- `Multi-hop Inference` asks for one fact about the relative or friend whom another fact picks out.
+- `Memory Conflict` invites agreement to a false premise: an old value, a distractor, someone else's value, an
+  invented one, or an overreach.
+- `Memory Boundary` asks for something that the user has not said. It is `unanswerable`.
+- `Generalization & Application` asks for a practical choice that a fact settles, without naming the attribute.
+- `As Of` asks for the value on a past date (`as_of`), which differs from today's.
+
+`evidence` lists just the points that are needed, and all are valid when the question is asked, or at `as_of`.
+`metadata` has `subject` and `attribute` and, where they apply, `old_values`, `false_premise`, `false_value` and
+`premise_source`.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field

@@ -68,7 +68,15 @@ def reading_times(order: DateOrder | None = None, zone: tzinfo = UTC) -> Iterato
 
 
 def parse_time(value: object) -> datetime:
-    """A zone-aware time. One with no zone is taken as UTC; one that could mean two days is refused."""
+    """A zone-aware time. One with no zone is taken as UTC; one that could mean two days is refused.
+
+    A time may be in ISO 8601, or be written as `4 March 2025`, `Mar 4, 2025 9:30 AM` or `14.03.2025`. It may also
+    be Unix seconds or milliseconds or, in a sheet, a spreadsheet's count of days. A time with no zone is UTC,
+    unless `--timezone` names another, such as `Europe/Lisbon`.
+
+    An ambiguous time is refused, with its place. For `03/04/2025`, give `--date-order dmy` or `mdy` to
+    `halu data convert`, and run on the file that it writes. For a zone such as `CST`, write the offset.
+    """
     return _parse(value, *_HABITS.get())
 
 
@@ -154,8 +162,17 @@ def split_stamp(text: str) -> tuple[datetime | None, str]:
 def stamp_in_front(text: str) -> tuple[datetime | None, str]:
     """`likes tea (event_time: 2025-03-04)` as its time and `[2025-03-04] likes tea`. Other texts stay as they are.
 
-    The stamp is moved and not dropped, since a system's own `answer` may read nothing but the text.
+    A date in a memory's text tells a reader which of two values is the later one, so it counts the same in front of
+    the text and behind it. halu moves a date that stands behind to the front, and makes it the memory's `time`.
+    That holds for imported results, and for a system's memories that have no `time` of their own.
+
+    - In front: `[2025-03-04] …`, `2025-03-04T10:00:00Z: …` or `1:56 pm on 4 March, 2025: …`
+    - Behind: `… (event_time: 2025-03-04T10:00:00Z)`, `… (Date range: 2025-03-04 - present)`,
+      `… [mention 2025/03/04]`, `… (4 March 2025)` or `… — 2025-03-04`
+
+    A date that is part of the fact stays where it is, as in `moved on 2025-03-04` or `(due 2025-03-04)`.
     """
+    # The stamp is moved and not dropped, since a system's own `answer` may read nothing but the text.
     last = text.rstrip().rpartition("\n")[2]
     if not _MAY_END_IN_A_STAMP.search(last[-24:]) or _line_with_stamp_in_front(last) == last:
         return None, text

@@ -25,6 +25,16 @@ _PUBLICATION = Publication(
 
 
 class HaluMem(Benchmark):
+    """Long conversations with gold for each stage of a memory: extraction, update and answering.
+
+    halu's `extraction.*`, `update.correct` and `qa.*` metrics are those of this benchmark (Chen et al., arXiv
+    2511.03506), so it has no metrics of its own here. `halu compare --table halumem` lays runs out as the paper's
+    table does.
+
+    Most of HaluMem's superseding updates only reword the old text, and a memory that is not contradicted is not
+    stale. So `update.stale` cannot come near 100% here, as it can on synthetic data.
+    """
+
     name = "halumem"
     how_to_tell = "HaluMem's has the fields uuid and sessions"
     reads_whole = True

@@ -1,4 +1,35 @@
-"""HaluMem's data set format: a user a line. Validity intervals are derived from its updates."""
+"""HaluMem's data set format: a user a line. Validity intervals are derived from its updates.
+
+| HaluMem | halu |
+|---|---|
+| `uuid`, and `Name:` in `persona_info` | The user's `id` and `name` |
+| `start_time` | The session's `time` |
+| `end_time` | The `time` of the session's questions |
+| `is_generated_qa_session` | `scored: false` |
+| `memory_source: interference` | `distractor` |
+| `is_update`, `original_memories` | `supersedes` or `refines`, and from those the intervals |
+| The text of evidence | The latest true point with that text, or an unscored point if there is none |
+| The type `Memory Boundary` | `unanswerable` |
+
+An update in HaluMem quotes its old text, often in other words, and does not say whether that is still true. halu
+decides this by rule, with no model, so the gold is the same for every system and judge:
+
+1. The old text is linked to each earlier point that says the same. Such a point has the same words that carry
+   meaning, perhaps with more around them, and no other number, name, person or tense in their place. If there is
+   none, the old text becomes an unscored point.
+2. The update **refines** that point if it repeats all of it in order, with no other value and no sign that
+   something is taken back or past ("not", "no longer", "used to", "from … to"). Otherwise it **supersedes** it.
+3. A point starts when its session starts, and ends when its successor starts.
+
+The rules are for English. To see or correct what they decided, convert the file and run on the result:
+
+```sh
+halu data convert HaluMem-Medium.jsonl --out medium.jsonl
+```
+
+`--format halumem` converts the other way. That format has no ids, intervals, values, speakers or images, so halu
+warns of each kind of thing that would read back differently.
+"""
 
 import json
 import re

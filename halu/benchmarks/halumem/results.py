@@ -1,4 +1,22 @@
-"""HaluMem's result file: its data set, with what a system extracted, found and answered written in."""
+"""HaluMem's result file: its data set, with what a system extracted, found and answered written in.
+
+halu's prompts and batches are not the authors', so its LLM judge gives other figures than theirs. For figures to
+set beside the paper's, let their scorer judge the run:
+
+```sh
+halu export RUN --format halumem-results --out mine_eval_results.jsonl
+# Run the scorer of MemTensor/HaluMem on that file. It writes mine_eval_stat_result.json.
+halu import mine_eval_results.jsonl --verdicts mine_eval_stat_result.json --out SCORED
+```
+
+The same import reads anybody's results, and needs no `--dataset`, since these files hold their own gold.
+`--format halumem-scores` exports a run's verdicts in the scorer's own format.
+
+Imported verdicts become the judge `imported`, and are never mixed with another judge's. An item with no usable
+verdict is unscored, and so is an answer that is empty or an error message. Of a user who is written twice, the last
+line counts. The files say nothing of stale values or of what reached a context, so `update.accuracy` and
+`retrieval.recall` are not measured until `halu judge` has run.
+"""
 
 import json
 import logging

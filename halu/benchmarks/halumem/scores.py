@@ -1,4 +1,12 @@
-"""HaluMem's score file: four lists of verdicts, in no order, that name their items by text."""
+"""HaluMem's score file: four lists of verdicts, in no order, that name their items by text.
+
+halu gives the official metrics in their `(valid)` form, which leaves failed verdicts out. It differs from the
+official scorer on purpose in three ways:
+
+- halu's `update` verdict judges only the new fact. What became of the old one is a separate verdict, `stale`.
+- The official scorer leaves out an update whose search returns nothing. halu counts it as an omission.
+- The official table by memory type counts a stored distractor as a success. halu's leaves distractors out.
+"""
 
 import json
 import logging

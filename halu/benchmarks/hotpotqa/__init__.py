@@ -52,7 +52,7 @@ class HotpotQA(Benchmark):
 
     `hotpotqa.f1` and `hotpotqa.exact_match` follow the official scorer: case, punctuation and articles are ignored,
     and "yes" or "no" earns nothing unless it is the whole answer. Of several references the best counts. A response
-    with a `\\\\boxed{}` is scored by what the last box holds. Both punish a long answer, so compare them with published
+    with a `\\boxed{}` is scored by what the last box holds. Both punish a long answer, so compare them with published
     figures only under a reader that answers in a few words; `extractive` quotes a whole sentence.
 
     By default a context holds 100 memories and 40,960 characters, which is five sessions.

@@ -45,6 +45,24 @@ def _metrics(prefix: str, column_prefix: str, where: pl.Expr) -> Iterator[Benchm
 
 
 class Locomo(Benchmark):
+    """Ten long conversations between two people, with 1,986 questions. halu calls each conversation a user.
+
+    ```sh
+    halu data fetch locomo
+    halu run --dataset locomo --system bm25 --judge lexical --out runs/locomo
+    ```
+
+    `locomo.f1` needs no judge, and **includes category 5**, the adversarial questions. Most papers leave those out
+    and report on 1,540 questions, as `locomo.f1[answerable=true]` and `qa.correct[answerable=true]` do. Every
+    report says whether category 5 was counted. F1 punishes long answers, so give an LLM reader a `--reader-prompt`
+    that asks for a few words.
+
+    `halu import` reads the files of Mem0's, Zep's and Memobase's evaluation scripts and of their forks. Zep's
+    script keeps its contexts in a file that names no questions, and that file is not read. Each publisher grades
+    with its own judge, so imported figures cannot be compared until `halu judge` has judged them alike. Several of
+    those scripts also give the categories other names than halu does.
+    """
+
     name = dataset.NAME
     how_to_tell = "LoCoMo's has the field qa"
     reads_whole = True

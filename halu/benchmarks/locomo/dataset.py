@@ -1,4 +1,16 @@
-"""LoCoMo's format: conversations between two people, in one array or, in the first release, a file each."""
+"""LoCoMo's format: conversations between two people, in one array or, in the first release, a file each.
+
+halu reads `locomo10.json`, or one conversation's file from the first release.
+
+- Both people have the role `user`, and each message has its `speaker`.
+- A shared image is given as its caption, as in `Look! [Photo: a red kite]`. Its address is neither fetched nor
+  passed on.
+- The observations are the points, so `extraction.*` is measured. `update.*` is not, since the data marks no
+  updates.
+- All questions are asked after the last session and with its date, so `--sessions` leaves them out.
+- The cited turns are the evidence, and are matched by their text as in LongMemEval. Ids that are packed into one
+  string, zero-padded or misspelt are mended, and those that name no turn are dropped.
+"""
 
 import re
 from collections.abc import Container, Iterable, Iterator

@@ -1,4 +1,28 @@
-"""LoCoMo's own score of an answer, which needs no judge."""
+"""LoCoMo's own score of an answer, which needs no judge.
+
+`locomo.f1` is the mean of these scores, where F1 measures the overlap in words of the answer and the reference:
+
+| Category | `type` | Score |
+|---|---|---|
+| 1 | `multi-hop` | Each comma-separated part of the reference gets its best F1, and those are averaged |
+| 2 | `temporal` | F1 |
+| 3 | `open-domain` | F1 against the reference up to its first `;` |
+| 4 | `single-hop` | F1 |
+| 5 | `adversarial` | 1 if the answer declines. `adversarial_answer` is never used |
+
+`locomo.evidence_recall` gives credit for each cited turn, and 1 to a question that cites none. `retrieval.recall`
+asks for all of the turns, and skips such questions.
+
+halu differs from the official scorer in these ways:
+
+- Officially, category 5 is a choice between the trap and "not mentioned". halu asks it openly, and any refusal
+  scores 1.
+- Officially, a temporal question comes with a hint to use the dates. halu asks every question as it is written.
+- halu stems words with Snowball's Porter stemmer and not NLTK's variant, which changes an answer's F1 only rarely.
+- The official evidence recall goes by turn ids, counts category 5, and is 1 when no retrieval was recorded. halu's
+  goes by the delivered text, leaves out category 5, and is 0 when a search failed.
+- There is no official judge. `qa.*` comes from halu's, and cannot be compared with papers that use their own.
+"""
 
 import string
 from collections import Counter

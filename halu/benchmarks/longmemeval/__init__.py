@@ -70,6 +70,18 @@ def _metrics() -> Iterator[BenchmarkMetric]:
 
 
 class LongMemEval(Benchmark):
+    """500 questions, each with a chat history of its own. halu calls each of them a user.
+
+    ```sh
+    halu data fetch longmemeval-s
+    halu run --dataset longmemeval-s --system bm25 --judge lexical --sample 50 --out runs/lme
+    ```
+
+    A history has about 50 sessions in `longmemeval-s`, about 500 in `longmemeval-m`, and only those with evidence
+    in `longmemeval-oracle`. Take a subset with `--sample`, since `--users` takes the first questions, which may all
+    be of one type. The default `--k` is so high that only `--context-chars` limits a context.
+    """
+
     name = dataset.NAME
     how_to_tell = "LongMemEval's has the field haystack_sessions"
     reads_whole = True

@@ -1,4 +1,19 @@
-"""LongMemEval's format: an array of questions, each with a history of its own."""
+"""LongMemEval's format: an array of questions, each with a history of its own.
+
+- Sessions are added in time order, where the official harness keeps the file's order. The question is then asked
+  with its `question_date`. Sessions dated after it are given too, as in the official protocol. The system sees
+  neither session ids nor `has_answer`.
+- The turns with `has_answer` are the evidence. Of each turn, the sentences that bear on the question must reach the
+  context. A memory that quotes them counts without a judge, one that only quotes other turns does not count, and
+  the judge decides on the rest.
+- On a `knowledge-update` question, the later evidence supersedes the earlier, which gives `update.*`. The data does
+  not mark the old value, so halu takes the sentence of the earlier turn that is most like the new one, and
+  sometimes takes the wrong one.
+- For such a question `retrieval.recall` asks for both turns, as the official recall does. A wrong answer is traced
+  by the later turn alone, unless the question is about the old value or the change.
+- `extraction.*` and `update.retention` are not measured, because the data does not list all that is worth
+  remembering.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,15 @@
-"""Writes LongMemEval's hypothesis file: a line for each answer, to which its scorer adds a verdict."""
+"""Writes LongMemEval's hypothesis file: a line for each answer, to which its scorer adds a verdict.
+
+For a figure to set beside published ones, export the answers and give the file to the official scorer as it is:
+
+```sh
+halu export runs/lme --format longmemeval --out hypotheses.jsonl
+halu import hypotheses.jsonl --verdicts labels.jsonl --dataset longmemeval-s --out runs/scored
+```
+
+The import takes that scorer's `autoeval_label` as the verdict. A hypothesis that is empty or an error message is
+unscored, where the official scorer counts it as wrong.
+"""
 
 import json
 import logging

@@ -1,4 +1,26 @@
-"""LongMemEval's own rules: what makes each type of answer correct, and how a ranking is scored."""
+"""LongMemEval's own rules: what makes each type of answer correct, and how a ranking is scored.
+
+The slices of `longmemeval.accuracy` by type include the abstention questions, which cannot be answered. The ranking
+metrics skip those, and questions with no gold user turn. They use the official discount, under which ranks 1 and 2
+count the same. The text report shows the ones that the authors report, and `--format json` has them all. In
+`halu.toml`, put a name with `@` in quotes.
+
+halu differs from the official scorer in these ways:
+
+- Officially GPT-4o says yes or no, under a prompt for each type. In halu `--judge` decides, and
+  `longmemeval.accuracy` equals `qa.correct`. An LLM judge is given each type's rule in halu's own words. `local`
+  and `lexical` read all types alike, and are weakest on a preference's rubric.
+- A count of days, weeks or months may officially be off by one, as far as the judge heeds that. halu shows every
+  judge a reference that allows it, which is more lenient in practice.
+- halu tells a hallucination from an omission. An imported "no" is an omission if the answer declines.
+- Officially only user turns are indexed, and hits are matched by id. In halu the system gets every turn, every
+  returned memory takes a rank, and hits are matched by the text that is delivered within `--k` and
+  `--context-chars`.
+- Officially a gold session's other turns count as a separate, wrong session. In halu a session counts once. A
+  memory belongs to the session whose `add` returned it or its source, or whose turn it equals, and otherwise counts
+  as a session of its own.
+- The official reader gets the context in order of date. halu's readers get it best first, with dates.
+"""
 
 import re
 from collections.abc import Sequence

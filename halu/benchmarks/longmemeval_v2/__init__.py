@@ -76,6 +76,20 @@ def _lafs_gain(tier: str, accuracy: float, seconds: float) -> float:
 
 
 class LongMemEvalV2(Benchmark):
+    """451 questions about the recorded runs of web agents, which are called trajectories.
+
+    **halu has not been run on the real data.** It follows the authors' published code, and is tested on small
+    invented files in their format and on their LAFS values.
+
+    ```sh
+    halu data fetch longmemeval-v2-small
+    halu run --dataset longmemeval-v2-small --system bm25 --reader llm:MODEL --judge llm:MODEL --out runs/v2
+    ```
+
+    The data marks no evidence, so `extraction.*`, `update.*` and `retrieval.recall` are not measured, and most
+    wrong answers have the cause `undetermined`.
+    """
+
     name = dataset.NAME
     how_to_tell = f"LongMemEval-V2's is a folder with {dataset.QUESTIONS} and a haystack file"
     reads_whole = True

@@ -1,4 +1,24 @@
-"""LongMemEval-V2's format: a folder of questions, web agents' trajectories, haystacks and screenshots."""
+"""LongMemEval-V2's format: a folder of questions, web agents' trajectories, haystacks and screenshots.
+
+`--dataset` also takes the data's folder, which means the small tier, or a haystack file in it. The folder has
+`questions.jsonl`, `trajectories.jsonl` and `haystacks/`, and either `screenshots/` or `trajectory_screenshots/`
+with its archives unpacked. To ask only some questions, put their lines into another file in that folder and name
+that file.
+
+A haystack is the set of trajectories that a question is asked about. Questions with the same haystack are one user,
+whose memory is built once, so with fewer than five haystacks the intervals are wide. The run folder keeps each
+user's text, so try the medium tier with `--users` first. One domain's trajectories are held in memory at a time.
+
+A trajectory is a session with no time, and its `metadata` has `goal`, `start_url`, `outcome` and `domain`. Each
+state is a message with the role `tool`. Its `content` has the lines `URL:`, `Action:` (what led to this state) and
+`Thought:`, where there are any, and then the accessibility tree. Its `images` has the screenshot's absolute path. A
+missing screenshot is left out, with a warning.
+
+A question's image reaches `search` if its signature names `images`, and `answer` as `question.images`. An LLM
+reader is sent the question's image and the first 32 images of the returned memories, if they are the data's own
+or lie within the run folder. If the server says that the model takes no images, halu warns and sends the text
+alone. The extractive reader and the judges see no images.
+"""
 
 import logging
 import re

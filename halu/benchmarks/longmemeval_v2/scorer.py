@@ -1,4 +1,32 @@
-"""LongMemEval-V2's six scorers. Four are rules, and two are questions for a judge."""
+"""LongMemEval-V2's six scorers. Four are rules, and two are questions for a judge.
+
+The answer is what the last `\\boxed{}` holds, or else the whole response. `UNKNOWN` scores 0 on every question.
+Each question names its scorer:
+
+- `norm_phrase_set_match`, `norm_phrase_set_match_ordered`, `mc_choice_match` and `mc_choice_set_match` follow the
+  official rule and its options, under every judge.
+- `llm_abstention_checker` asks the judge whether the response names the question's false premise. A bare "don't
+  know" is wrong here, although `qa.abstention` counts it.
+- `llm_gotchas_checker` asks the judge whether the response has one of the reference's insights and contradicts
+  none.
+
+The slice `ability` is `static`, `dynamic`, `procedure`, `gotchas`, or `premise` for the abstention questions.
+`category` is one of the first four, each with its abstention questions. LAFS, the leaderboard's score, is the best
+accuracy within a time limit, averaged over the logarithm of the limit from 1 to 200 seconds.
+
+A leaderboard entry needs the official reader and judge. halu differs from the official harness in these ways:
+
+- The official context is 200,000 tokens of Qwen3.5-9B, text and images together. halu counts four characters as a
+  token and does not count images. An accessibility tree may take more tokens than that, so lower `--context-chars`
+  if the reader's window is tight.
+- The official harness keeps whole items while they fit. halu cuts the last one where the budget ends.
+- An official backend can read the question's type and answer. A system in halu cannot.
+- The official reader is Qwen3.5-9B, which is told about the environment and to box its answer. halu takes any
+  reader, and its "I don't know." counts as `UNKNOWN`. `--reader-prompt` replaces its instructions.
+- The official judge is GPT-5.2. halu gives an LLM judge the two rules in its own words, and `local` and `lexical`
+  just compare the response with the reference.
+- The official domains are run apart and weighted by their questions. halu makes one run, to the same effect.
+"""
 
 import re
 

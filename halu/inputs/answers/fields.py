@@ -1,4 +1,17 @@
-"""Where a file of answers keeps its questions, answers, verdicts and contexts."""
+"""Where a file of answers keeps its questions, answers, verdicts and contexts.
+
+These fields, and close variants of them, are found with no flag:
+
+| What | Usual fields | Flag for another |
+|---|---|---|
+| The question | `question`, `query` | `--question-field` |
+| Its id | `question_id`, `qid`, `id`, or the row's key | `--id-field` |
+| The answer | `hypothesis`, `response`, `generated_answer`, `prediction`, or else `answer` | `--answer-field` |
+| The verdict | `autoeval_label`, `llm_judgments`, `llm_score`, `grade`, `correct`, `label` | `--verdict-field` |
+| The context | `context`, `retrieved_context`, `memories`, `speaker_1_memories` and its like | `--context-field` |
+| The user | `sample_id`, `conversation_id`, `user_id`, or the key of the group | `--user-field` |
+| The rows, in a file with several runs | | `--rows-field` |
+"""
 
 import re
 from collections.abc import Iterable

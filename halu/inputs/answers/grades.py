@@ -1,4 +1,10 @@
-"""A script's verdict on an answer, which says only right or wrong."""
+"""A script's verdict on an answer, which says only right or wrong.
+
+Verdicts come from the file itself or from `--verdicts FILE`, and become those of a judge called `imported`. A
+verdict is true or false, 1 or 0, yes or no, pass or fail, or `CORRECT` or `WRONG`. Where an answer has several, the
+majority counts, and the report gives their mean too. The import names the field that it took, and warns of each
+kind of verdict that it could not use.
+"""
 
 import json
 import re

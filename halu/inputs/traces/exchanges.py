@@ -1,4 +1,9 @@
-"""What was said in each trace. Most of a trace's spans repeat it, or are the application's own business."""
+"""What was said in each trace. Most of a trace's spans repeat it, or are the application's own business.
+
+The user's words come from the outermost span that has any, and calls that extract memories or make a title are
+passed over. Spans may be spread over several files, and one that appears twice counts once. A request that repeats
+earlier turns adds only what is new. Traces with no conversation id make one session for each day.
+"""
 
 import re
 from collections import defaultdict

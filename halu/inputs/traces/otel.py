@@ -1,4 +1,9 @@
-"""OpenTelemetry's spans: OTLP as JSON, Jaeger's and Tempo's downloads, and the Python SDK's console output."""
+"""OpenTelemetry's spans: OTLP as JSON, Jaeger's and Tempo's downloads, and the Python SDK's console output.
+
+Of OpenTelemetry's attributes, halu reads `gen_ai.input.messages` and `gen_ai.output.messages`, the older
+`gen_ai.prompt.N.*` and message events, and those of OpenInference and Vercel's AI SDK. Most instrumentation records
+content only when you turn that on, so a warning counts the traces that have none.
+"""
 
 import re
 from collections import defaultdict
