@@ -72,6 +72,7 @@ class Benchmark:
 
     columns: Mapping[str, type] = {}  # what `score` gives. Benchmarks that share a name share its type
     metrics: Sequence[BenchmarkMetric] = ()
+    headline = "qa.correct"  # the one metric by which its authors rank systems
     breakdowns: Sequence[Breakdown] = ()
     one_question_a_user = False  # then figures by user would say nothing new
     paper_table: Mapping[str, str] = {}  # for `halu compare --table NAME`: each column's title and metric

@@ -54,6 +54,7 @@ class Locomo(Benchmark):
     context_chars = 8_000
     columns = dict.fromkeys(("score", "corrected_score", "evidence_share", "corrected_evidence_share"), float)
     metrics = (*_metrics("", "", pl.lit(True)), *_metrics("corrected.", "corrected_", pl.col("corrected")))
+    headline = "locomo.f1"
     breakdowns = (Breakdown("By category", "type", ("locomo.f1", "locomo.evidence_recall")),)
     results_format = "locomo"
 

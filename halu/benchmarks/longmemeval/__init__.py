@@ -83,6 +83,7 @@ class LongMemEval(Benchmark):
     context_chars = 60_000
     columns = {"score": float, "ranked": bool, **dict.fromkeys(scorer.RANKINGS, float)}
     metrics = tuple(_metrics())
+    headline = "longmemeval.accuracy"
     one_question_a_user = True
     results_format = "longmemeval"
     exports = {"longmemeval": hypotheses.export}

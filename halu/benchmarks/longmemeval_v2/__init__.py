@@ -95,6 +95,7 @@ class LongMemEvalV2(Benchmark):
     context_chars = 800_000
     columns = {"score": float, "unknown": bool, "seconds": float, **dict.fromkeys((*_GROUPS, "tier"), str)}
     metrics = tuple(_metrics())
+    headline = "longmemeval_v2.accuracy"
     breakdowns = tuple(
         Breakdown(f"By {column}", column, ("longmemeval_v2.accuracy", "longmemeval_v2.unknown"))
         for column in _GROUPS
