@@ -70,6 +70,7 @@ def assert_legible(chart):
             boxes = [
                 (t.get_text(), t.get_window_extent(renderer).padded(-0.5).extents)
                 for t in figure.findobj(Text)
+                if t.get_visible() and t.get_text()
             ]
         for text, (left, bottom, right, top) in boxes:
             assert 0 <= left < right <= figure.bbox.width, f"{chart.name}: {text!r} is clipped"

@@ -1,14 +1,22 @@
-"""A mistyped setting is an `InputError`, from Python as on the command line."""
+"""Arguments as people give them. A mistyped setting is an `InputError`, from Python as on the command line."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar, cast
 
 from halu.errors import InputError, suggest
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
+One = TypeVar("One")
+
+
+def several(given: One | Iterable[One] | None) -> list[One]:
+    """One name, path or function stands for a list of it."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [cast(One, given)]
 
 
 def checked_keywords(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:

@@ -117,6 +117,17 @@ class Run:
     def repeats(self) -> list[Tables]:
         return list(map(self._tables, RunFolder(self.path).repeats))
 
+    @cached_property
+    def sweep(self) -> dict[str, "Run"]:
+        """The child runs that have this judge's verdicts, by settings such as `k=5`."""
+        folder = RunFolder(self.path)
+        judge, found = folder.judge(self.judge), {}
+        for setting in folder.manifest.setup.sweep:
+            child = folder.sweep(setting)
+            if judge and child.started and (own := child.judge_like(judge)):
+                found[setting] = replace(self, path=child.path, judge=child.manifest.name_of(own))
+        return found
+
     def _tables(self, folder: RunFolder) -> Tables:
         judge = RunFolder(self.path).judge(self.judge)
         if not (own := judge and folder.judge_like(judge)) or not self.reviews:

@@ -33,6 +33,16 @@ from halu.errors import IncompleteError, InputError
     metavar="NAME",
     help="Only this one, such as errors-by-stage. May be repeated.",
 )
+@click.option(
+    "--metric",
+    "metrics",
+    multiple=True,
+    metavar="NAME",
+    help="What the charts sweep and quality show. May be repeated.",
+)
+@click.option(
+    "--title/--no-title", default=True, help="Leave the heading off where a caption takes its place."
+)
 @click.option("--user", metavar="ID", help="Whose facts the validity chart shows. [default: the first]")
 @click.option("--redact", is_flag=True, help="Keep the conversations' text out of the pictures.")
 @verdicts_option
@@ -43,20 +53,35 @@ def plot(
     formats: tuple[str, ...],
     size: str,
     names: tuple[str, ...],
+    metrics: tuple[str, ...],
+    title: bool,
     user: str | None,
     **flags: Any,
 ) -> None:
-    """Draw the charts of one run, or of several side by side."""
+    """Draw the charts of one run, or of several side by side.
+
+    The charts are errors-by-stage, question-flow, qa-by-type, hallucination-kinds, update-outcomes,
+    history-length, latency, accuracy-latency and validity. With --metric there is also quality.
+
+    If a run has a --sweep, or runs differ only in k, the context budget or one option, the chart sweep shows
+    metrics against that, with intervals. Its file is named for what was varied, such as sweep-k.png.
+
+    \b
+    Example:
+      halu plot runs/mine --chart sweep --size column --format pdf --no-title --out figures
+    """
     from halu.api import plotting
     from halu.api.results import load
     from halu.cli.output import write
     from halu.reports.charts.catalogue import Skipped
+    from halu.reports.charts.lettering import beyond_true_type
     from halu.reports.wording import counted
 
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, and --out needs a folder.")
     drawn, undrawable, formats = 0, set[str](), tuple(dict.fromkeys(formats))
-    for chart in plotting.charts([load(run, **flags) for run in runs], user, names, size):
+    characters, opened = set[str](), [load(run, **flags) for run in runs]
+    for chart in plotting.charts(opened, user, names, size, metrics, titled=title):
         old = [path.name for format in formats for path in plotting.left_over(chart, out, format)]
         left = f" From an earlier command, that folder still has {', '.join(old)}." if old else ""
         if isinstance(chart, Skipped):
@@ -68,6 +93,12 @@ def plot(
             say(f"{chart.name} takes {counted(sheets, 'file')} at this size.{left}")
         drawn += 1
         undrawable |= chart.undrawable
+        characters |= chart.characters
+    if "pdf" in formats and (fonts := beyond_true_type(characters)):
+        say(
+            f"Warning: some text needs {min(fonts)}, which is no TrueType font, so its PDF has Type 3 fonts. "
+            "Some publishers refuse those. Install a TrueType font for that script."
+        )
     if undrawable and set(formats) != {"svg"}:
         say(
             f"Warning: matplotlib knows no font with {' '.join(sorted(undrawable)[:5])}, so PNG and PDF show "

@@ -4,18 +4,20 @@ Every text is measured before it is placed, and the chart grows to fit, so no la
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
-from halu.reports.charts.lettering import FONT, LEADING, SIZE, SMALL, family_with, font_for, width_of, wrapped
+from halu.reports.charts.lettering import LEADING, SIZE, SMALL, family_with, font_for, width_of, wrapped
 from halu.reports.charts.palette import INK, QUIET, Paint
-from halu.reports.charts.rendering import Picture, file_of, picture_of
+from halu.reports.charts.rendering import ChartFigure, Picture, figure_of, file_of, picture_of
 from halu.reports.charts.sheets import PHONE, Band, Size, height_of, shared_out
 from halu.reports.document import Table
 from halu.reports.links import Link
@@ -45,8 +47,13 @@ class Chart:
         return {each for each in self.characters if family_with(each) is None}
 
     def render(self, format: str, sheet: int = 0) -> bytes:
-        fonts = set(map(family_with, self.characters))
-        return file_of(self.sheets[sheet], self.size, format, own_font_only=fonts == {FONT})
+        return file_of(self.sheets[sheet], self.size, format)
+
+    def figure(self) -> ChartFigure:
+        """All of it. What would take several sheets is one taller figure."""
+        endless = replace(self.size, height=inf, fixed_height=False)
+        whole = self if len(self.sheets) == 1 else self.resized(endless)
+        return figure_of(whole.sheets[0], whole.size)
 
     def pictures(self) -> list[Picture]:
         """For a wide screen, and for a phone."""
@@ -65,6 +72,7 @@ class Canvas:
         self.characters: set[str] = set()
         self._top = self._band = Band()
         self._sections: list[list[Band]] = []
+        self._titled = False  # only a title leaves room for the sheet's number
 
     @property
     def width(self) -> float:
@@ -124,6 +132,7 @@ class Canvas:
         self.y += height + 3
 
     def title(self, title: str, subtitle: str) -> None:
+        self._titled = True
         spare, narrow = _SHEET_NUMBER * (self.size.height < inf), self.size.narrow
         self.paragraph(title, size=11.5 if narrow else _TITLE, colour=INK, bold=True, spare=spare)
         self.paragraph(subtitle, size=SMALL if self.size.height < inf or narrow else SIZE)
@@ -145,6 +154,10 @@ class Canvas:
         zoom = self.size.zoom
         style: dict[str, Any] = {"color": colour, "marker": marker, "ms": dot * zoom, "lw": zoom, "mew": zoom}
         self._band.marks.append(partial(Line2D, xs, ys, **style, **rest))
+
+    def plot(self, x: float, top: float, width: float, height: float, fill: Callable[[Axes], None]) -> None:
+        """Axes of matplotlib's own, which whoever has the figure can go on with. Their ticks lie outside."""
+        self._band.plots.append((Bbox.from_bounds(x, top + height, width, -height), fill))
 
     def legend(self, paints: Mapping[str, Paint]) -> None:
         x, self.y = self.left, self.y + 4
@@ -174,7 +187,7 @@ class Canvas:
         bodies, sheets = shared_out(self._sections, room), []
         for number, body in enumerate(bodies, 1):
             corner = self._new_band()
-            if len(bodies) > 1:
+            if len(bodies) > 1 and self._titled:
                 self.label(self.right, 9, f"{number}/{len(bodies)}", "right")
             gap = Band(height=max(0, room - height_of(body)) if self.size.fixed_height else 0)
             sheets.append([margin, corner, self._top, *body, gap, foot, margin])

@@ -1,14 +1,16 @@
 """Every chart, in the order in which to read them."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import polars as pl
 
-from halu.reports.charts import flow, latency, length, outcomes, stages, validity
+from halu.reports.charts import flow, latency, length, outcomes, stages, sweep, validity
 from halu.reports.charts.canvas import Canvas, Chart, Filters
 from halu.reports.charts.charted_run import ChartedRun, NothingMeasured
+from halu.reports.charts.curves import varied_in
 from halu.reports.charts.lettering import own_settings, wrapped
 from halu.reports.charts.sheets import SIZES, Size
 from halu.reports.links import Link, to_failures
@@ -42,20 +44,44 @@ class Skipped:
 def comparison_charts(metrics: Sequence[str]) -> Plans:
     """Those that can be drawn from reports alone."""
     rest = ("accuracy-latency", "errors-by-stage", "qa-by-type", "update-outcomes", "latency")
-    return {"quality": ("Quality", partial(stages.quality, metrics=metrics))} | {n: CHARTS[n] for n in rest}
+    return {**quality_chart(metrics), **{name: CHARTS[name] for name in rest}}
+
+
+def quality_chart(metrics: Sequence[str]) -> Plans:
+    return {"quality": ("Quality", partial(stages.quality, metrics=metrics))}
+
+
+def sweep_charts(runs: Sequence[ChartedRun], metrics: Sequence[str] = ()) -> Plans:
+    """One for each setting or option that is all that some of the runs differ in."""
+    plans: dict[str, tuple[str, Fill]] = {}
+    for varied in varied_in(runs):
+        name = "sweep-" + re.sub(r"[^\w.]+", "-", varied.label)
+        while name.casefold() in map(str.casefold, plans):  # it names a file
+            name += "_"
+        plans[name] = f"Quality against {varied.label}", partial(sweep.sweep, varied=varied, metrics=metrics)
+    return plans
 
 
 def draw(
-    runs: Sequence[ChartedRun], plans: Plans = CHARTS, size: Size = SIZES["page"]
+    runs: Sequence[ChartedRun],
+    plans: Plans = CHARTS,
+    size: Size = SIZES["page"],
+    *,
+    titled: bool = True,
+    side_by_side: bool = True,
 ) -> Iterator[Chart | Skipped]:
-    runs, notes = _told_apart(runs)
+    """Charts that are not `side_by_side` name their own lines, and keep unlike runs apart."""
+    runs, notes = _told_apart(runs) if side_by_side else (runs, [])
+    unlike = _unlike(runs) if side_by_side else None
+    notes += [unlike] * bool(unlike and not titled)
     notes += [f"{run.name} is incomplete: {why}." for run in runs if (why := run.report.incomplete_because)]
 
     def chart(name: str, size: Size) -> Chart:
         (title, fill), canvas = plans[name], Canvas(size)
         with own_settings():
             canvas.notes += notes
-            canvas.title(title, _provenance(runs))
+            if titled:
+                canvas.title(title, ". ".join(filter(None, (_provenance(runs), unlike))))
             fill(canvas, runs)
             sheets = canvas.sheets()
         characters, links = frozenset(canvas.characters), _leading_somewhere(runs, canvas.links)
@@ -92,17 +118,21 @@ def _told_apart(runs: Sequence[ChartedRun]) -> tuple[Sequence[ChartedRun], list[
     return numbered, [run.name for run in numbered]
 
 
+def _values(runs: Sequence[ChartedRun], key: str) -> list[str]:
+    return list(dict.fromkeys(shortened(run.report.settings.get(key) or "none", 60) for run in runs))
+
+
 def _provenance(runs: Sequence[ChartedRun]) -> str:
-    """A picture travels without its report, so it says what it is of, and whether its runs are comparable."""
-
-    def values(key: str) -> list[str]:
-        return list(dict.fromkeys(shortened(s.report.settings.get(key) or "none", 60) for s in runs))
-
-    what = values("system")[0] if len(runs) == 1 else counted(len(runs), "run")
+    """A picture travels without its report, so it says what it is of."""
+    what = _values(runs, "system")[0] if len(runs) == 1 else counted(len(runs), "run")
     users = sorted({run.report.settings["users_finished"] for run in runs})
     size = counted(users[0], "user") if len(users) == 1 else f"{users[0]:,} to {users[-1]:,} users"
-    text = f"{what} on {' / '.join(values('dataset'))}, {size}"
-    text += "".join(f", {key} {' / '.join(values(key))}" for key in ("reader", "judge"))
+    text = f"{what} on {' / '.join(_values(runs, 'dataset'))}, {size}"
+    return text + "".join(f", {key} {' / '.join(_values(runs, key))}" for key in ("reader", "judge"))
+
+
+def _unlike(runs: Sequence[ChartedRun]) -> str | None:
+    """Why the runs are not comparable."""
     keys = {
         "dataset_sha256": "data",
         "reader": "reader",
@@ -110,9 +140,5 @@ def _provenance(runs: Sequence[ChartedRun]) -> str:
         "k": "k",
         "context_chars": "context size",
     }
-    differing = [name for key, name in keys.items() if len(values(key)) > 1]
-    return (
-        f"{text}. The runs differ in {', '.join(differing)}, so not only in the system."
-        if differing
-        else text
-    )
+    differing = [name for key, name in keys.items() if len(_values(runs, key)) > 1]
+    return f"The runs differ in {', '.join(differing)}, so not only in the system." if differing else None

@@ -1,7 +1,7 @@
 """What a chart is drawn from, and the shares that charts need beyond a report's metrics."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
@@ -33,6 +33,7 @@ class ChartedRun:
     report: Report
     data: RunData | None = None
     holdings: Holdings | str = "only the report is at hand"  # or why there are none
+    sweep: Mapping[str, Report] = field(default_factory=dict)  # of its child runs, by settings such as `k=5`
 
     @cached_property
     def frames(self) -> Frames:

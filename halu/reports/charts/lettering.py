@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any
@@ -86,10 +86,26 @@ def family_with(character: str) -> str | None:
         for font in fontManager.ttflist
         if font.style == "normal" and not any(word in font.name for word in ("Color", "Last", "cm"))
     )
+    others = []
     for font in sorted(usable, key=lambda font: ("Sans" not in font.name, font.weight != 400, font.name)):
         try:
-            if get_font(font.fname).get_char_index(ord(character)):
-                return font.name
+            if not get_font(font.fname).get_char_index(ord(character)):
+                continue
         except (OSError, RuntimeError):  # removed or damaged since matplotlib listed it
             continue
-    return None
+        if _is_true_type(font.name):
+            return font.name
+        others.append(font.name)
+    return next(iter(others), None)
+
+
+def beyond_true_type(characters: Iterable[str]) -> set[str]:
+    """The fonts that these need, and that a PDF can hold only as Type 3."""
+    return {family for family in map(family_with, set(characters)) if family and not _is_true_type(family)}
+
+
+@cache
+def _is_true_type(family: str) -> bool:
+    """A font with PostScript outlines has version 0.5 of this table."""
+    profile = get_font(findfont(FontProperties(family=[family]))).get_sfnt_table("maxp")
+    return profile is not None and profile["version"] == (1, 0)

@@ -32,6 +32,9 @@ CAUSE_PAINTS = STAGE_PAINTS | {
     "dataset": Paint(GREY.colour, "|||"),
     "undetermined": Paint("#b4bbc6", "..."),
 }
+# For lines that are told apart by a key. Seven colours and eight markers give 56 that differ.
+LINE_COLOURS = ("#0072B2", "#D55E00", GOOD.colour, "#CC79A7", "#E69F00", "#56B4E9", DARK.colour)
+MARKERS = "os^DvPX*"
 # Shades of the update stage's colour.
 FAINT_UPDATE, DEEP_UPDATE = Paint("#ebc9dc"), Paint("#8a3d68", "..")
 

@@ -7,8 +7,11 @@ from math import ceil, floor, log10
 
 from matplotlib.ticker import MaxNLocator
 
-from halu.records.metric import Unit
+from halu.records.metric import Metric, Unit
 from halu.reports.charts.lettering import SMALL, width_of
+from halu.reports.wording import number
+
+_LEAST_RANGE = 0.1  # of a rate's axis, so that a tenth of a point does not look like a cliff
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,27 @@ class Scale:
             right - left > (width_of(one, SMALL) + width_of(other, SMALL)) / 2 + 6
             for (left, one), (right, other) in pairwise(self.labels)
         )
+
+
+def ticks_around(figures: Sequence[Metric]) -> list[float]:
+    """They take in every interval. Those of a rate need not start at zero."""
+    ends = [end for each in figures for end in (each.value, each.low, each.high) if end is not None]
+    low, high, is_rate = min(ends), max(ends), figures[0].unit == "rate"
+    if not is_rate:
+        low, high = min(low, 0), max(high, 0) if high or low else 1
+    elif high - low < _LEAST_RANGE:
+        low = min(max(0, (low + high - _LEAST_RANGE) / 2), 1 - _LEAST_RANGE)
+        high = low + _LEAST_RANGE
+    whole = figures[0].unit in ("count", "tokens", "characters")
+    return [float(tick) for tick in MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)]
+
+
+def tick_label(tick: float, unit: Unit) -> str:
+    if unit == "rate":
+        return f"{abs(tick):.0%}"
+    if unit in ("count", "tokens", "characters") and tick >= 1e4:
+        return f"{tick / 1e6:g}M" if tick >= 1e6 else f"{tick / 1e3:g}k"
+    return number(tick, unit) if tick else "0"
 
 
 def _round_ticks(longest: float, unit: Unit, most: int) -> list[float]:

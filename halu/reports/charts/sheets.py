@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from math import inf
 
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.transforms import Bbox
 
 POINTS_PER_INCH = 72
 
@@ -40,6 +42,7 @@ class Band:
 
     marks: list[Callable[..., Artist]] = field(default_factory=list)
     height: float = 0
+    plots: list[tuple[Bbox, Callable[[Axes], None]]] = field(default_factory=list)  # where, and what fills it
 
 
 def height_of(bands: Sequence[Band]) -> float:

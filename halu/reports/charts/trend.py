@@ -1,24 +1,20 @@
 """Metrics from release to release, a panel each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
-from matplotlib.ticker import MaxNLocator
-
 from halu.analysis.trend import Trend
-from halu.records.metric import Metric, Unit
 from halu.reports.charts.canvas import Canvas, Chart
 from halu.reports.charts.lettering import SMALL, own_settings, width_of, wrapped
 from halu.reports.charts.palette import DARK, GOOD, PAPER, QUIET, RULE, STAGE_PAINTS, Paint
-from halu.reports.charts.scales import Scale
+from halu.reports.charts.scales import Scale, tick_label, ticks_around
 from halu.reports.charts.sheets import SIZES, Size
 from halu.reports.trend import described, metric_table, setup_note, title_of
-from halu.reports.wording import NOT_MEASURED, number, shortened
+from halu.reports.wording import NOT_MEASURED, shortened
 
 _GUTTER, _GAP, _ABOVE, _HEIGHT, _BELOW = 44.0, 18.0, 46.0, 72.0, 30.0
 _LEAST_PITCH, _LONGEST_LABEL = 22.0, 84.0  # for two panels abreast; of a release's name
-_LEAST_RANGE = 0.1  # of a rate's axis, so that a tenth of a point does not look like a cliff
 _MOST_SETUP_NOTES = 6
 _COLOURS = {"better": GOOD.colour, "worse": STAGE_PAINTS["reasoning"].colour}
 
@@ -79,10 +75,10 @@ def _panel(canvas: Canvas, trend: Trend, name: str, left: float, right: float) -
     across = Scale(left + _GUTTER, right, [-0.5, len(figures) - 0.5])
     _heading(canvas, trend, name, left, right - left)
     measured = [figure for figure in figures if figure.value is not None]
-    up = Scale(_ABOVE + _HEIGHT, _ABOVE, _ticks(measured))
+    up = Scale(_ABOVE + _HEIGHT, _ABOVE, ticks_around(measured))
     for tick in up.ticks:
         canvas.box(across.start, up(tick) - 0.3, across.end - across.start, 0.6, Paint(RULE))
-        canvas.label(across.start - 5, up(tick), _tick_label(tick, measured[0].unit), "right")
+        canvas.label(across.start - 5, up(tick), tick_label(tick, measured[0].unit), "right")
     for place, (before, figure) in enumerate(pairwise(figures), 1):
         release = trend.releases[place]
         if release.setup_changes:
@@ -111,26 +107,6 @@ def _heading(canvas: Canvas, trend: Trend, name: str, left: float, width: float)
     else:
         text, colour = "Not tested" if name in trend.untested else "No move beyond noise", QUIET
     canvas.write(left, _ABOVE - 17, wrapped(text, width, size=SMALL, most=1), size=SMALL, colour=colour)
-
-
-def _ticks(figures: Sequence[Metric]) -> list[float]:
-    ends = [end for each in figures for end in (each.value, each.low, each.high) if end is not None]
-    low, high, is_rate = min(ends), max(ends), figures[0].unit == "rate"
-    if not is_rate:
-        low, high = min(low, 0), max(high, 0) if high or low else 1
-    elif high - low < _LEAST_RANGE:
-        low = min(max(0, (low + high - _LEAST_RANGE) / 2), 1 - _LEAST_RANGE)
-        high = low + _LEAST_RANGE
-    whole = figures[0].unit in ("count", "tokens", "characters")
-    return [float(tick) for tick in MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)]
-
-
-def _tick_label(tick: float, unit: Unit) -> str:
-    if unit == "rate":
-        return f"{abs(tick):.0%}"
-    if unit in ("count", "tokens", "characters") and tick >= 1e4:
-        return f"{tick / 1e6:g}M" if tick >= 1e6 else f"{tick / 1e3:g}k"
-    return number(tick, unit) if tick else "0"
 
 
 def _release_labels(canvas: Canvas, trend: Trend, name: str, across: Scale, middle: float) -> None:
