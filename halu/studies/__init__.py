@@ -1,0 +1,1 @@
+"""Many runs from one file, and one run again from its manifest."""
