@@ -1,8 +1,10 @@
+import html
 import json
 import re
 import shutil
 
 import pytest
+from benchmark_samples import LOCOMO, LONGMEMEVAL, answering, write_json
 from compared_runs import (
     LATER,
     PRIVATE,
@@ -13,13 +15,15 @@ from compared_runs import (
     ReadsTheFirst,
     ReadsTheLast,
     Sound,
+    data,
     questions_on,
     run_of,
 )
 from drawn_runs import Forgetful, Listed, recorded
-from support import ROOT, cli
+from support import ROOT, cli, run
 
 import halu
+from halu.config import Config
 
 
 def changes(before, after):
@@ -126,3 +130,103 @@ def test_redact_leaves_the_items_and_no_text(format):
     redacted = shown("--redact")
     assert "question/2.1" in redacted
     assert not re.findall(rf"\b(?:{PRIVATE})\b", redacted)
+
+
+def words(text):
+    return " ".join(html.unescape(text).replace("\\", "").replace("<wbr>", "").split())
+
+
+@pytest.fixture(scope="module")
+def locomo(tmp_path_factory):
+    """One system answers two questions of three, and takes the bait of all three that have no answer."""
+    folder, bait = tmp_path_factory.mktemp("locomo"), LOCOMO["qa"][-1]
+    path = write_json(folder / "locomo.json", [LOCOMO | {"qa": [*LOCOMO["qa"], bait, bait]}])
+    systems = {"tries": answering({"buy": "Ghent", "parrot turn": "2020"}), "declines": answering({})}
+    settings = {"config": Config(), "judge": "lexical", "sweep": "k=1"}
+    return [halu.run(path, system, out=folder / name, **settings) for name, system in systems.items()]
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "json", "html"])
+def test_a_benchmarks_scores_and_notes_show_a_lead_that_is_all_declining(locomo, format):
+    text = words(printed(*locomo, "--format", format))
+    assert "Category 5 (adversarial) is counted: 3 of 6 questions." in text
+    assert "declines leads tries in locomo.f1 (50.0% to 33.3%) only on the unanswerable" in text
+    assert "it trails, 0.0% to 66.7%" in text
+    assert "locomo.evidence_recall" in text
+
+
+def test_each_benchmark_brings_its_own_metrics(locomo):
+    assert {"locomo.f1[answerable=true]", "qa.correct[answerable=true]"} <= set(halu.compare(*locomo).metrics)
+    other = run("bm25", write_json("lme.json", LONGMEMEVAL))
+    deltas = {delta.metric for delta in halu.compare(other, other).deltas}
+    assert {"longmemeval.accuracy", "longmemeval.abstention", "longmemeval.session.ndcg_any@5"} <= deltas
+
+
+def test_a_sweep_and_a_mean_over_one_session_have_their_differences(locomo):
+    names = ["locomo.f1[answerable=true]", "qa.correct[k=1]"]
+    f1, swept = halu.compare(*locomo, metrics=names).deltas
+    assert (f1.value, f1.n, f1.within_noise) == (pytest.approx(-2 / 3), 3, True)
+    assert f1.low < -2 / 3 < 0 < f1.high
+    children = (each.path / "sweep" / "k=1" for each in locomo)
+    (child,) = halu.compare(*children, metrics="qa.correct").deltas
+    assert (swept.value, swept.low, swept.n) == (child.value, child.low, 6)
+
+
+def test_a_sweep_pairs_with_a_run_that_was_made_at_that_k():
+    runs = recorded(sweep=("k=1,2,50", "context_chars=40")), recorded(k=2)
+    comparison = halu.compare(*runs, metrics=["retrieval.recall[k=2]", "retrieval.recall[k=1]"])
+    assert [(delta.metric, delta.value) for delta in comparison.deltas] == [("retrieval.recall[k=2]", 0)]
+    assert "there is no finished sweep at k=1" in words(str(comparison))
+
+
+def test_every_metric_has_a_difference_or_a_reason(locomo):
+    names = [name for name in locomo[0].report.metrics if "[" not in name or "[k=" in name]
+    for other in (locomo[1], run_of(Sound)):
+        comparison = halu.compare(locomo[0], other, metrics=names)
+        assert sorted(each.metric for each in (*comparison.deltas, *comparison.untested)) == sorted(names)
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "json", "csv", "html"])
+def test_every_format_says_why_there_is_no_difference(locomo, format):
+    asked = ("--metric", "update.accuracy", "--metric", "cost.add.tokens", "--metric", "latency.search.p50")
+    text = words(printed(*locomo, *asked, "--format", format))
+    assert "in both runs, the data has no marked updates" in text
+    assert "a cost is one total" in text
+    assert "too few sessions to tell the noise" in text
+
+
+def test_a_papers_table_has_the_metrics_that_were_asked_for():
+    asked = ("--metric", "update.correct", "--metric", "update.accuracy")
+    table = printed(run_of(Sound), run_of(Appends), "--table", "halumem", "--format", "csv", *asked)
+    assert table.splitlines() == ["System,Update C,update.accuracy", "Sound,100.0,100.0", "Appends,100.0,0.0"]
+
+
+def test_nine_runs_keep_every_name_and_figure_whole():
+    copies = [shutil.copytree(run_of(Sound).path, f"nightly-no-{n}") for n in range(9)]
+    text = printed(*copies)
+    assert max(map(len, text.splitlines())) <= 80
+    assert sum(row.count("100.0%") for row in re.findall(r"\n  extraction.precision .*", text)) == 9
+    assert sum(row.count("ms") for row in re.findall(r"\n  latency.search.p95 .*", text)) == 9
+    assert re.findall(r"nightly-no-\d", "".join(re.findall(r"\n  metric .*", text))) == copies * 2
+
+
+def test_runs_of_one_class_are_told_apart_by_their_options_and_their_paths():
+    class Prompted(Sound):
+        def __init__(self, prompt, model):
+            super().__init__()
+
+    runs = [
+        run(
+            Prompted,
+            data(),
+            f"{n}/data/run",
+            users=1,
+            options={"model": "m", "prompt": f"{'Be brief. ' * 9}{n}"},
+        )
+        for n in (1, 2)
+    ]
+    assert len({cli("report", each.path).stdout.partition("1 user")[0] for each in runs}) == 2
+    rows = [row.split(" | ") for row in printed(*runs, "--format", "markdown").splitlines()[4:6]]
+    assert [row[0] for row in rows] == ["| 1/data/run", "| 2/data/run"]
+    assert rows[0][1] != rows[1][1]
+    assert rows[0][1].startswith("Prompted (prompt=Be brief.")

@@ -100,7 +100,7 @@ def test_with_nothing_varied_the_sweep_says_what_it_takes():
     assert "Errors by stage" in texts(halu.plot(recorded()))
     with pytest.raises(halu.IncompleteError, match="nothing was varied"):
         halu.plot(recorded(), recorded(Forgetful), chart="sweep")
-    with pytest.raises(halu.InputError, match="Did you mean qa.correct"):
+    with pytest.raises(halu.InputError, match=r"Did you mean qa\.correct"):
         halu.plot(recorded(), metrics="qa.corect")
     with pytest.raises(halu.InputError, match="not for latency"):
         halu.plot(recorded(), chart="latency", metrics="qa.correct")

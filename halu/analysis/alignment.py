@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from halu.analysis.run_data import RunData
+from halu.analysis.run_data import RunData, own_table
 
 col = pl.col
 
@@ -32,10 +32,12 @@ def aligned(baseline: RunData, run: RunData) -> RunData:
         col("item").str.extract(r"^(.*/)"), col("session_now") + 1, col("item").str.extract(r"(\.\d+)$")
     )
 
+    by_session = {*_BY_SESSION, *(own_table(name) for name, own in baseline.own.items() if not own.paired)}
+
     def moved(table: str, frame: pl.DataFrame) -> pl.DataFrame:
         if "item" not in frame.columns:
             return frame
-        if table in _BY_SESSION:
+        if table in by_session:
             found = frame.join(sessions, on=["user", "session"], maintain_order="left")
             found = found.with_columns(item_now=renumbered)
         else:

@@ -6,6 +6,7 @@ from halu.analysis.definitions import DEFINITIONS
 from halu.analysis.metrics import estimate
 from halu.analysis.pairing import pair
 from halu.analysis.run_data import RunData
+from halu.benchmarks.registry import benchmark_named
 from halu.records.metric import Metric
 
 ABOUT_QUESTIONS = (
@@ -21,7 +22,8 @@ COMPARED = ("retrieval.recall", "qa.correct", ANSWERABLE, "qa.abstention", "qa.n
 
 def sweep_metrics(setting: str, child: RunData) -> Iterator[tuple[str, Metric]]:
     """Named as slices, such as `qa.correct[k=5]`."""
-    for name in (*ABOUT_QUESTIONS, "latency.search.p50"):
+    headline = benchmark_named(child.settings["benchmark"]).headline
+    for name in dict.fromkeys((*ABOUT_QUESTIONS, "qa.ceiling", headline, "latency.search.p50")):
         definition = DEFINITIONS[name]
         if not child.why_unmeasured(definition):
             yield f"{name}[{setting}]", estimate(definition, child.items(name))

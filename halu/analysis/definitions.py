@@ -236,3 +236,13 @@ HEADLINES = (
     "qa.correct",
     "qa.hallucination",
 )
+# What reports list of the benchmarks' own metrics.
+BENCHMARK_SCORES = (
+    *(
+        f"{metric.name}[{slice}]" if slice else metric.name
+        for each in BENCHMARKS
+        for metric in each.metrics
+        for slice in metric.shown
+    ),
+    "corrected.qa.correct",
+)

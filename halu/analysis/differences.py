@@ -103,6 +103,8 @@ class SharedItems:
         if self.old["value"].equals(self.new["value"]) and self.old["weight"].equals(self.new["weight"]):
             return Difference(0.0, 0.0, 1)
         sample = Sample.of(pl.concat([self.old, self.new]), by_session=by_session)
+        if sample.cluster_count == 1 and self.definition.paired:
+            sample = sample.by_item(len(self.old))
         is_new, clusters = np.arange(len(sample.values)) >= len(self.old), sample.cluster_count
         before, after = statistic(sample.part(~is_new)), statistic(sample.part(is_new))
         value, draws = statistics.resample(lambda counts: after(counts) - before(counts), clusters)

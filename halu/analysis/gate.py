@@ -10,12 +10,14 @@ from pydantic import computed_field
 from halu.analysis.collapses import Collapse, collapses
 from halu.analysis.differences import Difference
 from halu.analysis.margins import Plan, plan
+from halu.analysis.metrics import TOO_FEW
 from halu.analysis.pairing import Pair
 from halu.analysis.run_summary import RunSummary
 from halu.analysis.side_effects import Fall
 from halu.errors import InputError, suggest
 from halu.records.base import Record
 from halu.records.metric import Better, Metric, Unit
+from halu.records.shown import Shown
 
 # Inconclusive: the figures are sound, and too noisy to tell. Invalid: there is nothing sound to test.
 GateOutcome = Literal["pass", "fail", "inconclusive", "invalid"]
@@ -66,7 +68,7 @@ class WayOn(Record):
     commands: Sequence[Sequence[str]]
 
 
-class GateResult(Record):
+class GateResult(Shown):
     version: int = 1
     checks: Sequence[Check]
     fell: Sequence[Fall] = ()  # clearly, though no rule fails for it
@@ -121,7 +123,8 @@ def parse_rule(kind: RuleKind, name: str, limit: float | str, metrics: Mapping[s
         value = float(text.removesuffix("%")) / (100 if percent else 1)
     except ValueError:
         value = math.nan
-    if not math.isfinite(value) or value < 0:
+    signed = unit == "number" and kind in ("min", "max")
+    if not math.isfinite(value) or (value < 0 and not signed):
         raise InputError(f"The limit on {name} must be a number of 0 or more, not {text!r}.")
     if percent and unit not in ("rate", "ratio"):
         raise InputError(f"{name} is in {unit}, so its limit cannot be a percentage.")
@@ -156,7 +159,9 @@ def check_change(
 ) -> Check:
     """`proof` is how sure a lower bound must be, which is more where many rules could each raise a false alarm."""
     reason = why_untrustworthy(pair.after)
-    if not reason and (doubt := why_untrustworthy(pair.before)):
+    # A run shares no items with a baseline that does not measure the metric, which is then the reason to give.
+    unshared = pair.after.reason == TOO_FEW != pair.before.reason
+    if (unshared or not reason) and (doubt := why_untrustworthy(pair.before)):
         reason = f"in the baseline, {doubt}"
     if reason or not pair.difference:
         return Check(

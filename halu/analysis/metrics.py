@@ -16,12 +16,13 @@ from halu.records.metric import Metric, Repeat
 from halu.records.misreports import TOKENS, UNITS
 
 PAID_HOOKS = ("add", "search", "answer", "judge")
+TOO_FEW = "the run has too few such items"
 
 
-def measure(data: RunData) -> dict[str, Metric]:
+def measure(data: RunData, definitions: Mapping[str, Definition] = DEFINITIONS) -> dict[str, Metric]:
     """Every metric but the costs, each followed by its slices, named like `qa.correct[type=Dynamic Update]`."""
     metrics = {}
-    for name, definition in DEFINITIONS.items():
+    for name, definition in definitions.items():
         if definition.optional and definition.observe(data.frames).is_empty():
             continue
         if reason := data.why_unmeasured(definition):
@@ -47,7 +48,7 @@ def estimate(definition: Definition, frame: pl.DataFrame, copies: int = 1) -> Me
     interval = _interval(definition, scored, copies)
     reason = None
     if interval is None:
-        reason = "its items are unscored" if unscored.any() else "the run has too few such items"
+        reason = "its items are unscored" if unscored.any() else TOO_FEW
     counts = {
         "n": len(scored),
         "unscored": unscored.sum(),
@@ -70,6 +71,8 @@ def _interval(definition: Definition, scored: pl.DataFrame, copies: int) -> Inte
         return statistics.rate(sample)
     if definition.statistic is statistics.total:
         return Interval(float(sample.values.sum()))  # a count of what happened, not an estimate
+    if sample.cluster_count == 1 and definition.paired and definition.unit != "rate":
+        sample = sample.by_item(len(scored))
     value, low, high = interval = statistics.bootstrap(definition.statistic(sample), sample.cluster_count)
     if not isfinite(value):
         return None

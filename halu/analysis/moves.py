@@ -8,7 +8,6 @@ from statistics import fmean
 from typing import Literal
 
 from halu.analysis.comparison import SIGNIFICANT
-from halu.analysis.definitions import DEFINITIONS
 from halu.analysis.differences import Difference
 from halu.analysis.pairing import other_data, pair
 from halu.analysis.run_data import RunData
@@ -64,7 +63,7 @@ def changes_in(metric: str, stretch: Sequence[LabelledRun]) -> list[Change] | No
 
     A comparison in which nothing changed, or that would repeat another, is left out, so as not to weaken the rest.
     """
-    if metric.partition("[")[0] not in DEFINITIONS:  # a cost is a total, with no items to pair
+    if not stretch[0].data.definition(metric):  # a cost is a total, with no items to pair
         return None
     runs = [run for run in stretch if metric in run.metrics and run.metrics[metric].value is not None]
     found: list[Change] = []

@@ -1,12 +1,13 @@
 """How a metric differs between two runs on the same data, item by item."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
 from halu.analysis.alignment import aligned, changed_users, count_items, unchanged_items, with_the_same_end
-from halu.analysis.definitions import DEFINITIONS, Definition
+from halu.analysis.definitions import Definition
 from halu.analysis.differences import Difference, SharedItems
 from halu.analysis.metrics import estimate
 from halu.analysis.run_data import RunData
@@ -16,6 +17,8 @@ from halu.records.manifest import IMPORTED
 from halu.records.metric import Metric
 
 col = pl.col
+
+_AT_A_SETTING = re.compile(r"(.+)\[((?:k|context_chars)=\d+)\]")
 
 # The metrics that an old value in a probe's results counts against, each with its table.
 OF_OLD_VALUES = dict.fromkeys(("update.accuracy", "update.stale", "update.unretired"), "updates") | {
@@ -91,8 +94,10 @@ def overlap_note(baseline: RunData, run: RunData) -> str | None:
 
 
 def pair(baseline: RunData, run: RunData, name: str) -> Pair:
-    if not (definition := DEFINITIONS.get(name.partition("[")[0])):
+    if not (definition := run.definition(name)):
         raise InputError(f"{name} has no items to pair between two runs. --min and --max can test it.")
+    if swept := _AT_A_SETTING.fullmatch(name):
+        return _at_a_setting(definition, baseline, run, swept[2])
     baseline = aligned(baseline, run)
     old, new = _shared(definition, baseline, run, name)
     after = _figure(definition, name, run, new)
@@ -120,6 +125,27 @@ def pair(baseline: RunData, run: RunData, name: str) -> Pair:
     )
     users = both["user"].n_unique()
     return Pair(before, after, items.difference(), users, worse, better, items, len(both.filter(cut_off)))
+
+
+def _at_a_setting(definition: Definition, baseline: RunData, run: RunData, setting: str) -> Pair:
+    """A sweep's figure is that of a child run, or of the run itself if it was made at that setting."""
+    key, _, value = setting.partition("=")
+    old, new = (
+        side.sweep.get(setting) or (side if str(side.settings.get(key)) == value else None)
+        for side in (baseline, run)
+    )
+    if old and new:
+        return pair(old, new, definition.name)
+    reason = (
+        f"there is no finished sweep at {setting}; `halu run --sweep` makes one, in the run's folder only"
+    )
+    before, after = (
+        _figure(definition, definition.name, side, side.items(definition.name))
+        if side
+        else Metric(unit=definition.unit, better=definition.better, reason=reason)
+        for side in (old, new)
+    )
+    return Pair(before, after)
 
 
 def _figure(definition: Definition, name: str, side: RunData, items: pl.DataFrame) -> Metric:

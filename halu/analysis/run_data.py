@@ -1,7 +1,7 @@
 """What was seen of a system, whether in one run, in its repeats together, or in a baseline file."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -18,6 +18,11 @@ from halu.records.misreports import TOKENS, UNITS
 ECHOES = "search echoes its query, so a probe proves nothing"
 
 
+def own_table(metric: str) -> str:
+    """The key of a user's metric among the frames, and among the obstacles."""
+    return f"own:{metric}"
+
+
 @dataclass(frozen=True)
 class RunData:
     settings: RunSummary
@@ -28,6 +33,8 @@ class RunData:
     measured: dict[str, Metric] | None = None  # its figures, if they were kept
     traced_by_ceiling: bool = False
     diagnosed: str | None = None  # its diagnosis as JSON, if that was kept
+    sweep: Mapping[str, "RunData"] = field(default_factory=dict)  # its finished child runs, by setting
+    own: Mapping[str, Definition] = field(default_factory=dict)  # a user's metrics. See `own_table`
 
     @classmethod
     def of(cls, repeats: Sequence[Tables]) -> "RunData":
@@ -71,17 +78,24 @@ class RunData:
         )
         strangers = self.frames["strangers"].drop(TEXT_COLUMNS, strict=False)
         frames = self.frames | {"failures": blanked, "strangers": strangers}
-        return replace(self, frames=frames, diagnosed=None)
+        sweep = {setting: child.redacted() for setting, child in self.sweep.items()}
+        return replace(self, frames=frames, diagnosed=None, sweep=sweep)
 
     def why_unmeasured(self, definition: Definition) -> str | None:
         if not self.gold:
             return "no user was recorded to the end"
-        return next((self.obstacles[need] for need in definition.needs if need in self.obstacles), None)
+        needs = (*definition.needs, own_table(definition.name))
+        return next((self.obstacles[need] for need in needs if need in self.obstacles), None)
+
+    def definition(self, name: str) -> Definition | None:
+        """Of a metric or a slice. None for a figure that has no items, such as a cost."""
+        whole = name.partition("[")[0]
+        return DEFINITIONS.get(whole) or self.own.get(whole)
 
     def items(self, name: str) -> pl.DataFrame:
         """The observations behind a metric or a slice, with repeats averaged."""
         whole, _, wanted = name.partition("[")
-        definition = DEFINITIONS[whole]
+        definition = self.own.get(whole) or DEFINITIONS[whole]
         frame = self.averaged(definition, definition.observe(self.frames))
         return dict(slices(definition, frame)).get(wanted[:-1], frame.clear()) if wanted else frame
 

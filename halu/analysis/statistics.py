@@ -1,7 +1,7 @@
 """Intervals that allow for items failing together. docs/statistics.md gives the method."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from math import sqrt
 from typing import NamedTuple
@@ -56,6 +56,13 @@ class Sample:
             self.cluster_count,
             self.first[chosen],
         )
+
+    def by_item(self, items: int) -> "Sample":
+        """Where all are in one cluster, each item stands for itself, as it does in a rate.
+
+        The rows may hold the same `items` once for each of several runs.
+        """
+        return replace(self, clusters=np.arange(len(self.values)) % items, cluster_count=items)
 
     def totals(self, values: Floats) -> Floats:
         return np.bincount(self.clusters, values, self.cluster_count).astype(np.float64)

@@ -14,6 +14,7 @@ from halu.config import Price
 from halu.records.base import Record
 from halu.records.metric import Metric
 from halu.records.misreports import warnings_from
+from halu.records.shown import Shown
 
 
 class JudgeAgreement(Record):
@@ -35,7 +36,7 @@ class ReviewSummary(Record):
     notes: tuple[str, ...]  # why a sample gives no corrected figure, and the like
 
 
-class Report(Record):
+class Report(Shown):
     """What `halu report --format json` prints."""
 
     version: int = 1

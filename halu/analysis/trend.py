@@ -9,6 +9,7 @@ from halu.analysis.moves import LabelledRun, Move, changes_in, moves_among
 from halu.analysis.pairing import other_data, other_setup
 from halu.records.base import Record
 from halu.records.metric import Metric
+from halu.records.shown import Shown
 
 Order = Literal["time", "label", "given"]
 
@@ -41,7 +42,7 @@ class Release(Record):
     metrics: dict[str, Metric]
 
 
-class Trend(Record):
+class Trend(Shown):
     """What `halu trend --format json` prints."""
 
     version: int = 1

@@ -10,10 +10,12 @@ from halu.analysis.baseline import read_baseline
 from halu.analysis.comparison import Comparison, compare_runs
 from halu.analysis.default_rules import GATED
 from halu.analysis.definitions import HEADLINES
-from halu.analysis.gate import GateResult, RuleKind, WayOn, check_limit, parse_rule, resolve
+from halu.analysis.gate import GateResult, RuleKind, WayOn, check_limit, parse_rule
 from halu.analysis.margins import Plan, Plans
+from halu.analysis.own_metrics import Asked, Metrics, Source, with_own_figures
 from halu.analysis.run_data import RunData
 from halu.analysis.summary import Report, summarise
+from halu.api.keywords import several
 from halu.api.results import Reviews, Run, RunLike, load
 from halu.config import ConfigLike, load_config
 from halu.errors import IncompleteError, InputError
@@ -21,9 +23,10 @@ from halu.files import read_json_values
 from halu.progress import Progress, silent
 from halu.reports import terminal
 from halu.reports.gate import gate_document
+from halu.reports.wording import inert
 from halu.runs.folder import RunFolder
 
-Limits = Mapping[str, float | str]
+Limits = Mapping[Any, float | str]  # by a metric's name, or by a function that is one
 _KINDS: tuple[RuleKind, ...] = ("min", "max", "max_drop", "min_gain")
 
 
@@ -47,13 +50,15 @@ def gate(
 
     The rules add to those of `[gate]` in halu.toml. A baseline with no rule gets the default ones, whose margins
     may come from a saved `plan`. The result is true only if the exit code would be 0.
+
+    A function may stand in place of a metric's name: see `halu.metric`. Against a baseline file, which has no
+    texts, such a rule gives no verdict.
     """
     opened = load(run, judge=judge, config=config, redact=redact, reviews=reviews)
+    given = dict(zip(_KINDS, (min, max, max_drop, min_gain), strict=True))
+    asked = Asked(key for limits in given.values() if isinstance(limits, Mapping) for key in limits)
     settings = opened.config.gate.override(
-        min=min,
-        max=max,
-        max_drop=max_drop,
-        min_gain=min_gain,
+        **{kind: asked.by_name(limits) for kind, limits in given.items()},
         plan=plan,
         allow_inconclusive=allow_inconclusive,
     )
@@ -73,15 +78,17 @@ def gate(
         raise InputError(
             "A saved plan gives the margins of the default rules, so it goes with no other rule."
         )
-    before, ways_on = None, list[WayOn]()
+    baselines, ways_on = list[Source](), list[WayOn]()
     if source and compares:
-        before = _baseline(source, opened)
+        baselines.append(_baseline(source, opened))
+        before = baselines[0][0]
         if before.settings["judge_version"] != opened.data.settings["judge_version"]:
             from halu.api.judge_versions import across_versions, under_the_judge_of  # and so all of judging
 
             ways_on += across_versions(Path(source), before, opened)
             opened = under_the_judge_of(before, opened, progress)
-    report = opened.report
+    data, *earlier = asked.added_to([(opened.data, opened.items_with_texts), *baselines])
+    report = with_own_figures(opened.report, data)
     rules = [
         parse_rule(kind, name, limit, report.metrics)
         for kind in _KINDS
@@ -94,14 +101,14 @@ def gate(
         if rule not in changes
     ]
     found = Tested()
-    if before:
-        against = AgainstBaseline(before, opened.data, report.metrics, opened.config.prices)
+    if earlier:
+        against = AgainstBaseline(earlier[0], data, report.metrics, opened.config.prices)
         found = against.under(changes) if changes else against.under_the_default_rules(_saved(settings.plan))
     return GateResult(
         checks=[*limits, *found.checks],
         fell=found.fell,
         notes=[
-            *_notes_on(report, against_a_file=bool(before) and Path(source or "").is_file()),
+            *_notes_on(report, against_a_file=bool(earlier) and Path(source or "").is_file()),
             *found.notes,
         ],
         ways_on=ways_on,
@@ -139,29 +146,28 @@ def plan_gate(first: Run, second: Run, max_drop: Limits | None = None) -> list[P
 
 
 def compare(
-    baseline: RunLike,
-    *runs: RunLike,
-    metrics: Sequence[str] = (),
+    baseline: RunLike | Sequence[RunLike],
+    *runs: RunLike | Sequence[RunLike],
+    metrics: Metrics = (),
     judge: str | None = None,
     config: ConfigLike = None,
     redact: bool = False,
     reviews: Reviews = None,
 ) -> Comparison:
-    """Runs side by side, each paired with the baseline, which may also be a baseline file."""
-    given = to_compare((baseline, *runs), judge=judge, config=config, redact=redact, reviews=reviews)
-    data, reports, files = {}, {}, []
-    for name, source in zip(labels(given), given, strict=True):
-        if isinstance(source, Run):
-            data[name], reports[name] = source.data, source.report
-        else:
-            data[name] = read_baseline(source)
-            reports[name] = summarise(data[name], load_config(config).prices)
-            files.append(name)
-    known = {name: figure for report in reports.values() for name, figure in report.metrics.items()}
-    names = [
-        resolve(name, {key: known[key] for key in known if not key.startswith("cost.")}) for name in metrics
-    ]
-    return compare_runs(data, reports, names or HEADLINES, files)
+    """Runs side by side, each paired with the first, which may also be a baseline file.
+
+    `metrics` are names or functions (see `halu.metric`): by default the headline ones and the benchmark's own.
+    Each gives one of the `deltas` for each run, or else `untested` says why not.
+    """
+    if not (every := [run for each in (baseline, *runs) for run in several(each)]):
+        raise InputError("There is nothing to compare: give the runs.")
+    given = to_compare(every, judge=judge, config=config, redact=redact, reviews=reviews)
+    asked = Asked(several(metrics))
+    found = dict(zip(names := labels(given), measured(given, asked, config), strict=True))
+    reports = {name: report for name, (_, report) in found.items()}
+    files = [name for name, source in zip(names, given, strict=True) if isinstance(source, Path)]
+    runs_data = {name: data for name, (data, _) in found.items()}
+    return compare_runs(runs_data, reports, asked.resolved(reports.values()), files)
 
 
 def to_compare(
@@ -181,18 +187,37 @@ def to_compare(
     ]
 
 
+def measured(
+    given: Sequence[Run | Path], asked: Asked, config: ConfigLike = None
+) -> list[tuple[RunData, Report]]:
+    """Each run or baseline file, with the user's own metrics added."""
+    sources: list[Source] = [
+        (each.data, each.items_with_texts) if isinstance(each, Run) else (read_baseline(each), None)
+        for each in given
+    ]
+    reports = [
+        each.report if isinstance(each, Run) else summarise(data, load_config(config).prices)
+        for each, (data, _) in zip(given, sources, strict=True)
+    ]
+    return [
+        (data, with_own_figures(report, data))
+        for data, report in zip(asked.added_to(sources), reports, strict=True)
+    ]
+
+
 def labels(runs: Sequence[RunLike]) -> list[str]:
-    """A short name for each run that no other of them has."""
+    """A short name for each run that reads unlike every other: as much of the end of its path as that takes."""
     paths = [Path(run).resolve() for run in runs]
-    for depth in (1, 2):
-        if len(set(names := ["/".join(path.parts[-depth:]) for path in paths])) == len(paths):
+    for depth in range(1, max((len(path.parts) for path in paths), default=0)):
+        names = ["/".join(path.parts[1:][-depth:]) for path in paths]
+        if len(set(map(inert, names))) == len(paths):
             return names
     return [f"{path.name} ({number})" for number, path in enumerate(paths, 1)]
 
 
-def _baseline(source: RunLike, run: Run) -> RunData:
+def _baseline(source: RunLike, run: Run) -> Source:
     if Path(source).is_file():
-        return read_baseline(Path(source))
+        return read_baseline(Path(source)), None
     if not Path(source).exists():
         raise InputError(
             f"The baseline {Path(source)} does not exist. `halu export RUN --format baseline` makes one."
@@ -200,7 +225,8 @@ def _baseline(source: RunLike, run: Run) -> RunData:
     # If it lacks the run's judge, the gate gives that as its reason.
     name, known = run.data.settings["judge"], RunFolder(Path(source)).manifest.judge_named
     judge = next(filter(known, (f"{name}@{run.data.settings['judge_version']}", str(name))), None)
-    return load(source, judge=judge, config=run.config, reviews=run.reviews).data
+    opened = load(source, judge=judge, config=run.config, reviews=run.reviews)
+    return opened.data, opened.items_with_texts
 
 
 def _notes_on(report: Report, *, against_a_file: bool) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from functools import wraps
+from os import PathLike
 from typing import ParamSpec, TypeVar, cast
 
 from halu.errors import InputError, suggest
@@ -16,7 +17,11 @@ def several(given: One | Iterable[One] | None) -> list[One]:
     """One name, path or function stands for a list of it."""
     if given is None:
         return []
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [cast(One, given)]
+    return (
+        list(given)
+        if isinstance(given, Iterable) and not isinstance(given, str | PathLike)
+        else [cast(One, given)]
+    )
 
 
 def checked_keywords(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:

@@ -12,10 +12,12 @@ import polars as pl
 from halu.analysis.child_runs import control_metrics, sweep_metrics
 from halu.analysis.failure_counts import Failure, answers_first, failures_of
 from halu.analysis.items import items_of
+from halu.analysis.own_metrics import Asked, Metrics, with_own_figures
 from halu.analysis.run_data import RunData
 from halu.analysis.summary import Report, summarise, warnings_about
 from halu.analysis.table_cache import load_tables
 from halu.analysis.tables import Tables
+from halu.api.keywords import several
 from halu.config import STAGES, Config, ConfigLike, load_config
 from halu.diagnosis.causes import CAUSES
 from halu.errors import InputError, suggest
@@ -36,12 +38,17 @@ class Run:
     path: Path
     judge: str | None = None  # None: the one that finished last
     config: Config = field(default_factory=Config, repr=False)
-    recorded: tuple[str, ...] = ()  # the users that the call which returned this recorded
+    recorded: tuple[str, ...] = field(default=(), repr=False)  # the users, by the call that returned this
     redact: bool = False  # keep the conversations' text out of everything shown
     reviews: tuple[Path, ...] = ()  # sheets whose labels take the place of verdicts
 
     def __fspath__(self) -> str:
         return str(self.path)
+
+    def _repr_html_(self) -> str:
+        from halu.reports.short import run_as_html
+
+        return run_as_html(str(self.path), self.report)
 
     @cached_property
     def report(self) -> Report:
@@ -49,12 +56,9 @@ class Run:
             self.data, self.config.prices, list(warnings_about(self.repeats, redact=self.redact))
         )
         folder, metrics, gaps = RunFolder(self.path), dict(whole.metrics), []
-        children = {setting: folder.sweep(setting) for setting in folder.manifest.setup.sweep}
-        for name, child in (
-            children | ({"control": folder.control} if folder.manifest.control else {})
-        ).items():
-            data = RunData.of([self._tables(child)]) if child.started else None
-            if not data or data.incomplete_because:
+        for name in [*folder.manifest.setup.sweep, *["control"] * folder.manifest.control]:
+            data = self._finished(folder.control) if name == "control" else self.data.sweep.get(name)
+            if not data:
                 gaps.append(f"its child run ({name}) is unfinished; the same `halu run` finishes it")
             elif name == "control":
                 metrics.update(control_metrics(self.data, data))
@@ -77,7 +81,11 @@ class Run:
 
     @cached_property
     def items(self) -> pl.DataFrame:
-        """A row for each item, with its verdict, cause and texts. docs/trend.md lists the columns."""
+        """A row for each item, with its verdict and cause. docs/trend.md lists the columns.
+
+        `kind` is point, distractor, memory, update or question. A question's row has the `question`, the
+        `reference`, the `answer` and the `context`, which is a list of texts. `to_pandas()` converts the frame.
+        """
         return items_of(RunFolder(self.path), self.judge, self.data, redact=self.redact)
 
     def failures(
@@ -140,8 +148,20 @@ class Run:
 
     @cached_property
     def data(self) -> RunData:
-        data = RunData.of(self.repeats)
+        folder = RunFolder(self.path)
+        children = {each: self._finished(folder.sweep(each)) for each in folder.manifest.setup.sweep}
+        data = replace(RunData.of(self.repeats), sweep={key: each for key, each in children.items() if each})
         return data.redacted() if self.redact else data
+
+    def _finished(self, child: RunFolder) -> RunData | None:
+        data = RunData.of([self._tables(child)]) if child.started else None
+        return data if data and not data.incomplete_because else None
+
+    def items_with_texts(self) -> pl.DataFrame:
+        """For a user's metric, whose figures show none of them."""
+        return (
+            items_of(RunFolder(self.path), self.judge, self.data, redact=False) if self.redact else self.items
+        )
 
     @cached_property
     def review_rows(self) -> list["Row"]:
@@ -199,10 +219,19 @@ def load(
 def report(
     run: RunLike,
     *,
+    metrics: Metrics = (),
     judge: str | None = None,
     config: ConfigLike = None,
     redact: bool = False,
     reviews: Reviews = None,
 ) -> Report:
-    """A run's diagnosis and metrics, with intervals and slices."""
-    return load(run, judge=judge, config=config, redact=redact, reviews=reviews).report
+    """A run's diagnosis and metrics, with intervals and slices.
+
+    It always has every built-in metric. Functions in `metrics` add your own: see `halu.metric`.
+    """
+    opened = load(run, judge=judge, config=config, redact=redact, reviews=reviews)
+    asked = Asked(several(metrics))
+    (data,) = asked.added_to([(opened.data, opened.items_with_texts)])
+    found = with_own_figures(opened.report, data)
+    asked.resolved([found])
+    return found

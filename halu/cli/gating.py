@@ -76,12 +76,16 @@ def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **fl
 @click.argument("baseline", type=PATH)
 @click.argument("runs", type=PATH, nargs=-1)
 @click.option(
-    "--metric", "metrics", multiple=True, metavar="METRIC", help="Compare these. [default: the headline ones]"
+    "--metric",
+    "metrics",
+    multiple=True,
+    metavar="METRIC",
+    help="Compare these. [default: the headline ones, and the benchmark's own]",
 )
 @click.option(
     "--table",
     type=BenchmarkChoice(lambda each: [each.name] if each.paper_table else []),
-    help="Only a table with the columns of that paper.",
+    help="Only a table with the columns of that paper, or with those of --metric.",
 )
 @click.option(
     "--limit",
@@ -103,7 +107,14 @@ def compare(
     out: Path | None,
     **flags: Any,
 ) -> None:
-    """Put runs side by side, each paired with the first."""
+    """Put runs side by side, each paired with the first.
+
+    Where a difference cannot be given, the output says why.
+
+    \b
+    Example:
+      halu compare runs/before runs/after --metric update.accuracy --metric 'retrieval.recall[k=5]'
+    """
     from halu.api import gating
     from halu.cli.command import say
     from halu.cli.output import show, show_json, write
@@ -116,8 +127,9 @@ def compare(
         raise InputError("--table comes as markdown, csv or latex, and latex needs --table.")
     sources = gating.to_compare((baseline, *runs), **flags)
     comparison = gating.compare(*sources, metrics=metrics, config=flags["config"])
-    for warning in comparison.warnings if table or format == "csv" else ():
-        say(f"Warning: {warning}")
+    for caveat in documents.caveats(comparison) if table or format == "csv" else ():
+        say(caveat.text)
+    columns = comparison.metrics if metrics else ()
     if format == "json":
         show_json(comparison, out)
     elif format == "html":
@@ -125,10 +137,14 @@ def compare(
 
         write(comparison_page(comparison, sources), out)
     elif format == "csv":
-        rows = documents.paper_rows(comparison, table) if table else documents.comparison_rows(comparison)
+        rows = (
+            documents.paper_rows(comparison, table, columns)
+            if table
+            else documents.comparison_rows(comparison)
+        )
         write(markup.as_csv(*rows), out)
     elif table:
-        drawn = documents.paper_table(comparison, table)
+        drawn = documents.paper_table(comparison, table, columns)
         write(markup.latex(drawn) if format == "latex" else markup.markdown([drawn]), out)
     else:
         show(documents.comparison_document(comparison, limit or None), out, format)

@@ -10,7 +10,7 @@ from halu.errors import IncompleteError, InputError
 
 
 @command("plot")
-@click.argument("runs", type=PATH, nargs=-1, required=True, metavar="RUN...")
+@click.argument("runs", type=PATH, nargs=-1, required=True, metavar="RUN_OR_STUDY...")
 @click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder for the pictures.")
 @click.option(
     "--format",
@@ -43,6 +43,7 @@ from halu.errors import IncompleteError, InputError
 @click.option(
     "--title/--no-title", default=True, help="Leave the heading off where a caption takes its place."
 )
+@click.option("--dataset", metavar="NAME", help="Only this one of a study's data sets.")
 @click.option("--user", metavar="ID", help="Whose facts the validity chart shows. [default: the first]")
 @click.option("--redact", is_flag=True, help="Keep the conversations' text out of the pictures.")
 @verdicts_option
@@ -65,13 +66,13 @@ def plot(
 
     If a run has a --sweep, or runs differ only in k, the context budget or one option, the chart sweep shows
     metrics against that, with intervals. Its file is named for what was varied, such as sweep-k.png.
+    Of a study, the other charts are drawn for each data set, as in locomo-latency.png.
 
     \b
     Example:
       halu plot runs/mine --chart sweep --size column --format pdf --no-title --out figures
     """
     from halu.api import plotting
-    from halu.api.results import load
     from halu.cli.output import write
     from halu.reports.charts.catalogue import Skipped
     from halu.reports.charts.lettering import beyond_true_type
@@ -80,7 +81,7 @@ def plot(
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, and --out needs a folder.")
     drawn, undrawable, formats = 0, set[str](), tuple(dict.fromkeys(formats))
-    characters, opened = set[str](), [load(run, **flags) for run in runs]
+    characters, opened = set[str](), plotting.to_draw(runs, **flags)
     for chart in plotting.charts(opened, user, names, size, metrics, titled=title):
         old = [path.name for format in formats for path in plotting.left_over(chart, out, format)]
         left = f" From an earlier command, that folder still has {', '.join(old)}." if old else ""

@@ -80,13 +80,13 @@ def _by_group(items: Sequence[ChangedItem]) -> list[ChangedItem]:
 
 def changed_items(comparison: Comparison, changes: Changes, limit: int | None) -> Iterator[Block]:
     """`limit` is for each list."""
-    lists = defaultdict(list)
+    lists, whose = defaultdict(list), f", in {changes.run}" * (len(comparison.reports) > 2)
     for each in changes.items:
         lists[each.change, each.group].append(each)
     for (change, group), items in lists.items():
         shown = items[:limit]
         cut = f" ({len(shown):,} of {len(items):,})" * (len(shown) < len(items))
-        yield Heading(f"{group.capitalize()}s that {_TITLES[change]}{cut}")
+        yield Heading(f"{group.capitalize()}s that {_TITLES[change]}{whose}{cut}")
         yield Table(
             ("item", comparison.baseline, changes.run),
             [(short_id(each.item), _in_words(each.before), _in_words(each.after)) for each in shown],

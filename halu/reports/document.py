@@ -26,6 +26,7 @@ class Table:
     text_columns: int = 1  # the rest hold figures, and are aligned right
     # What a cell means, by its text. The note on a row's first cell goes with that row.
     notes: Mapping[str, str] = field(default_factory=dict)
+    continues: bool = False  # it has a column for each run, and those that do not fit go on in a second table
 
     @property
     def footnotes(self) -> list[str]:

@@ -1,11 +1,12 @@
-"""Draws a document as Markdown, and a table as CSV or LaTeX. In each, text stays text."""
+"""Draws a document as Markdown or a piece of HTML, and a table as CSV or LaTeX. In each, text stays text."""
 
 import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from html import escape
 
-from halu.reports.document import Block, Heading, Paragraph, ShellCommand, Table
+from halu.reports.document import Block, Heading, Paragraph, ShellCommand, Table, Tone
 from halu.reports.wording import inert
 
 # An underscore inside a word is no emphasis, and metric names are full of them.
@@ -20,6 +21,15 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "[": "{[}",  # at the start of a row it would be read as the line break's argument
+}
+# These read on a light page and on a dark one.
+_STYLES: dict[Tone, str] = {
+    "plain": "",
+    "quiet": "opacity:.7",
+    "strong": "font-weight:bold",
+    "good": "font-weight:bold;color:#009E73",
+    "bad": "font-weight:bold;color:#D55E00",
+    "warning": "border-left:3px solid #E69F00;padding-left:.5em",
 }
 
 
@@ -62,6 +72,32 @@ def _escaped(text: str) -> str:
     for plain, entity in _ENTITIES.items():
         text = text.replace(plain, entity)
     return text
+
+
+def html(blocks: Iterable[Block]) -> str:
+    """For a notebook, which styles it. The classes keep it from reading text between dollar signs as maths."""
+
+    def element(tag: str, text: str, style: str = "") -> str:
+        return f"<{tag}{style and f' style={style!r}'}>{escape(inert(text))}</{tag}>"
+
+    def row(tag: str, cells: Sequence[str], table: Table) -> str:
+        sides = ("left" if place < table.text_columns else "right" for place in range(len(cells)))
+        return f"<tr>{''.join(element(tag, cell, f'text-align:{next(sides)}') for cell in cells)}</tr>"
+
+    parts = []
+    for block in blocks:
+        match block:
+            case Heading(text):
+                parts.append(element("h4", text))
+            case Paragraph(text, tone):
+                parts.append(re.sub("`([^`]+)`", r"<code>\1</code>", element("p", text, _STYLES[tone])))
+            case ShellCommand():
+                parts.append(element("pre", block.line))
+            case Table(header, rows):
+                head = f"<thead>{row('th', header, block)}</thead>" * bool(header)
+                body = "".join(row("td", cells, block) for cells in rows)
+                parts.append(f"<table style='margin-left:0'>{head}<tbody>{body}</tbody></table>")
+    return f"<div class='halu tex2jax_ignore mathjax_ignore'>{''.join(parts)}</div>"
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from math import ceil
 from typing import TextIO
 
 from rich.cells import cell_len
@@ -15,6 +16,7 @@ from halu.reports.document import Block, Heading, Paragraph, ShellCommand, Table
 from halu.reports.wording import inert
 
 WIDTH = 80
+_WIDEST_NAME, _LEAST_TITLE = 44, 12  # a longer name of a metric, or of a run, may be wrapped
 _STYLES: dict[Tone, str] = {
     "plain": "",
     "quiet": "dim",
@@ -66,14 +68,47 @@ def render(blocks: Iterable[Block], *, colour: bool = False) -> str:
 
 def _rows_and_notes(table: Table) -> Iterator[Padding]:
     """A note is as wide as the page, so the table is drawn in pieces around it."""
-    if not any(row[0] in table.notes for row in table.rows):
+    if table.continues and table.rows:
+        yield from _in_groups(table)
+    elif not any(row[0] in table.notes for row in table.rows):
         yield _piece(table, table.header, table.rows)
-        return
-    widths = _widths(table)
+    else:
+        yield from _with_notes(table, _widths(table))
+
+
+def _with_notes(table: Table, widths: Sequence[int]) -> Iterator[Padding]:
     for number, row in enumerate(table.rows):
         yield _piece(table, () if number else table.header, [row], widths)
         if note := table.notes.get(row[0]):
             yield _note(note, indent=6)
+
+
+def _in_groups(table: Table) -> Iterator[Padding]:
+    """As few groups of columns as fit, each with the first column again. The first group has the notes."""
+    first, *cells = (
+        max(cell_len(inert(cell)) for cell in column) for column in zip(*table.rows, strict=True)
+    )
+    first = min(max(first, cell_len(table.header[0])), _WIDEST_NAME)
+    titles = [cell_len(inert(title)) for title in table.header[1:]]
+
+    def widths(columns: range, most: int) -> list[int]:
+        return [first, *(max(cells[n], min(titles[n], most)) for n in columns)]
+
+    def fits(columns: range, most: int) -> bool:
+        return sum(widths(columns, most)) + 2 * (len(columns) + 1) <= WIDTH
+
+    for size in (ceil(len(cells) / count) for count in range(1, len(cells) + 1)):
+        groups = [range(len(cells))[start : start + size] for start in range(0, len(cells), size)]
+        if all(fits(columns, _LEAST_TITLE) for columns in groups):
+            break
+    for number, columns in enumerate(groups):
+        most = next((most for most in range(WIDTH, 0, -1) if fits(columns, most)), 0)
+        header, *rows = ([row[0], *(row[n + 1] for n in columns)] for row in (table.header, *table.rows))
+        if number:
+            yield Padding("")
+        yield from _with_notes(
+            Table(header, rows, notes={} if number else table.notes), widths(columns, most)
+        )
 
 
 def _widths(table: Table) -> list[int]:

@@ -72,8 +72,10 @@ def draw_bars(canvas: Canvas, sections: Sequence[BarGroup], *, name_runs: bool, 
     table = layout(canvas, sections, name_runs)
     for section in sections:
         scaled = table.bars if reach == "shared" else section.bars
-        longest = 1.0 if reach == "to 100%" else max(b.metric.high or b.metric.value or 0 for b in scaled)
-        scale = Scale.from_zero(*table.span, longest, section.bars[0].metric.unit)
+        unit = section.bars[0].metric.unit
+        ends = [end for bar in scaled for end in (bar.metric.low, bar.metric.value, bar.metric.high) if end]
+        longest = 1.0 if (reach, unit) == ("to 100%", "rate") else max([0, *ends])
+        scale = Scale.from_zero(*table.span, longest, unit, lowest=min([0, *ends]))
         canvas.section(section.title)
         table.head(section.header, scale)
         for bars in section.by_label:

@@ -14,6 +14,7 @@ from halu.reports.charts.curves import varied_in
 from halu.reports.charts.lettering import own_settings, wrapped
 from halu.reports.charts.sheets import SIZES, Size
 from halu.reports.links import Link, to_failures
+from halu.reports.naming import system_name
 from halu.reports.wording import counted, shortened
 
 Fill = Callable[[Canvas, Sequence[ChartedRun]], None]
@@ -124,7 +125,9 @@ def _values(runs: Sequence[ChartedRun], key: str) -> list[str]:
 
 def _provenance(runs: Sequence[ChartedRun]) -> str:
     """A picture travels without its report, so it says what it is of."""
-    what = _values(runs, "system")[0] if len(runs) == 1 else counted(len(runs), "run")
+    what = (
+        shortened(system_name(runs[0].report.settings), 90) if len(runs) == 1 else counted(len(runs), "run")
+    )
     users = sorted({run.report.settings["users_finished"] for run in runs})
     size = counted(users[0], "user") if len(users) == 1 else f"{users[0]:,} to {users[-1]:,} users"
     text = f"{what} on {' / '.join(_values(runs, 'dataset'))}, {size}"

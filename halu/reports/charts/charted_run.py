@@ -34,6 +34,8 @@ class ChartedRun:
     data: RunData | None = None
     holdings: Holdings | str = "only the report is at hand"  # or why there are none
     sweep: Mapping[str, Report] = field(default_factory=dict)  # of its child runs, by settings such as `k=5`
+    family: str | None = None  # in a study, the names that it gives the system and the data
+    dataset: str | None = None
 
     @cached_property
     def frames(self) -> Frames:

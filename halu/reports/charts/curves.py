@@ -49,7 +49,12 @@ class Curve:
     system: str
     held: dict[Variable, Value]  # every other variable
     points: dict[Value, Report]
-    runs: list[str]
+    runs: list[ChartedRun]
+
+    @property
+    def name(self) -> str:
+        first, *others = {run.family for run in self.runs}
+        return first if first and not others else self.system
 
 
 def varied_in(runs: Sequence[ChartedRun]) -> list[Variable]:
@@ -61,14 +66,14 @@ def varied_in(runs: Sequence[ChartedRun]) -> list[Variable]:
 def curves_of(runs: Sequence[ChartedRun], varied: Variable) -> list[Curve]:
     """A lone point is kept for comparison, if its system has no curve on that data and has the variable."""
     every = _joined(runs, varied)
-    with_a_curve = {(curve.data, curve.system) for curve in every if len(curve.points) > 1}
+    with_a_curve = {(curve.data, curve.name) for curve in every if len(curve.points) > 1}
     return [
         curve
         for curve in every
         if len(curve.points) > 1
         or (
             DEFAULT not in curve.points
-            and (curve.data, curve.system) not in with_a_curve
+            and (curve.data, curve.name) not in with_a_curve
             and any(curve.data == data for data, _ in with_a_curve)
         )
     ]
@@ -85,14 +90,13 @@ def names_of(curves: Sequence[Curve]) -> list[str]:
             if any(
                 other.held.get(variable) != value
                 for other in rivals
-                if other.system == curve.system
-                or not (variable.is_option or variable.name == "system_version")
+                if other.name == curve.name or not (variable.is_option or variable.name == "system_version")
             )
         ]
-        names.append(", ".join([curve.system, *told]))
+        names.append(", ".join([curve.name, *told]))
     placed = [(curve.data, name) for curve, name in zip(curves, names, strict=True)]
     return [
-        name if placed.count((curve.data, name)) == 1 else f"{name} ({curve.runs[0]})"
+        name if placed.count((curve.data, name)) == 1 else f"{name} ({curve.runs[0].name})"
         for curve, name in zip(curves, names, strict=True)
     ]
 
@@ -108,7 +112,7 @@ def _joined(runs: Sequence[ChartedRun], varied: Variable) -> list[Curve]:
         if not (curve := next((each for each in curves if each.points.keys().isdisjoint(points)), None)):
             curves.append(curve := Curve(data, settings["system"], held, {}, []))
         curve.points.update(points)
-        curve.runs.append(run.name)
+        curve.runs.append(run)
     return [curve for curves in alike.values() for curve in curves]
 
 

@@ -25,9 +25,11 @@ class Scale:
     logarithmic: bool = False
 
     @classmethod
-    def from_zero(cls, start: float, end: float, longest: float, unit: Unit) -> "Scale":
+    def from_zero(cls, start: float, end: float, longest: float, unit: Unit, lowest: float = 0) -> "Scale":
         most = max(1, int((end - start) / 55))
-        scales = [cls(start, end, _round_ticks(longest, unit, steps), unit) for steps in range(most, 0, -1)]
+        scales = [
+            cls(start, end, _round_ticks(lowest, longest, unit, steps), unit) for steps in range(most, 0, -1)
+        ]
         return next(filter(Scale._is_legible, scales), scales[-1])
 
     @classmethod
@@ -44,7 +46,7 @@ class Scale:
 
     @property
     def extent(self) -> str:
-        return f"0 to {_spelt(self.ticks[-1], self.unit)}"
+        return f"{_spelt(self.ticks[0], self.unit) if self.ticks[0] else 0} to {_spelt(self.ticks[-1], self.unit)}"
 
     @property
     def labels(self) -> list[tuple[float, str]]:
@@ -84,15 +86,17 @@ def tick_label(tick: float, unit: Unit) -> str:
     return number(tick, unit) if tick else "0"
 
 
-def _round_ticks(longest: float, unit: Unit, most: int) -> list[float]:
-    """From zero to `longest` or just beyond."""
+def _round_ticks(lowest: float, longest: float, unit: Unit, most: int) -> list[float]:
+    """From zero, or a `lowest` below it, to `longest` or just beyond."""
     longest = max(longest, 0.05 if unit == "rate" else 1e-5)
     if unit == "rate" and longest > 0.75:
         return [0, 0.25, 0.5, 0.75, 1] if most >= 3 else [0, 0.5, 1] if most == 2 else [0, 1]
-    return [float(tick) for tick in MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(0, longest)]
+    return [float(tick) for tick in MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(lowest, longest)]
 
 
 def _spelt(value: float, unit: Unit) -> str:
     if unit == "rate":
         return f"{value:.0%}"
+    if unit != "seconds":
+        return tick_label(value, unit)
     return "0" if not value else f"{value:,g} s" if value >= 1 else f"{value * 1000:g} ms"

@@ -54,18 +54,25 @@ def errors_by_stage(canvas: Canvas, runs: Sequence[ChartedRun]) -> None:
 
 
 def quality(canvas: Canvas, runs: Sequence[ChartedRun], metrics: Sequence[str]) -> None:
-    """For a comparison: those of its metrics that are rates."""
-    sections = []
-    for better in ("higher", "lower"):
-        bars = []
-        for name in metrics:
-            figures = [
-                (s.name, s.report.metrics.get(name) or Metric(unit="rate", better=better)) for s in runs
-            ]
-            if any(m.value is not None and (m.unit, m.better) == ("rate", better) for _, m in figures):
-                paint = STAGE_PAINTS.get(name.partition(".")[0].replace("qa", "reasoning"), NEUTRAL)
-                bars += [Bar(name, run, m, [(m.value or 0, paint.plain)], [f"{m.n:,}"]) for run, m in figures]
-        sections += [BarGroup(f"{better.capitalize()} is better", bars, ("n", "value"))] * bool(bars)
-    if not sections:
-        raise NothingMeasured("none of the metrics compared is a rate that was measured")
+    """The rates share a scale from 0 to 100%. Any other metric has one of its own."""
+    groups: dict[str, list[Bar]] = {"Higher is better": [], "Lower is better": []}
+    for name in metrics:
+        found = [run.report.metrics.get(name) for run in runs]
+        if not (kind := next((each for each in found if each and each.value is not None), None)):
+            continue
+        paint = STAGE_PAINTS.get(name.partition(".")[0].replace("qa", "reasoning"), NEUTRAL)
+        title = (
+            f"{kind.better.capitalize()} is better"
+            if kind.unit == "rate"
+            else f"{name}: {kind.better} is better"
+        )
+        for run, each in zip(runs, found, strict=True):
+            figure = each or Metric(unit=kind.unit, better=kind.better)
+            bar = Bar(name, run.name, figure, [(figure.value or 0, paint.plain)], [f"{figure.n:,}"])
+            groups.setdefault(title, []).append(bar)
+    if not any(groups.values()):
+        raise NothingMeasured("none of the metrics was measured")
+    reports = [run.report for run in runs]
+    canvas.notes += [note for report in reports for note in report.settings["notes"]]
+    sections = [BarGroup(title, bars, ("n", "value")) for title, bars in groups.items() if bars]
     draw_bars(canvas, sections, name_runs=True, reach="to 100%")

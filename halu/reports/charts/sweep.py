@@ -100,9 +100,10 @@ def sweep(canvas: Canvas, runs: Sequence[ChartedRun], varied: Variable, metrics:
     canvas.notes.append("Whiskers are 95% intervals. An axis need not start at zero.")
     _note_gaps(canvas, runs, curves, varied)
     note_method(canvas, runs)
-    for lines in by_data.values():
+    titles = {each.data: each.runs[0].dataset or each.runs[0].report.settings["dataset"] for each in curves}
+    for key, lines in by_data.items():
         reports = [report for line in lines for report in line.points.values()]
-        data = shortened(reports[0].settings["dataset"], 60) * (len(by_data) > 1)
+        data = shortened(titles[key], 60) * (len(by_data) > 1)
         wanted = metrics or _usual(reports, varied)
         shown = [name for name in wanted if any(line.figures(name) for line in lines)]
         if missing := [name for name in metrics if name not in shown]:
@@ -126,8 +127,9 @@ def _usual(reports: Sequence[Report], varied: Variable) -> list[str]:
 
 
 def _note_gaps(canvas: Canvas, runs: Sequence[ChartedRun], curves: Sequence[Curve], varied: Variable) -> None:
-    drawn = {name for curve in curves for name in curve.runs}
-    if left_out := [run.name for run in runs if run.name not in drawn]:
+    drawn = {run.name for curve in curves for run in curve.runs}
+    # A study's other systems were never meant to be in its ablation.
+    if left_out := [run.name for run in runs if run.name not in drawn and not run.family]:
         some = left_out if len(left_out) <= 4 else [*left_out[:3], f"{len(left_out) - 3} more"]
         canvas.notes.append(
             f"Not drawn, as no run differs from them in {varied.label} alone: {listed(some)}."

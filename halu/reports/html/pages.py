@@ -22,7 +22,7 @@ from halu.reports.charts.canvas import Chart
 from halu.reports.charts.catalogue import Skipped
 from halu.reports.charts.charted_run import STAGE_METRICS, stage_metric
 from halu.reports.charts.palette import CAUSE_PAINTS
-from halu.reports.comparison import operations, quality, runs
+from halu.reports.comparison import figure_behind, operations, quality, runs
 from halu.reports.diagnosis import diagnosis, headline
 from halu.reports.document import Block, Heading, Paragraph
 from halu.reports.html.lists import changes_data, failures_data
@@ -108,7 +108,7 @@ def _beyond_noise(comparison: Comparison, run: str) -> list[Paragraph]:
     found: dict[bool, list[str]] = {}
     for delta in deltas:
         if not delta.within_noise:
-            figure = comparison.reports[run][delta.metric]
+            figure = figure_behind(comparison, delta)
             change = f"{delta.metric} ({wording.amount(delta.value, figure.unit, signed=True)})"
             found.setdefault((delta.value > 0) == (figure.better == "higher"), []).append(change)
     if deltas and not found:
