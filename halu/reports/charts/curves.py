@@ -1,6 +1,7 @@
 """Finds what was varied among some runs, and joins those that differ in nothing else into curves."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,10 +9,12 @@ from math import isfinite
 from typing import Any, NamedTuple
 
 from halu.analysis.summary import Report
+from halu.redaction import HIDDEN
 from halu.reports.charts.charted_run import ChartedRun
 
 SWEPT = ("k", "context_chars")
 _SET_UP = (*SWEPT, "reader", "judge", "judge_version", "system_version")
+_NOT_KEPT = re.compile(rf"<\w+>|{re.escape(HIDDEN)}")  # an object or a secret, which says nothing on an axis
 
 
 class Variable(NamedTuple):
@@ -58,7 +61,8 @@ class Curve:
 
 
 def varied_in(runs: Sequence[ChartedRun]) -> list[Variable]:
-    options = dict.fromkeys(name for run in runs for name in run.report.settings["options"])
+    given = (option for run in runs for option in run.report.settings["options"].items())
+    options = dict.fromkeys(name for name, value in given if not _NOT_KEPT.fullmatch(str(value)))
     variables = [*map(Variable, SWEPT), *(Variable(name, is_option=True) for name in options)]
     return [each for each in variables if any(len(curve.points) > 1 for curve in _joined(runs, each))]
 
