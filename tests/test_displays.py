@@ -68,3 +68,8 @@ def test_a_report_shows_your_own_metric_and_that_it_is_incomplete():
     assert repr(broken).endswith("incomplete>")
     assert "Incomplete: only 0 of 1 users" in text_of(broken)
     assert len(str(broken)) < 2000
+
+
+def test_in_a_notebook_the_text_is_returned_and_not_displayed(monkeypatch):
+    monkeypatch.setattr("builtins.get_ipython", type("ZMQInteractiveShell", (), {}), raising=False)
+    assert "Fix update first" in str(run_of(Appends).report)

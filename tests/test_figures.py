@@ -16,6 +16,7 @@ from test_charts import assert_legible, drawn, words
 
 import halu
 from halu.reports.charts.sheets import PHONE, SIZES
+from halu.studies.folder import Cell, StudyFolder, StudyRecord
 
 SWEEP = ("k=1,2,50", "context_chars=40")
 
@@ -144,3 +145,22 @@ def test_the_command_draws_a_sweep_for_a_paper():
     picture = Path("figures/sweep-k.svg").read_text()
     assert ">qa.correct<" in picture
     assert "Quality against" not in picture
+
+
+def test_a_study_is_drawn_under_its_own_names_and_by_data_set(caplog):
+    folder, cells = StudyFolder("study"), []
+    for dataset, users in (("small", 1), ("large", 2)):
+        for k in (2, 20):
+            cells.append(Cell(dataset=dataset, system=f"notes-k={k}", family="notes", state="started"))
+            shutil.copytree(recorded(k=k, users=users).path, folder.run_of(cells[-1]))
+    cells.append(Cell(dataset="small", system="down", family="down", state="failed"))
+    folder.save(StudyRecord(name="study", home=".", halu="1", judge="lexical", cells=cells))
+    figure = halu.plot("study", metrics="retrieval.recall")
+    assert [axes.get_legend_handles_labels()[1] for axes in figure.axes] == [["notes"], ["notes"]]
+    assert {"small", "large"} <= set(texts(figure).split())
+    assert "down on small is not drawn" in caplog.text
+    assert "notes-k=20" in texts(halu.plot("study", chart="latency", dataset="large"))
+    with pytest.raises(halu.InputError, match="Choose it with dataset=: small, large"):
+        halu.plot("study", chart="latency")
+    written = cli("plot", "study", "--out", "new", "--chart", "validity", "--format", "svg").stdout.split()
+    assert written == ["new/small-validity.svg", "new/large-validity.svg"]

@@ -37,6 +37,7 @@ def render(blocks: Iterable[Block], *, colour: bool = False) -> str:
         file=output,
         width=WIDTH,
         force_terminal=colour,
+        force_jupyter=False,  # or a notebook is shown the text, and the caller gets none
         color_system="standard" if colour else None,
         highlight=False,
     )
