@@ -146,6 +146,7 @@ def locomo(tmp_path_factory):
     return [halu.run(path, system, out=folder / name, **settings) for name, system in systems.items()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["text", "markdown", "json", "html"])
 def test_a_benchmarks_scores_and_notes_show_a_lead_that_is_all_declining(locomo, format):
     text = words(printed(*locomo, "--format", format))
@@ -155,6 +156,7 @@ def test_a_benchmarks_scores_and_notes_show_a_lead_that_is_all_declining(locomo,
     assert "locomo.evidence_recall" in text
 
 
+@pytest.mark.slow
 def test_each_benchmark_brings_its_own_metrics(locomo):
     assert {"locomo.f1[answerable=true]", "qa.correct[answerable=true]"} <= set(halu.compare(*locomo).metrics)
     other = run("bm25", write_json("lme.json", LONGMEMEVAL))
@@ -172,6 +174,7 @@ def test_a_sweep_and_a_mean_over_one_session_have_their_differences(locomo):
     assert (swept.value, swept.low, swept.n) == (child.value, child.low, 6)
 
 
+@pytest.mark.slow
 def test_a_sweep_pairs_with_a_run_that_was_made_at_that_k():
     runs = recorded(sweep=("k=1,2,50", "context_chars=40")), recorded(k=2)
     comparison = halu.compare(*runs, metrics=["retrieval.recall[k=2]", "retrieval.recall[k=1]"])
@@ -179,6 +182,7 @@ def test_a_sweep_pairs_with_a_run_that_was_made_at_that_k():
     assert "there is no finished sweep at k=1" in words(str(comparison))
 
 
+@pytest.mark.slow
 def test_every_metric_has_a_difference_or_a_reason(locomo):
     names = [name for name in locomo[0].report.metrics if "[" not in name or "[k=" in name]
     for other in (locomo[1], run_of(Sound)):
@@ -186,6 +190,7 @@ def test_every_metric_has_a_difference_or_a_reason(locomo):
         assert sorted(each.metric for each in (*comparison.deltas, *comparison.untested)) == sorted(names)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["text", "markdown", "json", "csv", "html"])
 def test_every_format_says_why_there_is_no_difference(locomo, format):
     asked = ("--metric", "update.accuracy", "--metric", "cost.add.tokens", "--metric", "latency.search.p50")
@@ -201,6 +206,7 @@ def test_a_papers_table_has_the_metrics_that_were_asked_for():
     assert table.splitlines() == ["System,Update C,update.accuracy", "Sound,100.0,100.0", "Appends,100.0,0.0"]
 
 
+@pytest.mark.slow
 def test_nine_runs_keep_every_name_and_figure_whole():
     copies = [shutil.copytree(run_of(Sound).path, f"nightly-no-{n}") for n in range(9)]
     text = printed(*copies)
@@ -210,6 +216,7 @@ def test_nine_runs_keep_every_name_and_figure_whole():
     assert re.findall(r"nightly-no-\d", "".join(re.findall(r"\n  metric .*", text))) == copies * 2
 
 
+@pytest.mark.slow
 def test_runs_of_one_class_are_told_apart_by_their_options_and_their_paths():
     class Prompted(Sound):
         def __init__(self, prompt, model):

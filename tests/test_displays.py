@@ -57,6 +57,7 @@ def test_a_run_shows_its_report_and_text_stays_text():
     assert f"{MARKUP} is Named" in text_of(halu.compare(run_of(Sound), mine))
 
 
+@pytest.mark.slow
 def test_a_report_shows_your_own_metric_and_that_it_is_incomplete():
     class Breaks(Sound):
         def add(self, user, session):

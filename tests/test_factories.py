@@ -59,6 +59,7 @@ def test_a_partials_arguments_are_its_options():
     assert KEY not in on_disk()
 
 
+@pytest.mark.slow
 def test_a_partials_own_objects_reach_the_system():
     seen = {}
     quick(partial(Capped, config=seen, workdir="mine"))
@@ -69,6 +70,7 @@ def building(most, name=KEY):
     return lambda: Capped(most, api_key=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "same", "changed"),
     [
@@ -85,6 +87,7 @@ def test_a_changed_factory_is_a_changed_system(first, same, changed):
     assert KEY not in on_disk()
 
 
+@pytest.mark.slow
 def test_hooks_and_flags_come_from_what_it_builds():
     async def make(workdir, most):
         assert workdir.is_dir()
@@ -112,6 +115,7 @@ def test_what_builds_no_system_is_refused(system, message):
         quick(system)
 
 
+@pytest.mark.slow
 def test_a_sweep_may_be_a_mapping():
     swept = quick(Capped, sweep={"k": range(1, 3), "context_chars": 50})
     assert swept.report.settings["sweep"] == ["k=1", "k=2", "context_chars=50"]

@@ -61,6 +61,7 @@ def test_a_runs_sweep_is_drawn_with_its_own_k_and_the_reports_intervals():
     assert [x for x, _ in by_budget["Listed"]] == [40, 20_000]
 
 
+@pytest.mark.slow
 def test_runs_that_differ_in_k_make_a_curve_and_another_system_is_a_point():
     runs = [recorded(k=2), recorded(), recorded(Forgetful)]
     figure = halu.plot(runs, metrics="QA.correct")
@@ -69,6 +70,7 @@ def test_runs_that_differ_in_k_make_a_curve_and_another_system_is_a_point():
     assert len(figure.axes) == 1
 
 
+@pytest.mark.slow
 def test_an_option_is_swept_with_the_others_held():
     runs = [capped(f"{most}{order}", most=most, order=order) for order in ("a", "b") for most in (10, 2)]
     found = drawn(*runs, capped("plain", order="a"), recorded(), names=["sweep"])
@@ -82,6 +84,7 @@ def test_an_option_is_swept_with_the_others_held():
     assert "Not drawn, as no run differs from them in most alone" in words(found["sweep-most"])
 
 
+@pytest.mark.slow
 def test_a_second_run_at_the_same_value_is_not_hidden():
     again = halu.load(shutil.copytree(recorded(sweep=SWEEP).path, "again"))
     lines = curves(halu.plot(recorded(sweep=SWEEP), again), "retrieval.recall")
@@ -97,6 +100,7 @@ def test_awkward_values_stay_legible_in_every_size():
             assert_legible(chart.resized(size))
 
 
+@pytest.mark.slow
 def test_with_nothing_varied_the_sweep_says_what_it_takes():
     assert "Errors by stage" in texts(halu.plot(recorded()))
     with pytest.raises(halu.IncompleteError, match="nothing was varied"):
@@ -124,18 +128,21 @@ def test_a_figure_is_saved_with_true_type_and_changes_no_setting():
     assert fonts(Path("pages.pdf").read_bytes()) == {b"Type3"}
 
 
+@pytest.mark.slow
 def test_a_figure_holds_all_of_a_chart_that_takes_several_slides():
     figure = halu.plot(recorded(), recorded(Forgetful), chart="latency", size="slide")
     assert figure.get_figheight() > 7.5
     assert [text.get_text() for text in figure.findobj(Text)].count("p99") == 2
 
 
+@pytest.mark.slow
 def test_without_the_title_a_chart_still_says_that_its_runs_differ():
     written = texts(halu.plot(recorded(), recorded(k=2), chart="latency", title=False))
     assert "Add and search latency" not in written
     assert "The runs differ in k" in written
 
 
+@pytest.mark.slow
 def test_the_command_draws_a_sweep_for_a_paper():
     odd = shutil.copytree(recorded(sweep=SWEEP).path, "\U0010fffd")  # which no font has
     flags = ("--chart", "sweep-k", "--chart", "latency", "--format", "pdf", "--format", "svg", "--no-title")
@@ -147,6 +154,7 @@ def test_the_command_draws_a_sweep_for_a_paper():
     assert "Quality against" not in picture
 
 
+@pytest.mark.slow
 def test_a_study_is_drawn_under_its_own_names_and_by_data_set(caplog):
     folder, cells = StudyFolder("study"), []
     for dataset, users in (("small", 1), ("large", 2)):

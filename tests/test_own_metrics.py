@@ -69,6 +69,7 @@ def test_lower_can_be_better_and_a_number_is_no_rate():
     assert {"-10", "-17.5", "negative: higher is better"} <= set(written)
 
 
+@pytest.mark.slow
 def test_the_unit_is_one_for_all_runs():
     def memories(items):
         return pl.when(kind="question").then(pl.col("context").list.len())
@@ -80,12 +81,14 @@ def test_the_unit_is_one_for_all_runs():
     ]
 
 
+@pytest.mark.slow
 def test_a_sweep_draws_it():
     swept = recorded(sweep=("k=1,2,50", "context_chars=40"))
     (line,) = halu.plot(swept, metrics=found).axes[0].get_legend_handles_labels()[0]
     assert line.get_ydata()[0] == swept.report["retrieval.recall[k=1]"].value < line.get_ydata()[-1]
 
 
+@pytest.mark.slow
 def test_it_pairs_on_what_is_unchanged_when_the_data_has_changed():
     rows = read_lines(data())
     first = next(n for n, row in enumerate(rows) if row["kind"] == "question")
@@ -120,6 +123,7 @@ def test_redaction_hides_no_text_from_it():
     )
 
 
+@pytest.mark.slow
 def test_a_baseline_file_says_that_it_has_no_items():
     cli("export", run_of(Sound).path, "--format", "baseline", "--out", "before.json")
     result = halu.gate(run_of(Sound), baseline="before.json", max_drop={found: 0.1})

@@ -21,7 +21,7 @@ from halu.files import short_hash
 from halu.redaction import scrub_settings
 
 _DEEPEST = 12  # which also ends a value that contains itself
-_PLAIN = str | int | float | PathLike | None
+_PLAIN = (str, int, float, PathLike, type(None))
 
 
 class Factory:

@@ -137,7 +137,7 @@ def _at_a_setting(definition: Definition, baseline: RunData, run: RunData, setti
     if old and new:
         return pair(old, new, definition.name)
     reason = (
-        f"there is no finished sweep at {setting}; `halu run --sweep` makes one, in the run's folder only"
+        f"there is no finished sweep at {setting} (`halu run --sweep` makes one; a baseline file keeps none)"
     )
     before, after = (
         _figure(definition, definition.name, side, side.items(definition.name))

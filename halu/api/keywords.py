@@ -4,24 +4,21 @@ import inspect
 from collections.abc import Callable, Iterable
 from functools import wraps
 from os import PathLike
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar
 
 from halu.errors import InputError, suggest
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
-One = TypeVar("One")
 
 
-def several(given: One | Iterable[One] | None) -> list[One]:
+def several(given: object) -> list[Any]:
     """One name, path or function stands for a list of it."""
     if given is None:
         return []
-    return (
-        list(given)
-        if isinstance(given, Iterable) and not isinstance(given, str | PathLike)
-        else [cast(One, given)]
-    )
+    if isinstance(given, Iterable) and not isinstance(given, str | PathLike):
+        return list(given)
+    return [given]
 
 
 def checked_keywords(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:

@@ -80,7 +80,7 @@ def to_draw(given: Sequence[RunLike], dataset: str | None = None, **reading: Any
         if not (study := StudyFolder(Path(source))).started:
             found.append(Drawn(load(source, **reading)))
             continue
-        judged = reading | {"judge": reading.get("judge") or study.read().judge}
+        judged: dict[str, Any] = reading | {"judge": reading.get("judge") or study.read().judge}
         for cell, path in study.cells():
             datasets[cell.dataset] = None
             if dataset not in (None, cell.dataset):
@@ -168,8 +168,8 @@ def _charted(drawn: Sequence[Drawn], asked: Asked, *, with_sweeps: bool) -> list
             report,
             data,
             sweep={setting: next(reports) for setting in run.sweep} if with_sweeps else {},
-            family=cell and cell.family,
-            dataset=cell and cell.dataset,
+            family=cell.family if cell else None,
+            dataset=cell.dataset if cell else None,
         )
         for name, (run, cell), (data, report) in zip(labels(runs), drawn, found[: len(runs)], strict=True)
     ]

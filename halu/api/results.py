@@ -12,7 +12,6 @@ import polars as pl
 from halu.analysis.child_runs import control_metrics, sweep_metrics
 from halu.analysis.failure_counts import Failure, answers_first, failures_of
 from halu.analysis.items import items_of
-from halu.analysis.own_metrics import Asked, Metrics, with_own_figures
 from halu.analysis.run_data import RunData
 from halu.analysis.summary import Report, summarise, warnings_about
 from halu.analysis.table_cache import load_tables
@@ -24,7 +23,8 @@ from halu.errors import InputError, suggest
 from halu.records.manifest import JudgeInfo
 from halu.runs.folder import RunFolder
 
-if TYPE_CHECKING:  # imported when there are reviews, so that other reports need not wait for it
+if TYPE_CHECKING:  # imported when they are used, so that a plain report need not wait for them
+    from halu.analysis.own_metrics import Metrics
     from halu.reviews.reviewed_run import ReviewedRun
     from halu.reviews.sheet import Row
 
@@ -219,7 +219,7 @@ def load(
 def report(
     run: RunLike,
     *,
-    metrics: Metrics = (),
+    metrics: "Metrics" = (),
     judge: str | None = None,
     config: ConfigLike = None,
     redact: bool = False,
@@ -230,7 +230,11 @@ def report(
     It always has every built-in metric. Functions in `metrics` add your own: see `halu.metric`.
     """
     opened = load(run, judge=judge, config=config, redact=redact, reviews=reviews)
-    asked = Asked(several(metrics))
+    if not (wanted := several(metrics)):
+        return opened.report
+    from halu.analysis.own_metrics import Asked, with_own_figures
+
+    asked = Asked(wanted)
     (data,) = asked.added_to([(opened.data, opened.items_with_texts)])
     found = with_own_figures(opened.report, data)
     asked.resolved([found])

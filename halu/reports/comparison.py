@@ -62,9 +62,9 @@ def quality(comparison: Comparison) -> Iterator[Block]:
     yield from _side_by_side("The benchmark's own scores", comparison, own)
     yield from _side_by_side("Quality", comparison, [name for name in comparison.metrics if name not in own])
     if {"update.accuracy", "update.correct"} <= set(comparison.metrics):
-        for name, report in comparison.reports.items():
-            if why := why_accuracy_is_lower(report):
-                yield Paragraph(f"In {name}, {why}")
+        whys = {name: why_accuracy_is_lower(report) for name, report in comparison.reports.items()}
+        for why in dict.fromkeys(filter(None, whys.values())):
+            yield Paragraph(f"In {listed([name for name in whys if whys[name] == why])}, {why}")
     yield from differences(comparison)
     if (
         len(comparison.changes) != 1 or len(comparison.reports) > 2
@@ -168,10 +168,10 @@ def blind_spots(comparison: Comparison) -> Iterator[Block]:
                 missing.setdefault(figure.reason or NOT_MEASURED, []).append(metric)
         for reason, metrics in missing.items():
             runs.setdefault(f"{', '.join(metrics)}: {reason}", []).append(name)
+    everyone = len(comparison.reports)
     rows = [
-        (name, what)
+        ("every run" if len(names) == everyone > 1 else ", ".join(names), what)
         for what, names in runs.items()
-        for name in (["every run"] if len(names) == len(comparison.reports) > 1 else names)
     ]
     if rows:
         yield Heading("Not measured")

@@ -74,7 +74,7 @@ def draw(
     """Charts that are not `side_by_side` name their own lines, and keep unlike runs apart."""
     runs, notes = _told_apart(runs) if side_by_side else (runs, [])
     unlike = _unlike(runs) if side_by_side else None
-    notes += [unlike] * bool(unlike and not titled)
+    notes += [unlike] if unlike and not titled else []
     notes += [f"{run.name} is incomplete: {why}." for run in runs if (why := run.report.incomplete_because)]
 
     def chart(name: str, size: Size) -> Chart:

@@ -93,7 +93,7 @@ def sweep(canvas: Canvas, runs: Sequence[ChartedRun], varied: Variable, metrics:
         name: (LINE_COLOURS[n % len(LINE_COLOURS)], MARKERS[n % len(MARKERS)])
         for n, name in enumerate(dict.fromkeys(names))
     }
-    by_data: dict[object, list[_Line]] = {}
+    by_data: dict[tuple[object, ...], list[_Line]] = {}
     for curve, name in zip(curves, names, strict=True):
         by_data.setdefault(curve.data, []).append(_Line(name, *styles[name], curve.points))
     _key(canvas, styles)
