@@ -1,7 +1,19 @@
-"""How a call into a memory system fails."""
+"""How a call into a memory system fails.
+
+- If `search` or `answer` raises, that item counts as an omission, with the cause `system_error`. An empty
+  result is no error.
+- If `memories` raises, the store is not seen after that session.
+- If `add` or `wait` raises, a call times out, or one hook keeps failing, the user is unfinished and `halu run`
+  exits with code 3. The same command records that user again, under a new id.
+"""
 
 from halu.adapters.isolated.worker import missing_module
 from halu.files import well_formed
+
+OWN_ENVIRONMENT = (
+    "Make one and activate it (python -m venv ENV), unless the install command makes it. "
+    "Install the product, and give halu --python ENV/bin/python."
+)
 
 
 class HookError(Exception):
@@ -29,7 +41,4 @@ def how_to_install(error: BaseException, system: str, install: object, python: s
         return ""
     if python:
         return f". {python} lacks {missing}. The product is installed with: {install}"
-    return (
-        f". {system} needs an environment of its own. Make one (python -m venv ENV, then activate it), "
-        f"install the product ({install}), and give halu --python ENV/bin/python."
-    )
+    return f". {system} needs an environment of its own. {OWN_ENVIRONMENT} The command is: {install}"

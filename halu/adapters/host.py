@@ -1,4 +1,16 @@
-"""Runs one instance of a memory system on a thread or in a process of its own, and times every call."""
+"""Runs one instance of a memory system on a thread or in a process of its own, and times every call.
+
+Each of the `--jobs` workers builds its own instance, and calls it from one thread with one event loop. Whatever
+the system prints goes to standard error. It may change the working directory, and close or replace `sys.stdout`
+and `sys.stderr`: the run's files and the command's output stay where they belong.
+
+`sys.exit()` in a hook leaves that user unfinished. `os._exit(0)` ends the command with exit code 3 and names
+the line, and the same command then carries on. halu cannot see an `exit(0)` in compiled code, so run such a
+system with `--python`.
+
+Python cannot stop a call that hangs, so an instance that has timed out is left behind and never called again.
+With `--python`, its process is killed.
+"""
 
 import asyncio
 import inspect
@@ -66,17 +78,19 @@ class Host:
         threading.Thread(target=self._serve, name="halu-system", daemon=True).start()
         try:
             self.instance: Any = self._run("init", lambda: self._build(workdir))
+            # A system whose calls are slow by design sets other defaults.
+            self._timeouts |= inspect.getattr_static(self.instance, "hook_timeouts", {}) | dict(timeouts)
             # Of the instance: one that fronts a service knows only now which hooks the service has.
             self.hooks = frozenset(self._run("init", lambda: hooks_of(self.instance)))
             self._spending()
         except BaseException as error:
+            cause = error.__cause__
+            outage = self.abandoned or isinstance(cause, ConnectionError | TimeoutError)
             self._stop()
             if not isinstance(error, HookError):
                 raise
-            cause = error.__cause__
             if isinstance(cause, HaluError):
                 raise cause from None
-            outage = self.abandoned or isinstance(cause, ConnectionError | TimeoutError)
             raise (IncompleteError if outage else InputError)(
                 f"{adapter.name} could not start: {error}"
             ) from cause
@@ -129,6 +143,7 @@ class Host:
         self._jobs.put(None)
         if not self.abandoned:
             wait([closed])
+        self.abandoned = True
         self.kill()
 
     def _timed(self, hook: Hook, *arguments: Any, **keywords: Any) -> tuple[Any, float]:

@@ -21,7 +21,7 @@ _PRIVATE_SETTINGS = ("options", "system_description")  # may quote prompts or ho
 # What a file may lack: those, and keys that came after it was written.
 _ABSENT_SETTINGS: dict[str, Any] = {
     **{key: {} for key in _PRIVATE_SETTINGS},
-    **dict.fromkeys(("benchmark", "errata_sha256", "shard")),
+    **dict.fromkeys(("benchmark", "errata_sha256", "shard", "max_k")),
     "notes": [],
     "sweep": [],
     "repeats": 1,
@@ -126,7 +126,7 @@ def _pack(frame: pl.DataFrame) -> PackedTable:
     return PackedTable(columns=labels.columns, rows=list(map(list, distinct)), items=packed)
 
 
-def _unpack(table: PackedTable, columns: dict[str, type]) -> pl.DataFrame:
+def _unpack(table: PackedTable, columns: dict[str, Any]) -> pl.DataFrame:
     if not table.items:
         return pl.DataFrame(schema=columns | {"repeat": int})
     stored = dict(zip(table.columns, zip(*table.rows, strict=True), strict=True))

@@ -9,6 +9,7 @@ from halu.analysis.definitions import BENCHMARK_SCORES, HEADLINES
 from halu.analysis.metrics import TOO_FEW
 from halu.analysis.pairing import Pair, other_data, other_setup, overlap_note, pair
 from halu.analysis.run_data import RunData
+from halu.analysis.run_summary import cap_note
 from halu.analysis.side_effects import doubts_about_gains
 from halu.analysis.statistics import holm
 from halu.analysis.summary import Report
@@ -89,6 +90,7 @@ def compare_runs(
         for name, run in runs.items()
         if run.incomplete_because
     ]
+    warnings += [f"{name}: {note}" for name, run in runs.items() if (note := cap_note(run.settings))]
     tested, reasons, changes = dict[tuple[str, str], Pair](), dict[tuple[str, str], str](), []
     for name, run in others:
         if reason := other_data(baseline, run):

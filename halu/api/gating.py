@@ -14,6 +14,7 @@ from halu.analysis.gate import GateResult, RuleKind, WayOn, check_limit, parse_r
 from halu.analysis.margins import Plan, Plans
 from halu.analysis.own_metrics import Asked, Metrics, Source, with_own_figures
 from halu.analysis.run_data import RunData
+from halu.analysis.run_summary import cap_note
 from halu.analysis.summary import Report, summarise
 from halu.api.keywords import several
 from halu.api.results import Reviews, Run, RunLike, load
@@ -230,8 +231,7 @@ def _baseline(source: RunLike, run: Run) -> Source:
 
 
 def _notes_on(report: Report, *, against_a_file: bool) -> Iterator[str]:
-    if shard := report.settings.get("shard"):
-        yield shard
+    yield from filter(None, (report.settings.get("shard"), cap_note(report.settings)))
     if report.reviews:
         yield f"Reviewed labels changed {report.reviews.changed:,} of the run's verdicts."
         if against_a_file:
