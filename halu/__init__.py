@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from halu.analysis.comparison import Comparison
     from halu.analysis.failure_counts import Failure
     from halu.analysis.gate import GateResult
+    from halu.analysis.own_metrics import metric
     from halu.analysis.summary import Report
     from halu.analysis.trend import Trend
     from halu.api.gating import assert_gate, compare, gate
     from halu.api.judging import judge
+    from halu.api.plotting import plot
     from halu.api.repairing import whatif
     from halu.api.results import Run, load, report
     from halu.api.reviewing import review
@@ -35,10 +37,12 @@ _HOMES = {
     "halu.analysis.comparison": ("Comparison",),
     "halu.analysis.failure_counts": ("Failure",),
     "halu.analysis.gate": ("GateResult",),
+    "halu.analysis.own_metrics": ("metric",),
     "halu.records.metric": ("Metric",),
     "halu.analysis.summary": ("Report",),
     "halu.api.gating": ("assert_gate", "compare", "gate"),
     "halu.api.judging": ("judge",),
+    "halu.api.plotting": ("plot",),
     "halu.api.repairing": ("whatif",),
     "halu.repairs.wins": ("WhatIf",),
     "halu.api.results": ("Run", "load", "report"),
@@ -83,6 +87,8 @@ __all__ = [
     "gate",
     "judge",
     "load",
+    "metric",
+    "plot",
     "report",
     "review",
     "run",

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -50,6 +51,12 @@ def _stage_list(value: Any) -> Any:
 def _sweep_list(value: Any) -> tuple[str, ...]:
     """`k=5,10` as its settings, `k=5` and `k=10`."""
     settings = []
+    if isinstance(value, Mapping):
+        lists = {
+            key: each if isinstance(each, Iterable) and not isinstance(each, str) else [each]
+            for key, each in value.items()
+        }
+        value = [f"{key}={','.join(map(str, each))}" for key, each in lists.items()]
     for group in [value] if isinstance(value, str) else value:
         match = re.fullmatch(r"(k|context[_-]chars)=([1-9]\d*(?:,[1-9]\d*)*)", str(group).replace(" ", ""))
         if not match:

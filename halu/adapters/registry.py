@@ -25,12 +25,13 @@ import inspect
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from halu.adapters.contract import REQUIRED_HOOKS, hooks_of
+from halu.adapters.contract import OPTIONAL_HOOKS, REQUIRED_HOOKS, hooks_of
+from halu.adapters.factories import Factory
 from halu.adapters.isolated.remote import RemoteClass, find_remote_class
 from halu.adapters.revisions import REVISIONS
 from halu.config import DEFAULT_TIMEOUTS, Hook
@@ -47,7 +48,7 @@ class Adapter:
     """A memory system's class and options: all that is needed to build instances of it."""
 
     name: str
-    build: type  # with `remote`, only the class's outline
+    build: type | Factory  # with `remote`, only the class's outline
     options: Mapping[str, Any]
     remote: RemoteClass | None = None  # set if it runs under another interpreter
 
@@ -57,25 +58,39 @@ class Adapter:
 
     @property
     def hooks(self) -> tuple[str, ...]:
-        return hooks_of(self.build)
+        return hooks_of(self.kind) if self.kind else REQUIRED_HOOKS + OPTIONAL_HOOKS
+
+    @property
+    def kind(self) -> type | None:
+        """The class of its instances. That of a function's is not known until one is built."""
+        return self.build.kind if isinstance(self.build, Factory) else self.build
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options, and what a factory was given."""
+        return {**(self.build.settings if isinstance(self.build, Factory) else {}), **self.options}
 
     @property
     def shared(self) -> bool:
-        return getattr(self.build, "shared", False) is True
+        return getattr(self.kind, "shared", False) is True
 
     @property
     def durable(self) -> bool:
-        return getattr(self.build, "durable", False) is True
+        return getattr(self.kind, "durable", False) is True
 
     @property
     def source_hash(self) -> str | None:
-        return self.remote.source_hash if self.remote else source_hash(self.build, REVISIONS)
+        if self.remote:
+            return self.remote.source_hash
+        return source_hash(self.kind, REVISIONS) if self.kind else None
 
     @property
     def path(self) -> str | None:
         """What `--system` would take from any folder. None for a class that was made in a function or a notebook."""
         if self.remote:
             return self.remote.path
+        if isinstance(self.build, Factory):
+            return Adapter(self.name, self.kind, {}).path if self.kind and self.build.makes_a_class else None
         where = self.name.rpartition(":")[0]
         if self.name in registered_names("system") or (where and not where.endswith(".py")):
             return self.name
@@ -92,14 +107,14 @@ class Adapter:
 
     @property
     def recorded_options(self) -> dict[str, Any]:
-        return dict(scrub_settings(self.options))
+        return dict(scrub_settings(self.settings))
 
     def arguments(self) -> dict[str, Any]:
         return dict(_from_environment(self.options))
 
 
 def find_adapter(
-    system: str | type,
+    system: str | Callable[..., Any],
     options: Mapping[str, Any],
     *,
     python: str | None = None,
@@ -109,13 +124,13 @@ def find_adapter(
 ) -> Adapter:
     """With `python`, that interpreter imports the class, within the time-out of `init`, and this one does not."""
     scrub_settings(options)  # from now on, every message hides the secrets among them
-    if not isinstance(system, str | type):
-        raise InputError(
-            f"Pass the class {type(system).__name__}, not an instance: each worker builds its own."
-        )
+    if not isinstance(system, str | type | Factory):
+        system = Factory(system)
     if python:
-        adapter = _under(python, system, options, {**DEFAULT_TIMEOUTS, **(timeouts or {})}["init"])
-    elif isinstance(system, type):
+        system, bound = system.as_class() if isinstance(system, Factory) else (system, {})
+        seconds = {**DEFAULT_TIMEOUTS, **(timeouts or {})}["init"]
+        adapter = _under(python, system, {**bound, **options}, seconds)
+    elif isinstance(system, type | Factory):
         adapter = Adapter(system.__name__, system, options)
     else:
         adapter = Adapter(stored_name(system), find_class("system", system), options)
@@ -143,13 +158,16 @@ def _under(python: str, system: str | type, options: Mapping[str, Any], seconds:
 
 
 def adapter_again(
-    system: str | type,
+    system: str | Callable[..., Any],
     recorded: Mapping[str, Any],
     given: Mapping[str, Any],
     python: str | None = None,
     timeouts: Mapping[Hook, float] | None = None,
 ) -> Adapter:
     """With a manifest's options, and over them those that it could not keep."""
+    if not isinstance(system, str | type):
+        bound = Factory(system).settings
+        recorded = {name: value for name, value in recorded.items() if name not in bound}
     for name, value in recorded.items():
         if name not in given and _is_withheld(value):
             raise InputError(f"The manifest does not keep the value of {name}. Give it with --option.")

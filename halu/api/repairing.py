@@ -1,7 +1,7 @@
 """What a fix would win."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -42,7 +42,7 @@ def whatif(
     judge: JudgeLike | None = None,
     reader: ReaderLike | None = None,
     reader_prompt: str | Path | None = None,
-    system: str | type | None = None,
+    system: str | Callable[..., Any] | None = None,
     options: Mapping[str, Any] | None = None,
     python: str | Path | None = None,
     config: ConfigLike = None,
@@ -124,7 +124,7 @@ class _Repairing:
         return reader
 
     def adapter(
-        self, given: str | type | None, options: Mapping[str, Any], python: str | None
+        self, given: str | Callable[..., Any] | None, options: Mapping[str, Any], python: str | None
     ) -> Adapter | None:
         manifest = self.folder.manifest
         if self.by_ceiling or manifest.setup.reader != SYSTEM_READER:
@@ -140,7 +140,7 @@ class _Repairing:
         )
         if "answer" not in adapter.hooks:
             raise InputError(f"{adapter.name} has no `answer` method, and the run's system had one.")
-        if adapter.source_hash != manifest.system.source_hash:
+        if adapter.kind and adapter.source_hash != manifest.system.source_hash:
             log.warning(
                 "%s has changed since the run, so what it wins may not be the repairs' alone.", adapter.name
             )

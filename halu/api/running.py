@@ -1,6 +1,6 @@
 """Recording a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from halu.workflow.running import Running
 @checked_keywords
 def run(
     dataset: str | Path | None = None,
-    system: str | type | None = None,
+    system: str | Callable[..., Any] | None = None,
     *,
     out: str | Path,
     options: Mapping[str, Any] | None = None,
@@ -41,7 +41,7 @@ def run(
     seed: int | None = None,
     jobs: int | None = None,
     repeats: int | None = None,
-    sweep: str | Sequence[str] | None = None,
+    sweep: str | Sequence[str] | Mapping[str, int | Iterable[int]] | None = None,
     control: bool | None = None,
     shard: str | tuple[int, int] | None = None,
     cluster: str | None = None,
@@ -54,7 +54,9 @@ def run(
     """Drive a memory system through a data set and judge it, or finish the run that is in `out`.
 
     Each keyword is the flag of `halu run` with that name. One that is not given comes from halu.toml,
-    or else has the flag's default. `system` is a name or a class; `judge` and `reader` may be objects too.
+    or else has the flag's default. `judge` and `reader` may be objects too, and `sweep` is as in `{"k": [1, 5]}`.
+    `system` is a name, a class, or anything that builds a new one when called, such as a partial or a lambda.
+    A partial's arguments count as options. A function counts by its code and the settings that it names.
     With `python`, the system runs in a process of its own under that interpreter, which need not have halu.
     A user whose recording failed does not raise: the run's report is then not `complete`.
     """

@@ -40,7 +40,7 @@ def check(
     if not (system := system or settings.system):
         raise InputError("A check needs --system NAME, as a flag or under [run] in halu.toml.")
     adapter = find_adapter(system, settings.options, python=settings.python, timeouts=settings.timeouts)
-    if issubclass(adapter.build, Oracle):
+    if adapter.kind and issubclass(adapter.kind, Oracle):
         raise InputError("The oracle works from a data set's gold, and a check has none.")
     with hosted(adapter, None, settings.timeouts) as host, progress("Probing", STEPS) as advance:
         return check_system(host, patience=patience, delete=delete, advance=advance)

@@ -4,7 +4,7 @@ import inspect
 import logging
 import tempfile
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ _DASK_LOGGERS = ("distributed", "tornado", "asyncio")
 class _WorkerSetup:
     """All that a worker needs to build the system. An adapter's file travels as text."""
 
-    system: str | type
+    system: str | Callable[..., Any]
     source: bytes | None
     options: Mapping[str, Any]
     setup: Setup
@@ -69,7 +69,7 @@ def record_on_cluster(
     outcomes: Outcomes,
     advance: Advance,
 ) -> None:
-    system: str | type
+    system: str | Callable[..., Any]
     if adapter.remote:
         system = adapter.remote.path
         source = adapter.remote.place["source"] if ".py:" in system else None

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from halu.records.base import Record
 
-Unit = Literal["rate", "ratio", "characters", "count", "seconds", "tokens", "money"]
+Unit = Literal["rate", "ratio", "characters", "count", "seconds", "tokens", "money", "number"]
 Better = Literal["higher", "lower"]
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from halu.analysis import statistics
 from halu.diagnosis.causes import CAUSE_STAGES
 from halu.records.base import Record
+from halu.records.shown import Shown
 from halu.repairs.retries import REPAIRABLE
 
 
@@ -27,7 +28,7 @@ class StageWins(Record):
     items: tuple[str, ...] = ()  # that were won back
 
 
-class WhatIf(Record):
+class WhatIf(Shown):
     """What `halu whatif --format json` prints."""
 
     version: int = 1

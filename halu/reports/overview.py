@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from halu.analysis.definitions import DEFINITIONS, HEADLINES, PERCENTILES, TIMED_HOOKS
+from halu.analysis.definitions import BENCHMARK_SCORES, DEFINITIONS, HEADLINES, PERCENTILES, TIMED_HOOKS
 from halu.analysis.metrics import PAID_HOOKS
 from halu.analysis.statistics import FEWEST_USERS_AS_CLUSTERS
 from halu.analysis.summary import Report
@@ -14,6 +14,7 @@ from halu.reports.child_runs import children
 from halu.reports.diagnosis import diagnosis, kinds, question_types
 from halu.reports.document import Block, Heading, Paragraph, Table
 from halu.reports.meanings import CALLS, SPENDING, TIMINGS, meaning_of, why_accuracy_is_lower, with_meanings
+from halu.reports.naming import options_of
 from halu.reports.wording import NOT_MEASURED, counted, interval, judge_name, number, shortened
 
 STAGE_TITLES = {
@@ -25,12 +26,6 @@ STAGE_TITLES = {
 _PLACED = tuple(f"{prefix}." for prefix in (*STAGE_TITLES, "memory", "system", "latency"))
 _BY_MEMORY_TYPE = ("extraction.recall", "update.accuracy", "memory.accuracy")
 _BY_QUESTION_TYPE = ("retrieval.recall", "qa.ceiling", "qa.correct")
-_BENCHMARK_HEADLINES = {"corrected.qa.correct"} | {
-    f"{metric.name}[{slice}]" if slice else metric.name
-    for each in BENCHMARKS
-    for metric in each.metrics
-    for slice in metric.shown
-}
 _BY_USER = ("extraction.recall", "update.accuracy", "qa.correct")
 _MOST_SLICES = 20
 _FEWEST_CALLS_FOR_P99 = 100
@@ -61,7 +56,7 @@ def _sections(report: Report) -> Iterator[Block]:
 
 def preamble(report: Report) -> Iterator[Block]:
     settings = report.settings
-    yield Heading(f"{settings['system']} on {settings['dataset']}")
+    yield Heading(f"{settings['system']} on {settings['dataset']}{options_of(settings)}")
     parts = [counted(settings["users"], "user")]
     if settings["sessions"]:
         parts.append(f"first {counted(settings['sessions'], 'session')}")
@@ -107,7 +102,7 @@ def _is_general(name: str) -> bool:
 
 def benchmark(report: Report) -> Iterator[Block]:
     """The figures that the data set's authors report, and those against corrected gold."""
-    if names := [name for name in report.metrics if name in _BENCHMARK_HEADLINES]:
+    if names := [name for name in report.metrics if name in BENCHMARK_SCORES]:
         yield Heading("The benchmark's own scores")
         yield from _figures(report, names)
         for table in (table for each in BENCHMARKS for table in each.breakdowns):

@@ -46,6 +46,8 @@ def number(value: float | None, unit: Unit) -> str:
         return f"{value:.1%}"
     if unit == "ratio":
         return f"{value:.2f}"
+    if unit == "number":
+        return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
     if unit == "money":
         return f"{value:,.2f}" if abs(value) >= 1 else f"{value:.4f}"
     if unit != "seconds":

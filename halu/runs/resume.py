@@ -5,6 +5,7 @@ import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
 
+from halu.adapters.factories import Factory
 from halu.adapters.host import Host
 from halu.errors import InputError
 from halu.plugins.fingerprints import definition_hash, hidden_mark
@@ -21,13 +22,14 @@ def system_info(host: Host) -> SystemInfo:
     adapter = host.adapter
     options, description = adapter.recorded_options, host.describe()
     declared = description.get("version", getattr(host.instance, "version", None))
+    kind = adapter.kind or type(host.instance)
     return SystemInfo(
-        name=adapter.name,
+        name=kind.__name__ if isinstance(adapter.build, Factory) else adapter.name,
         path=adapter.path,
         options=options,
         source_hash=adapter.source_hash,
-        definition_hash=definition_hash(adapter.build),
-        hidden_mark=hidden_mark(adapter.options),
+        definition_hash=definition_hash(kind),
+        hidden_mark=hidden_mark(adapter.settings),
         version=str(declared) if isinstance(declared, str | int | float) else None,
         description=description,
         hooks=tuple(sorted(host.hooks)),

@@ -11,6 +11,7 @@ from halu.analysis.gate import Check, why_untrustworthy
 from halu.inputs.stores import StoredRow
 from halu.records.base import Record
 from halu.records.metric import Metric
+from halu.records.shown import Shown
 
 Kind = Literal[
     "outdated",
@@ -72,7 +73,7 @@ class UserFindings(Record):
     kinds: dict[Kind, int]
 
 
-class Scan(Record):
+class Scan(Shown):
     """What `halu.scan` found."""
 
     version: int = 1
