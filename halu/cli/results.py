@@ -46,11 +46,16 @@ def show_report(run: "Run", format: str, out: Path | None = None) -> None:
         show(overview(run.report), out, format)
 
 
-def conclude(run: "Run", format: str) -> None:
+def conclude(run: "Run", format: str, *, briefly: bool = False) -> None:
     """Ends a command that recorded or judged: the report, and exit code 3 if the work has gaps."""
     from halu.analysis.gate import MOST_DOUBTFUL
+    from halu.cli.output import show
+    from halu.reports.closing import closing
 
-    show_report(run, format)
+    if briefly and format == "text":
+        show(closing(run.report, run.path))
+    else:
+        show_report(run, format)
     unscored = sum(tables.totals.unscored_reasons.total() for tables in run.repeats)
     if reason := run.report.incomplete_because:
         say(f"Incomplete: {reason}.")

@@ -95,7 +95,7 @@ def run(out: Path | None, estimate: bool, fresh: bool, retry_errors: bool, forma
         finished = running.run(
             out=out, fresh=fresh, retry_errors=retry_errors, config=config, progress=progress
         )
-    conclude(finished, format)
+    conclude(finished, format, briefly=True)
 
 
 def _show_estimate(settings: "RunSettings", format: str) -> None:

@@ -87,7 +87,7 @@ def stages(report: Report) -> Iterator[Block]:
         )
         if stage == "update" and (why := why_accuracy_is_lower(report)):
             yield Paragraph(why)
-    if sentence := _abstention(report):
+    if sentence := abstention(report):
         yield Paragraph(sentence)
     if others := [name for name in report.metrics if _is_general(name) and not name.startswith(_PLACED)]:
         yield Heading("Other figures")
@@ -129,7 +129,7 @@ def _figures(report: Report, names: Sequence[str]) -> Iterator[Block]:
         yield Paragraph(f"{', '.join(group)}: {NOT_MEASURED} ({reason}).", "quiet")
 
 
-def _abstention(report: Report) -> str | None:
+def abstention(report: Report) -> str | None:
     """A QA score can be earned by declining, so it is never shown without what it is made of."""
     answerable, unanswerable = (
         report.metrics.get(f"qa.correct[answerable={flag}]") for flag in ("true", "false")
