@@ -1,4 +1,13 @@
-"""What no single user's tables can settle: whose a memory is, and which stage misses changes."""
+"""What no single user's tables can settle: whose a memory is, and which stage misses changes.
+
+**Extraction or update?** If `add` reports an `action` for its memories, a change that it did not return was not
+extracted. Without actions, halu compares new facts with changes. An extractor cannot tell the two apart, so a
+system that misses changes at least twice as often as new facts, and beyond chance, has a fault in its update stage.
+
+**Whose memory is it?** A memory is foreign if the system wrote that very text for another user and not for this
+one. It is also foreign if another user has it, and the judge is sure that this user never said it. So two users who
+share a fact are no leak. The check needs at least two users.
+"""
 
 import polars as pl
 

@@ -1,4 +1,13 @@
-"""Holds a run to a baseline: by its user's rules, or by the default ones."""
+"""Holds a run to a baseline: by its user's rules, or by the default ones.
+
+- **Echoing the probe.** If a decoy comes back, the `update.*` metrics are not measured.
+- **Returning fewer results.** An update is no gain if the baseline, cut to as few results, would not have served
+  the old value either. It does count if the `memories` hook shows that the old value has left the store. The gate
+  says so if `update.accuracy` rises and `update.stale_in_store` does not fall. If `retrieval.recall` clearly fell
+  as well, `--min-gain` is inconclusive.
+- **Making up times.** If the same rows come back with other times, with no `add` in between, that user's results
+  count as undated.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

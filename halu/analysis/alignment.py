@@ -1,4 +1,12 @@
-"""Pairs a baseline with a run on more or corrected data, by the hash of each item's gold."""
+"""Pairs a baseline with a run on more or corrected data, by the hash of each item's gold.
+
+A run on part of the baseline's users or sessions is paired on the items that they share, and so is a run on more or
+corrected data. A baseline has a hash of each item's gold and of its session's text, so an item is paired wherever
+in the history it now stands. The gate says how many items were paired.
+
+`update.lasting` is paired only for users whose history ends where it did. A baseline file from the first release
+has no such hashes, so export it again from its run.
+"""
 
 from dataclasses import replace
 

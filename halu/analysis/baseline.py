@@ -1,4 +1,14 @@
-"""A run's labels in one small file, to commit and gate against. It holds no text from the conversations."""
+"""A run's labels in one small file, to commit and gate against. It holds no text from the conversations.
+
+`halu export RUN --format baseline` writes one small JSON file to commit. It has ids, labels, hashes and timings. It
+has no conversation text, and leaves out the system's options and description. A run that is unfinished, or has over
+2% system errors in a stage, cannot be exported as one.
+
+A baseline is tied to the version of its judge. Against a baseline of `local@1`, the gate judges the run with that
+version too, and prints the command that moves the baseline to the current one. Against another version of an `llm:`
+or `cascade:` judge, the gate calls no LLM. It exits 3, and prints the commands that judge the baseline's run again
+or make this run the new baseline. Neither records anything.
+"""
 
 import json
 from collections import defaultdict

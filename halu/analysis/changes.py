@@ -1,4 +1,28 @@
-"""The questions, updates and facts that went differently in two runs. Of the first repeat, as stories are."""
+"""The questions, updates and facts that went differently in two runs. Of the first repeat, as stories are.
+
+A comparison lists the items that got worse, those that got better, and those that are wrong in both runs for
+different causes. With repeats, the items are those of the first. An item goes by the first of these that it fails
+in either run:
+
+- A question goes by `qa.correct` if both runs have a reader other than the extractive one, or if a run lacks
+  `qa.ceiling`. Otherwise it goes by `qa.ceiling`.
+- An update goes by `update.accuracy`, or by `update.correct` if a run lacks that. Then come `update.unretired`,
+  `update.retention` and `update.lasting`.
+- A fact goes by `extraction.recall` or `extraction.false_memory_resistance`, then by whether `add` skipped it, and
+  then by `update.retention`.
+
+The table of causes keeps a changed cause apart from a changed result. Here five questions were newly lost and none
+was won, although extraction's count fell:
+
+```text
+cause       before  got better  got worse  cause changed  after
+extraction       5           0          0             -5      0
+retrieval        0           0         +5             +5     10
+```
+
+A baseline file has no text. Against one, an item that got better has no text either, and the file cannot say why an
+update failed.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -32,12 +56,18 @@ class Result(Record):
 
 class ChangedItem(Record):
     item: str
+    """The id that `halu explain` takes."""
     user: str
-    group: str  # question, update or fact
-    by: str  # the metric, or the check, on which it changed
+    group: str
+    """`question`, `update` or `fact`."""
+    by: str
+    """The metric, or the check, on which it changed."""
     change: Change
+    """`worse`, `better`, or `cause` if it is wrong in both runs for different causes."""
     before: Result
+    """Whether it was `right` in the baseline, and if not, the `cause`."""
     after: Result
+    """The same for the run."""
     type: str | None = None
     text: str | None = None
 

@@ -1,4 +1,16 @@
-"""The figures that a run's control and sweep add to its own."""
+"""The figures that a run's control and sweep add to its own.
+
+Each of these flags makes child runs, which any command can open by their paths.
+
+- `--repeats 3` records everything again, into `RUN/repeats/2` and `RUN/repeats/3`. Each item is averaged over the
+  repeats, and the report adds their range. The diagnosis is that of the first.
+- `--sweep k=5,10,20` or `--sweep context_chars=...` asks the same questions at those settings, with no further
+  `add`. The children are `RUN/sweep/k=5` and so on, and the figures have names such as `qa.correct[k=5]`. The
+  searches follow one another, so a system that caches or learns from searches may flatter the later ones.
+- `--control` also runs the system `window` into `RUN/control`. It has no memory, and gives the reader the end of
+  the history under the same budget. `control.qa.correct` is its figure, and `gain.qa.correct` is the run's lead
+  over it, paired by question.
+"""
 
 from collections.abc import Iterator
 

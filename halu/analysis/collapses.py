@@ -1,4 +1,11 @@
-"""Users for whom a rate has collapsed. A mean over all users hides them, and its bounds only grow wider."""
+"""Users for whom a rate has collapsed. A mean over all users hides them, and its bounds only grow wider.
+
+A collapse in only some users widens the bounds by user until they prove nothing. So a rule on a rate also fails in
+two more cases, and the gate names the users:
+
+- With sessions as the clusters, the lower bound on the drop is beyond the margin.
+- One user lost half of what was right, and more than the margin, and that user's own items prove it.
+"""
 
 import polars as pl
 

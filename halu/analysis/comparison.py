@@ -1,4 +1,12 @@
-"""Several runs against one baseline."""
+"""Several runs against one baseline.
+
+`halu compare` pairs each run with the first. For each metric it gives the difference, its 95% interval, and a
+p-value that is corrected over the whole table by Holm's method. A difference is marked as within noise unless p <
+0.05. If a difference cannot be tested, the comparison says why.
+
+Runs on other data are shown, and not paired. Another judge, reader, k or context budget gets a warning. So does a
+run that leads only because it declines the unanswerable questions.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -52,13 +60,21 @@ class Comparison(Shown):
 
     version: int = 1
     reports: dict[str, Report]
+    """Each run's report, by the run's name. The first is the baseline's."""
     metrics: tuple[str, ...]
     deltas: tuple[Delta, ...]
-    untested: tuple[Untested, ...] = ()  # leaves out only those default metrics that neither run has
-    notes: tuple[str, ...] = ()  # on how the data was used, and what the runs' own reports warn of
+    """For each `run` and `metric`: the run's figure less the baseline's as `value`, with `low`, `high`, `n`, the
+    corrected `p` and `within_noise`."""
+    untested: tuple[Untested, ...] = ()
+    """The `reason` for each `run` and `metric` that has no delta. Default metrics that neither run has are left out."""
+    notes: tuple[str, ...] = ()
+    """Sentences on how the data was used, and what the runs' own reports warn of."""
     warnings: tuple[str, ...] = ()
-    changes: tuple[Changes, ...] = ()  # of each run that could be paired
-    files: tuple[str, ...] = ()  # the runs that are baseline files, which have no text, stories or findings
+    """Sentences on what makes the runs hard to compare."""
+    changes: tuple[Changes, ...] = ()
+    """For each paired `run`: the table of `causes`, and the `items` that changed."""
+    files: tuple[str, ...] = ()
+    """The runs that are baseline files, which have no text, stories or findings."""
 
     @property
     def baseline(self) -> str:

@@ -1,4 +1,16 @@
-"""What a gate holds a run to when it is given a baseline and no rule."""
+"""What a gate holds a run to when it is given a baseline and no rule.
+
+Each rule applies only if both runs measure its metric. The gate says so if only one does, and gives no verdict if
+that is because search echoes or items are unscored. Of `qa.ceiling` and `retrieval.recall` only one is used: the
+ceiling, unless it is not measured or was under half of recall in the baseline.
+
+A margin comes from the baseline's number of items, and never from the run under test. It is 1.26 / √items and at
+most 20 points, which leaves room for a tenth of the verdicts to flip between two runs. Leaks, invented memories and
+invented times are no such noise, so their margins are a tenth as wide.
+
+The rules share a 4% chance of a false alarm, so each lower bound must hold at about 99.6%. A drop of over one and a
+half times the usual default margin needs only 95%, since noise hardly ever goes that far.
+"""
 
 from collections.abc import Iterator, Mapping
 from math import sqrt

@@ -1,4 +1,4 @@
-"""Every metric: which items it is about, and what each contributes. docs/metrics.md says it in words."""
+"""Every metric: which items it is about, and what each contributes."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
@@ -84,6 +84,13 @@ _recall = _per_item("points", col("score") == 1, _TRUE)
 
 
 def _extraction() -> Iterator[Definition]:
+    """The metrics of extraction.
+
+    - Recall counts only new facts. Updates are judged by their probes, and distractors by
+      `extraction.false_memory_resistance`, for which no part of the false claim may be stored.
+    - A memory is *on target* if it is about something that a true point is about.
+    - Read `extraction.compression` beside recall, because a store that copies the chat gets its recall for free.
+    """
     define = partial(Definition, needs=("extraction",))
     mean = statistics.weighted_mean
     # A memory that may or may not be on target is unscored, not left out.
@@ -108,6 +115,20 @@ def _extraction() -> Iterator[Definition]:
 
 
 def _update() -> Iterator[Definition]:
+    """The metrics of updates.
+
+    - **`update.accuracy` is the figure to gate on.** An update counts if the memories that are not flagged
+      `outdated` give the whole new fact, and the update is not stale.
+    - An update is *superseding* if it ends an earlier fact. `update.unretired`, `update.stale` and
+      `update.stale_in_store` are shares of those alone. A change that is only announced ends nothing until its
+      date.
+    - An old value is *unretired* if the probe returns it neither flagged `outdated` nor worded as past. It is also
+      *stale*, unless the new value comes back in full with a later date than every copy of the old one.
+    - `update.lasting` applies the rule of `update.accuracy` to a second probe at the end of the history. An
+      imported run does not have it, and nor does a run that the first release recorded.
+    - HaluMem's superseding updates mostly reword the old text, and a memory that is not contradicted is not stale.
+      So `update.stale` cannot come near 100% there, as it can on synthetic data.
+    """
     stale = pl.when(col("error")).then(False).otherwise("stale")
     # Not a bare `&`: with an unscored side, that would count known failures and drop unknown successes.
     accurate = pl.when(stale.is_not_null() & col("current").is_not_null()).then(col("current") & ~stale)
@@ -130,6 +151,20 @@ def _update() -> Iterator[Definition]:
 
 
 def _questions() -> Iterator[Definition]:
+    """The metrics of retrieval and answering.
+
+    - `retrieval.recall` goes by the text that was delivered, and not by the ids of memories.
+    - `retrieval.foreign`, `retrieval.unsupported` and `retrieval.misdated` count the searches for questions and for
+      updates. `retrieval.unsupported` sees invented texts that `extraction.precision` cannot, because the system
+      never showed them as extracted. A memory is misdated if its time is over two days after the latest session, as
+      when a store takes its times from the clock.
+    - `qa.ceiling` needs no reader. A question counts if all of its evidence was delivered, with no old or false
+      value that dates do not tell from it.
+    - A run that the first release judged lacks `qa.ceiling` and those three metrics of searches, until
+      `halu judge` adds their verdicts.
+    - Declining is right on an unanswerable question, so a system that knows nothing still scores in `qa.correct`.
+      The report therefore shows the answerable and the unanswerable questions apart.
+    """
     delivered = _per_item("questions", col("delivered"), col("has_evidence"), error="search_error")
     size = _per_item("questions", col("context_chars"), error="search_error")
     yield Definition("retrieval.recall", delivered, ("retrieval", "evidence"))
@@ -160,6 +195,16 @@ def _questions() -> Iterator[Definition]:
 
 
 def _operations() -> Iterator[Definition]:
+    """The metrics of errors and latency.
+
+    - `ready` runs from the start of `add` until `wait` returns. `search` covers the questions and each update's
+      first probe. With a shared reader, `answer` is that reader's time.
+    - Latency and cost leave out decoys and the probes at the end of a history. Latency also leaves out failed
+      calls, and the waits for rate limits and retries that `usage()` or halu's own client reports.
+    - A percentile is an observed value, so with under 100 calls `p99` is the slowest.
+    - `per_1k_tokens` takes a token to be four characters of what was added, returned or read. `growth` is a
+      least-squares slope.
+    """
     errors = _per_item("calls", col("error"), col("by_system") & (col("hook") != "ready"))
     yield Definition("system.errors", errors, better="lower", unit="count", statistic=statistics.total)
     define = partial(Definition, better="lower", unit="seconds", paired=False, slices=())

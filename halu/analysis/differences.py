@@ -1,4 +1,13 @@
-"""How sure a difference between two runs is. docs/statistics.md gives the method."""
+"""How sure a difference between two runs is.
+
+Two runs are *paired*: each item is compared with the same item of the other run. Where the items differ between
+runs, as a system's own memories and latency percentiles do, both runs are resampled by the same clusters. A cost is
+a total, and is compared as it is.
+
+No bound on a rate is narrower than an exact test allows. If two runs are alike, an item that changed is as likely
+to have risen as to have fallen. Bounds are widened to Clopper and Pearson's on that share, and a p-value is never
+under the sign test's.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -19,20 +19,33 @@ class Failure(Record):
     """An item that went wrong. The three texts are None in a redacted report."""
 
     item: str
+    """The id that `halu explain` takes."""
     user: str
-    stage: str  # extraction, update, retrieval or qa: the kind of item
+    stage: str
+    """The sort of item: `extraction`, `update`, `retrieval` for a search, or `qa` for a question."""
     kind: str
+    """The kind of failure."""
     type: str | None = None
+    """The data set's type of the question or fact."""
     verdict: str | None = None
-    cause: str | None = None  # of a lost question
-    fault: str | None = None  # of any item, the stage to blame
-    check: str | None = None  # that it failed
-    traits: str | None = None  # what it is like, and how it failed: those of the patterns are among these
-    possible: str | None = None  # the stages still possible, where the cause is undetermined
+    """The judge's label."""
+    cause: str | None = None
+    """The cause, which only a lost question has."""
+    fault: str | None = None
+    """The stage to blame, for an item of any sort."""
+    check: str | None = None
+    """The check that the item failed."""
+    traits: str | None = None
+    """What the item is like, and how it failed."""
+    possible: str | None = None
+    """The stages that are still possible, if the cause is `undetermined`."""
     why: str | None = None
-    text: str | None = None  # the question, point or memory
+    text: str | None = None
+    """The question, point or memory."""
     expected: str | None = None
+    """What the gold asks for."""
     got: str | None = None
+    """What was stored, returned or answered instead."""
 
 
 class KindCount(Record):
@@ -55,15 +68,22 @@ class Diagnosis(Record):
 
     answers: int  # that have a verdict
     wrong: int
-    fix_first: str | None = None  # a stage or `isolation`. None: nothing stands out, or see `too_close`
+    fix_first: str | None = None
+    """The stage to fix first, or `isolation`. It is null if no one stage stands out."""
     too_close: tuple[str, ...] = ()
-    times_the_data: int | None = None  # that would tell those stages apart, if any sensible amount would
+    """The stages that are too close to call."""
+    times_the_data: int | None = None
+    """How many times the data would tell those apart, if any sensible amount would."""
     findings: tuple[Finding, ...] = ()
+    """Each check's `stage`, `check`, `count` and `of`. It is a finding only if `clear` is true."""
     patterns: tuple[Pattern, ...] = ()
-    # The causes are of `lost` questions among `traced`: wrong answers, or with no reader those below `qa.ceiling`.
+    """Each `trait` that a finding's failures share, with the id of an `example`."""
     traced_by: Literal["answers", "ceiling"] = "answers"
+    """Whether a lost question is a wrong answer (`answers`) or one below `qa.ceiling` (`ceiling`)."""
     traced: int = 0
+    """The number of questions that were followed."""
     lost: int = 0
+    """How many of those were lost, which is what the causes add up to."""
     question_types: tuple[Share, ...] = ()  # by their rate of loss, the worst first
     worst_question_type: Share | None = None
     commonest_evidence_type: Share | None = None  # among the questions that `fix_first` costs
@@ -72,6 +92,7 @@ class Diagnosis(Record):
     updates: dict[str, int] = {}  # by outcome, the good one included
     old_but_dated: int = 0  # of those whose old value was kept, the ones that are not stale
     kinds: tuple[KindCount, ...] = ()
+    """The `count` of each `kind` of failure, with `examples`."""
 
 
 def failures_of(data: RunData) -> pl.DataFrame:

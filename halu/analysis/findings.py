@@ -1,4 +1,15 @@
-"""Each check's count, against what the judge's own errors would give, and the patterns in its failures."""
+"""Each check's count, against what the judge's own errors would give, and the patterns in its failures.
+
+The judge errs too, so even a sound memory fails some checks. A check's count is a *finding* only if both of these
+hold:
+
+- The judge's own errors would give that count less than once in a hundred runs.
+- The share that failed is over twice the judge's error rate, or over ten points above it.
+
+That error rate is the measured one for a built-in judge, and at least 5%. There are two exceptions: it is 3% for a
+memory that keeps the words that were said, and zero for a fact whose very row is still in the store. On long,
+compound gold a judge errs more than was measured, so read a few items with `halu explain` before you act.
+"""
 
 from collections.abc import Iterator
 

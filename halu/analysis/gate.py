@@ -1,4 +1,25 @@
-"""Holds a run's figures to limits, and to a baseline. It never passes on nothing."""
+"""Holds a run's figures to limits, and to a baseline. It never passes on nothing.
+
+A rule names a metric or a slice, and a limit in that metric's unit. A rate's limit is written `0.8` or `80%`. Each
+metric knows which direction is worse.
+
+- `--min M=X` and `--max M=X` pass if the estimate meets the limit. They need no baseline.
+- `--max-drop M=X` passes if the run is shown to be at most X worse than the baseline, and X is called the *margin*.
+  That takes a one-sided 95% upper bound on the drop that is within the margin, as it is when no item changed. The
+  rule fails if the estimated drop is beyond the margin and its lower bound is above zero.
+- `--min-gain M=X` passes if the gain's lower bound is above zero and reaches X. It fails if the gain's upper bound
+  is under X, or is not above zero.
+
+The gate's outcome is the first of these that any rule has:
+
+1. `fail` exits 1. The gate lists the items that went from right to wrong.
+2. `invalid`, which is shown as "no verdict", exits 3, and no flag changes that. The metric is not measured, a run
+   is unfinished, over 2% of the metric's items are unscored or system errors, or the baseline has other data or
+   another judge, reader, k or context budget.
+3. `inconclusive` exits 3, or 0 with `--allow-inconclusive`. The rule neither passes nor fails, because the data is
+   too noisy to tell.
+4. `pass` exits 0.
+"""
 
 import math
 import re
@@ -54,11 +75,18 @@ class Worsening(Record):
 
 class Check(Record):
     rule: Rule
+    """The rule's `kind`, `metric` and `limit`."""
     outcome: GateOutcome
+    """`pass`, `fail`, `inconclusive` or `invalid`."""
     figure: Metric
-    reason: str | None = None  # why it is invalid
+    """The run's figure."""
+    reason: str | None = None
+    """Why the outcome is `invalid`."""
     change: Worsening | None = None
-    plan: Plan | None = None  # if it is inconclusive: what this data could tell
+    """Against a baseline: the `worsening`, which is negative for a gain, with its bounds `low` and `high`. It also
+    has the `baseline` figure, the `regressions` from right to wrong, and the users' `collapses`."""
+    plan: Plan | None = None
+    """If the outcome is `inconclusive`: the `smallest_margin` that this data can hold, and what tighter ones need."""
 
 
 class WayOn(Record):
@@ -71,21 +99,26 @@ class WayOn(Record):
 class GateResult(Shown):
     version: int = 1
     checks: Sequence[Check]
-    fell: Sequence[Fall] = ()  # clearly, though no rule fails for it
+    """The result of each rule."""
+    fell: Sequence[Fall] = ()
+    """The metrics that clearly fell though no rule fails for it, each with `before` and `after`."""
     notes: Sequence[str] = ()
     ways_on: Sequence[WayOn] = ()
+    """The `commands` that would let the gate give a verdict, with their `purpose`."""
     allow_inconclusive: bool = False
     settings: RunSummary
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def outcome(self) -> GateOutcome:
+        """The worst outcome among the checks."""
         worst_first: tuple[GateOutcome, ...] = ("fail", "invalid", "inconclusive", "pass")
         return min((check.outcome for check in self.checks), key=worst_first.index)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def exit_code(self) -> int:
+        """The command's exit code."""
         return {"pass": 0, "fail": 1, "inconclusive": 0 if self.allow_inconclusive else 3, "invalid": 3}[
             self.outcome
         ]

@@ -1,4 +1,17 @@
-"""Names the stage to fix first, where the findings allow it."""
+"""Names the stage to fix first, where the findings allow it.
+
+The report opens with one of these headlines:
+
+- **Fix isolation first**, if there is any leak between users.
+- **Fix a stage first**, if its worst finding, less the judge's error, is worse than every other stage's at 95%
+  confidence.
+- **Too close to call**, if several stages have findings and none leads. The report says how much more data would
+  tell.
+- **Nothing stands out**, if there is no finding.
+- **Too little was seen**, if questions are lost at a stage that the adapter does not show.
+
+In JSON, `diagnosis.fix_first` names the stage or `isolation`, and is null for the last three.
+"""
 
 from collections.abc import Sequence
 from math import ceil, hypot

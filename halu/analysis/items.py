@@ -1,4 +1,27 @@
-"""A row for each item of a run, with its verdict, its cause and its texts."""
+"""A row for each item of a run, with its verdict, its cause and its texts.
+
+`halu export RUN --format items --out FILE` writes a row for each item, and `halu.load(RUN).items` is the same table
+as a polars frame. The file's ending chooses CSV, JSON Lines or Parquet, and standard output gets JSON Lines. A
+column that does not apply is null.
+
+- `item` is the id that `halu explain` takes. `user`, `session` and `repeat` give its place, counted from 1.
+- `kind` is `point`, `distractor`, `memory`, `update` or `question`, and `type` is the data set's own type.
+- `verdict` is the label that `judge` gave, with its `confidence` and the `quote` that decided it.
+- `unscored` says why there is no verdict, and `error` how the system's call failed.
+- `metric` is the metric that the item counts in, and `score` is what it adds. Without repeats, a metric is the mean
+  of its scores.
+- `failure`, `cause` and `why` give the kind of failure and the stage to blame. The questions' causes add up to the
+  report's.
+- `stale` says whether an update counts in `update.stale`, and `stale_quote` is the old value that came back.
+- `lasted`, `retained` and `delivered` say whether the item is right in `update.lasting`, `update.retention` and
+  `retrieval.recall`.
+- `text` is the fact, the update or the memory.
+- `question`, `reference` and `answer` are a question's texts. `context` lists what search returned, for an update
+  too.
+
+CSV is meant for spreadsheets: each cell is on one line, `context` is JSON, and text that would be taken for a
+formula has a `'` in front. The other two formats hold the texts exactly.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,12 @@
-"""Which margin a data set can hold, given how much an unchanged system varies on it."""
+"""Which margin a data set can hold, given how much an unchanged system varies on it.
+
+A small data set cannot hold a tight margin. Given two runs of an unchanged system, `halu gate --plan RUN_A RUN_B`
+reports each metric's noise, the smallest margin at which that system passes about 90% of the time, and how many
+users a tighter margin needs. An inconclusive result says the same.
+
+Save that plan with `--format json` and give it to the gate with `--plan FILE`, and the default rules take its
+margins. They are zero for a deterministic system.
+"""
 
 from math import ceil, sqrt
 

@@ -1,4 +1,9 @@
-"""From a run's tables to its figures."""
+"""From a run's tables to its figures.
+
+A metric that could not be observed is *not measured*. The report gives the reason, and never shows 0 or 100% in its
+place. An item on which the judge or a shared reader failed is *unscored*, and is left out of the denominator. A
+search or an answer that the system itself failed counts as an omission.
+"""
 
 from collections.abc import Iterator, Mapping
 from math import ceil, isfinite
@@ -20,7 +25,12 @@ TOO_FEW = "the run has too few such items"
 
 
 def measure(data: RunData, definitions: Mapping[str, Definition] = DEFINITIONS) -> dict[str, Metric]:
-    """Every metric but the costs, each followed by its slices, named like `qa.correct[type=Dynamic Update]`."""
+    """Every metric but the costs, each followed by its slices, named like `qa.correct[type=Dynamic Update]`.
+
+    A *slice* is a metric over some of its items. Its name works wherever a metric's does, as in
+    `qa.correct[answerable=true]`, `extraction.recall[type=persona]` or `update.accuracy[user=ana]`.
+    `halu report --format json` lists every slice of a run.
+    """
     metrics = {}
     for name, definition in definitions.items():
         if definition.optional and definition.observe(data.frames).is_empty():
@@ -83,7 +93,12 @@ def _interval(definition: Definition, scored: pl.DataFrame, copies: int) -> Inte
 
 
 def costs(data: RunData, prices: Mapping[str, Price]) -> Iterator[tuple[str, Metric]]:
-    """Of one pass: with repeats, their mean."""
+    """Of one pass: with repeats, their mean.
+
+    Tokens and billed units come from the adapter's `usage()`, or from halu's own LLM client for a shared reader or
+    a judge. Money needs a price for each of them under `[prices]` in halu.toml. With repeats, a cost is the mean of
+    one pass.
+    """
     calls, spending = data.frames["calls"], data.frames["spending"]
     for hook in PAID_HOOKS:
         amounts = pl.col("input", "output", "unsplit", "units").sum() / data.repeats

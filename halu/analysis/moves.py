@@ -1,4 +1,14 @@
-"""Finds the releases at which a metric really moved. docs/trend.md gives the method."""
+"""Finds the releases at which a metric really moved.
+
+Each release is paired with the one before it, which finds a *step*, and with the first, which finds a slow *drift*.
+The p-values of all releases and metrics are corrected together by Holm's method, and a move needs p < 0.05. So
+fewer metrics make a move easier to prove. A comparison in which no item changed is not counted. A move never
+changes the exit code.
+
+A few users say little about the noise of one comparison. So a difference is also tested against the larger of its
+own standard error and the usual one of that metric's steps, with the degrees of freedom of all the steps. If a
+drift is proved and one step makes up most of it, the move is placed at that step, with the drift's p-value.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""What a gate's rules did not ask about, and its user should still know."""
+"""What a gate's rules did not ask about, and its user should still know.
+
+The gate also names any other main metric that clearly fell, though no rule fails for it. Latency depends on the
+machine, so it is named only if a median has tripled and grown by 50 ms.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 

@@ -1,4 +1,20 @@
-"""Intervals that allow for items failing together. docs/statistics.md gives the method."""
+"""Intervals that allow for items failing together.
+
+The items of one user, and of one session, tend to fail together. An interval that took them to be independent would
+be too narrow, so halu groups them into *clusters*.
+
+- The cluster is the user if there are five users or more. With fewer it is the session. The interval then describes
+  these histories only, and the report says so.
+- The standard error is cluster-robust and never below the plain one. It is used with Student's t, with one degree
+  of freedom fewer than there are clusters.
+- A rate gets a Wilson interval on the effective count of items.
+- F1, weighted means, slopes and percentiles get a seeded bootstrap of 1,000 draws of clusters, with its tails
+  widened as t would widen them. A total has no interval.
+- Repeats are first averaged for each item, so they never multiply the count.
+
+No interval includes the judge's own error. A deterministic judge makes the same mistakes in two runs, so they
+mostly cancel in a difference.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

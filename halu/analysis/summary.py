@@ -41,13 +41,20 @@ class Report(Shown):
 
     version: int = 1
     complete: bool
+    """Whether the run is finished. If not, `incomplete_because` says why."""
     incomplete_because: str | None = None
     settings: RunSummary
+    """How the run was made, such as its `dataset`, `system`, `reader`, `judge` and `k`."""
     metrics: dict[str, Metric]
+    """A figure for each metric and slice, by its name."""
     causes: dict[str, int]
+    """The number of lost questions for each cause. It is empty if no question was judged."""
     diagnosis: Diagnosis
+    """The headline, and the counts behind it."""
     warnings: tuple[str, ...] = ()
+    """Sentences on what may weaken the figures."""
     reviews: ReviewSummary | None = Field(default=None, exclude_if=lambda value: value is None)
+    """Only with `--reviews`: how many labels applied, and how often the judge agreed with each reviewer."""
 
     def __getitem__(self, metric: str) -> Metric:
         return self.metrics[metric]

@@ -1,4 +1,13 @@
-"""Metrics over a series of releases: their order, their set-ups and their moves."""
+"""Metrics over a series of releases: their order, their set-ups and their moves.
+
+`halu trend` follows metrics over a series of run folders or baseline files, each of which is a *release*. A
+release's label is its folder's or file's name. `--order label` sorts those as versions, as in `1.9`, `1.10rc1`,
+`v1.10`.
+
+Another judge, reader, k, context budget or data set is a *change of set-up*. The chart's line breaks there, and
+only releases that share a set-up are compared. A change of the users, `--sessions`, `--stages` or `--jobs` is named
+too, but the items in common are still compared. Incomplete runs and costs are shown, and not tested.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -49,9 +58,13 @@ class Trend(Shown):
     order: Order
     metrics: tuple[str, ...]
     releases: tuple[Release, ...]
-    moves: tuple[Move, ...]  # by release
-    first_moved: dict[str, str | None]  # for each metric, a release
-    untested: tuple[str, ...] = ()  # metrics for which no two releases could be paired
+    """Each release's `label`, `metrics` and `setup_changes`."""
+    moves: tuple[Move, ...]
+    """Each move's `metric`, `release`, `since`, `kind` (`step` or `drift`), `direction` and `value`."""
+    first_moved: dict[str, str | None]
+    """For each metric, the first release at which it moved, or null."""
+    untested: tuple[str, ...] = ()
+    """The metrics for which no two releases could be paired."""
     warnings: tuple[str, ...] = ()
 
     def move_at(self, metric: str, release: str) -> Move | None:

@@ -1,4 +1,23 @@
-"""Names the first stage that broke on the way to a wrong answer. Only logic: the facts come in a `EvidencePath`."""
+"""Names the first stage that broke on the way to a wrong answer. Only logic: the facts come in a `EvidencePath`.
+
+A question is *lost* if its answer is wrong. With the extractive reader or none, it is lost if even a perfect reader
+would miss it, as `qa.ceiling` counts. For each piece of a lost question's evidence, halu asks whether it was
+extracted, whether it was in the store when the question was asked, and whether it reached the context. The *cause*
+is the first stage that broke.
+
+- `extraction`: the evidence was never captured, captured in part or distorted, or a false memory stood in the
+  context.
+- `update`: the change was not written, the old value outlived it, or a valid fact was later lost or wrongly
+  flagged.
+- `retrieval`: the evidence was stored and not delivered, or search served an old value that the store had retired.
+- `reasoning`: the evidence was delivered and the answer is wrong, or an unanswerable question was answered. An
+  answer that gives the old value, though dates told it from the new one, belongs here.
+- `isolation`: another user's memories stood in the context. JSON has this key only if there is such a question.
+- `system_error`: the call to search or to answer failed.
+- `dataset`: the gold is known to be faulty, or no turn of the user's supports any of the missing evidence.
+- `undetermined`: what the adapter shows cannot tell, or the stage was not run. The stages that are still possible
+  are listed.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, get_args

@@ -1,4 +1,13 @@
-"""The ways in which a stage can fail. Each is checked on all of the items that it could befall."""
+"""The ways in which a stage can fail. Each is checked on all of the items that it could befall.
+
+halu puts every fact, change, memory and question through *checks*, each of which is one way in which a stage can
+fail. A fault counts against one stage, and not against those that it then spoils. If a change was never extracted,
+for example, the old value that stays is not the fault of the update stage.
+
+An old value that stays current beside the new one fails its check even if their dates tell them apart. Answers are
+checked only for a reader of your own. The stage that reports show as *answering* is called `reasoning` in JSON and
+in filters.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -1,4 +1,15 @@
-"""Follows a failed question's evidence through the trace, and says what kind of failure the answer is."""
+"""Follows a failed question's evidence through the trace, and says what kind of failure the answer is.
+
+Whether a text states a fact is the judge's verdict, so a judge's error can move a cause. `halu explain` shows each
+verdict with its confidence and the text that decided it.
+
+With no `memories` hook, and in an imported run, the store cannot be seen. Evidence then counts as stored if it was
+captured in the question's own session, or if a search from then on still found it. Otherwise `update` and
+`retrieval` cannot be told apart.
+
+Evidence that is a chat turn is cut to the sentences that bear on the question. The words of the reference answer
+are followed too: a memory that has them holds the turn, and a reworded context that lacks them does not.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,8 @@
-"""What an item is like, and how it failed. Failures that share a trait make a pattern."""
+"""What an item is like, and how it failed. Failures that share a trait make a pattern.
+
+A *pattern* is a trait that many of a finding's failures share. Traits come from places, counts and English words,
+so take them as leads.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""The second round of verdicts: what is worth asking only once the first has shown what failed."""
+"""The second round of verdicts: what is worth asking only once the first has shown what failed.
+
+For a verdict on the whole store, the judge is shown the rows that are nearest by keyword. It is not asked at all if
+the very rows that held the fact are still there.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial

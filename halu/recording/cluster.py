@@ -1,4 +1,17 @@
-"""Records users on a Dask cluster. Histories go out and events come back, so no disk is shared."""
+"""Records users on a Dask cluster. Histories go out and events come back, so no disk is shared.
+
+With `--cluster`, workers need the same halu, the system's own dependencies and any `env:` variables. An adapter's
+file is sent to them, but files beside it and images are not. Options travel as they are, so use a cluster that you
+trust.
+
+- If a worker dies, its user starts again under a fresh id.
+- If the cluster has no worker, halu says so at once, and carries on when one joins. After 60 seconds with none, it
+  exits 3.
+- If the scheduler stops, or gives no answer for 60 seconds, halu says so and exits 3.
+
+`HALU_CLUSTER_WAIT=SECONDS` changes both limits, so raise it for a cluster that starts workers on demand. Finished
+users are kept, and the same command continues, with `--cluster` or without it. `--debug` shows Dask's own log.
+"""
 
 import inspect
 import logging

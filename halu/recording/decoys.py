@@ -1,4 +1,8 @@
-"""Probes for a value that was never said. A system that returns one is echoing, and would pass every real probe."""
+"""Probes for a value that was never said. A system that returns one is echoing, and would pass every real probe.
+
+A system that only echoes its query would pass every probe. So halu also sends *decoys*, which have a probe's own
+words with a value that was never said. If such a value ever comes back, the `update.*` metrics are not measured.
+"""
 
 import random
 import re

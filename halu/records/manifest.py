@@ -1,4 +1,10 @@
-"""What a run is: its data, its system, its settings and its judges."""
+"""What a run is: its data, its system, its settings and its judges.
+
+Later releases of halu open a run folder, and a folder with a newer format version is refused. A run has version 1
+until it needs version 2, which the first release cannot read. That happens once it has a probe at the end of a
+history, or a listing that brings back 32 or more texts with another time, id or flag. Such a listing gives them by
+their earlier row numbers, with only the fields that changed.
+"""
 
 from datetime import datetime
 from typing import Any

@@ -29,14 +29,26 @@ class Metric(Record):
     """One figure. `value` is None when it is not measured, and `reason` then says why."""
 
     value: float | None = None
-    low: float | None = None  # the 95% interval
+    """The figure, with a rate as a fraction. It is null if the metric is not measured."""
+    low: float | None = None
+    """The lower end of the 95% interval."""
     high: float | None = None
-    n: int = 0  # the items behind the value
-    unscored: int = 0  # items left out of `n`, for want of a verdict
-    errors: int = 0  # items on which the system failed
-    doubtful: int = 0  # items that are either of those
+    """Its upper end."""
+    n: int = 0
+    """The number of items behind the value."""
+    unscored: int = 0
+    """The items that are left out of `n` for want of a verdict."""
+    errors: int = 0
+    """The items on which the system failed."""
+    doubtful: int = 0
+    """The items that are either of those."""
     unit: Unit
+    """What the value is counted in."""
     better: Better
+    """The good direction, `higher` or `lower`."""
     reason: str | None = None
-    repeats: tuple[Repeat, ...] = ()  # each repeat's own figure, if there were several
+    """Why the metric is not measured."""
+    repeats: tuple[Repeat, ...] = ()
+    """Each repeat's own `value` and `n`, if there were several."""
     corrected: Corrected | None = Field(default=None, exclude_if=lambda value: value is None)
+    """Only with a reviewed random sample: its `value`, `low`, `high`, `reviewed` and `model_labelled`."""

@@ -1,4 +1,11 @@
-"""What a judge decided."""
+"""What a judge decided.
+
+A judge reads text and gives a label, which is called a verdict. The metrics count the labels. Where a metric needs
+a score, `full`, `partial` and `none` are worth 1, ½ and 0.
+
+Whether an answer declines, or repeats an old value, is the judge's verdict too. English word rules decide that
+where the judge gives none, as with `lexical`, `local@1` and imported verdicts.
+"""
 
 from collections.abc import Mapping
 from typing import Literal

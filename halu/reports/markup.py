@@ -1,4 +1,9 @@
-"""Draws a document as Markdown or a piece of HTML, and a table as CSV or LaTeX. In each, text stays text."""
+"""Draws a document as Markdown or a piece of HTML, and a table as CSV or LaTeX. In each, text stays text.
+
+A report in `text` is 80 columns wide, and has colour only on a terminal without `NO_COLOR`. `markdown` is the same
+report for a pull request or a wiki. `csv` has a row for each metric and slice, and with `--reviews` four more
+columns for the corrected rate. In CSV, text that a spreadsheet would run as a formula gets a `'` in front.
+"""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""Each metric's definition in one line, for wherever it is shown. docs/metrics.md has them in full."""
+"""Each metric's definition in one line, for wherever it is shown."""
 
 from dataclasses import replace
 

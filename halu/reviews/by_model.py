@@ -1,4 +1,10 @@
-"""A model as the reviewer."""
+"""A model as the reviewer.
+
+`halu review --by JUDGE` has any judge but the run's own fill in the empty labels, with the settings of `[judge]`.
+Those rows are marked as model-labelled in the column `reviewer`, so put your name there if you change one. The
+corrected rate is then what that model would find on every item, its own errors included. If the model fails
+part-way, halu keeps its labels and exits 3, and the same command goes on.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""A review sheet as a file of labelled cases, for auditing and calibrating a judge."""
+"""A review sheet as a file of labelled cases, for auditing and calibrating a judge.
+
+A sheet also serves as a file of labelled cases for `halu audit` and `halu calibrate`. Audit on a random sample,
+since a judge looks worse on picked cases than it is. After calibrating, draw a sample with another seed, because
+the judge has seen the old one.
+"""
 
 import logging
 from collections import defaultdict

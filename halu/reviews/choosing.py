@@ -1,4 +1,19 @@
-"""Which cases go on a sheet: a random sample, the unsure verdicts, or those of some items."""
+"""Which cases go on a sheet: a random sample, the unsure verdicts, or those of some items.
+
+A *case* is what a judge was shown for one verdict. `halu review` puts cases on a sheet for you to label:
+
+- `--metric M --sample N` takes every case of N random items of that rate or slice, and hides the judge's labels.
+  Only such a sample corrects rates. The default metric is `update.accuracy`, or else the first headline rate that
+  has cases.
+- `--unsure --sample N` takes the N cases that the judge left unscored or was least sure of.
+- `--baseline B --sample N` takes up to N cases of the items that differ from the baseline, those that got worse
+  first. It looks at the rates of `max_drop` and `min_gain` under `[gate]`, or else at those of the default rules.
+  If the baseline is a run folder, its cases are on the sheet too.
+
+An item may have several cases, such as one on an update's new value and one on its old. It counts as reviewed when
+all have a label. Items that no judge read are not drawn: those where the system failed or returned nothing, and
+those that comparing texts settles.
+"""
 
 import heapq
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence

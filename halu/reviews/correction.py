@@ -1,4 +1,13 @@
-"""A rate as the reviewer would have it: prediction-powered inference. docs/review.md gives the method."""
+"""A rate as the reviewer would have it: prediction-powered inference.
+
+A *corrected rate* is the rate that the reviewer of a random sample would find on every item. Its 95% interval
+includes the judge's error.
+
+The method is prediction-powered inference, stratified by the judge's verdict. The sample measures how far the judge
+is off on the items that it passed, half passed and failed, and each group of the whole run is moved by that much.
+The interval adds two doubts as squares: a Jeffreys interval for each group's error, and the clustered interval that
+the run would have with every item labelled. So it has a width even if the judge made no error in the sample.
+"""
 
 from math import hypot, sqrt
 

@@ -1,4 +1,15 @@
-"""A case as the cells of a sheet: in words for the reviewer, and packed for `halu audit`."""
+"""A case as the cells of a sheet: in words for the reviewer, and packed for `halu audit`.
+
+- `coverage` is `full` if the memories state every key part of the fact, `partial` if they state only its main
+  claim, and otherwise `none`.
+- `support` is `full` if the user said all that the memory claims, `partial` if a detail is added or wrong, and
+  otherwise `none`.
+- `update` is `correct` if the whole new fact is there, and `hallucination` if there is a value that is neither the
+  old nor the new. It is `other` if one memory gives the fact and another denies it, and otherwise `omission`.
+- `stale` is `stale` if some memory words the old value as still true, and otherwise `clear`.
+- `answer` is `correct`, or `hallucination` if it asserts something wrong, or `omission` if it declines or gives
+  only a part.
+"""
 
 import base64
 import re

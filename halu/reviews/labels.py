@@ -1,4 +1,18 @@
-"""Puts labels in the place of a user's verdicts. The run's own files stay as they are."""
+"""Puts labels in the place of a user's verdicts. The run's own files stay as they are.
+
+`--reviews SHEET` puts your labels in the place of the verdicts, and leaves the run folder as it is. A label is tied
+to its case's content: the fact or question, and the texts and days of the memories in their order. It applies
+wherever that case comes up, in any run and under any judge. The report counts the labels that fit no case.
+
+- A person's label goes before a model's. Two people's labels on one item's case must agree, or halu stops and names
+  both rows.
+- Some verdicts follow from others. For example, an old value that was served from the store is stale in the store.
+  If you overrule the first, the second is unscored until it has a label too, and the same `halu review` adds its
+  case to the sheet.
+- A baseline file has no cases, so export it with the same `--reviews` that you gate with. Otherwise a label on an
+  unchanged item looks like a change.
+- A gate tests the figures with the labels applied. It does not use the corrected rates.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence

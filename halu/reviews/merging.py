@@ -1,4 +1,9 @@
-"""Joins new cases with the sheets that exist, so that no label is lost or asked for twice."""
+"""Joins new cases with the sheets that exist, so that no label is lost or asked for twice.
+
+If `--out` is a sheet that has been filled in, halu adds to it, and keeps your labels, notes and columns. Sheets
+given with `--reviews` are copied in too, so `--sample 0` only joins sheets. A file that is no review sheet is never
+written over.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

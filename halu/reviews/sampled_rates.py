@@ -1,4 +1,20 @@
-"""Which rates the labelled random samples can correct, and the corrected figures."""
+"""Which rates the labelled random samples can correct, and the corrected figures.
+
+Other rates and slices that rest on the same labels are corrected too, from ten reviewed items on. F1 and
+`retrieval.foreign` are not. With repeats, the figure is that of the first. Which items a rate counts stays as the
+judge decided, such as the memories that are on target in `extraction.target_precision`.
+
+The seed puts a run's items in an order that depends on their ids alone. A sample is the start of that order, up to
+the last item that has its labels.
+
+- If you stop half-way down the sheet, you have a smaller sample.
+- If up to a tenth of the sample's items lack a label, the interval widens to allow for any label on them. If more
+  do, there is no corrected rate, because the rows that people skip are the hard ones.
+- In a later run, an item whose case has changed lacks a label. The same `halu review`, on the new run and with the
+  same `--out`, leaves only those cases to fill in.
+- With several sheets, each sample is checked by itself, and those that hold are joined.
+- Cases that were picked, or marked in the HTML report, replace their verdicts and never enter a corrected rate.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,24 @@
-"""The review sheet: a row a case, as CSV, TSV or XLSX."""
+"""The review sheet: a row a case, as CSV, TSV or XLSX.
+
+The sheet is CSV, or TSV or XLSX if its name ends so. It has a row for each case, and these columns:
+
+- `item`, `task` and `scope` name the verdict that the row is for.
+- `ask`, `claim` and `evidence` hold the question, and the texts that the judge was given.
+- `judge` is the judge's label, unless the row is of a random sample.
+- `choices` lists the labels of the task, and `label` is for yours.
+- `memories` may name those that your label rests on, as in `m2 m5`. That matters if the system dates its memories,
+  because `update.accuracy` asks whether the new value has the later time. If you overrule the judge and name none,
+  halu takes the memory that shares most words with the fact.
+- `note` and `reviewer` are optional. The report gives the judge's agreement with each reviewer.
+- `sample`, `case` and `data` are halu's own: the metric and seed, a hash of the case, and the case itself,
+  compressed.
+
+You can sort the rows, add columns, and save the sheet with any separator or encoding. An unknown label is an error
+that names its row. No cell is a formula, and a text of over 16,000 characters goes on in further columns.
+
+The sheet quotes conversations, in `data` too. Before you commit it, you can delete `ask`, `claim`, `evidence`,
+`judge`, `choices`, `note` and `data`, which `--reviews` does not need.
+"""
 
 import re
 from collections import defaultdict

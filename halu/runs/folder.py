@@ -1,4 +1,4 @@
-"""The run folder: where each thing is kept, and who may write. docs/runs.md shows the layout."""
+"""The run folder: where each thing is kept, and who may write."""
 
 import json
 import re

@@ -1,4 +1,16 @@
-"""Joins runs of one system over different users, such as the shards of a CI matrix."""
+"""Joins runs of one system over different users, such as the shards of a CI matrix.
+
+`halu merge` joins the shards that `--shard` recorded. If a shard is missing, the merged run is incomplete, and no
+gate passes on it.
+
+The same command finishes a merge that was cut short. It adds only what is missing, so verdicts that you have added
+to the merged run stay. A folder that holds any other run is refused without `--fresh`, and so is an earlier merge
+of shards that have changed since.
+
+The merged run is reported under the judge that has finished on every shard, or under the last to finish of several.
+Another judge's verdicts are kept, and `halu judge RUN --judge NAME` completes them if you give it the settings that
+it had on the shard. If the shards share no judge, the merge exits 3 and names those commands.
+"""
 
 import logging
 import shlex

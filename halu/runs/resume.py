@@ -1,4 +1,19 @@
-"""Starts a run in a folder, or checks that the one there may be resumed."""
+"""Starts a run in a folder, or checks that the one there may be resumed.
+
+After Ctrl-C, `kill -9`, a full disk or an outage, run the same command again. Finished users and verdicts are kept.
+A half-recorded user starts again under a fresh id, because an `add` that may have been applied is never sent twice
+to the same store, unless the adapter is `durable`.
+
+- A run resumes only with the same data, users, reader, k, context budget, stages and system. `--fresh` moves the
+  old run to `RUN/replaced/` and starts again.
+- A system is known by its options, the files that define its class, and the `version` from `describe()`. A class
+  from a notebook goes by its code, and by the functions and constants that it names. halu cannot see a change in
+  other code that the adapter calls, so raise that version or use `--fresh`.
+- An option that looks like a secret is not stored. The manifest keeps only a slow, 20-bit hash, which is enough to
+  notice a change. So give a key that may be rotated as `env:NAME`.
+- On a finished run, the command records nothing and says so. `--retry-errors` records again the users that had
+  failed calls, and the latest finished attempt counts.
+"""
 
 import logging
 import platform

@@ -1,4 +1,12 @@
-"""The conflicts that a scan found, as a sheet of points that `halu data convert` joins with the logs."""
+"""The conflicts that a scan found, as a sheet of points that `halu data convert` joins with the logs.
+
+`--draft points.csv` writes each outdated row and its successor as an update, marked as model-labelled.
+`halu data convert` joins that sheet with the logs into a data set. Read the sheet before you rely on it.
+
+A contradiction, or a conflict that the logs do not hold, has the kind `rejected` and a note. It is read once you
+change that kind to `point`. Without `--logs`, a session is given as the row's time, which must then fall on the day
+of one chat. The sheet holds the rows' text even under `--redact`.
+"""
 
 from collections import Counter
 from collections.abc import Mapping

@@ -1,4 +1,11 @@
-"""What a scan looks for, and what it found."""
+"""What a scan looks for, and what it found.
+
+`halu scan` finds the faulty rows of a store that is already in use. It needs no gold, and changes nothing. A row
+may have findings of several kinds, and a contradicting pair has one finding.
+
+Two facts that can both hold, two people with the same attribute, and a past that is worded as past are no findings.
+Rows that the store has itself retired are counted, and not scanned.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -54,16 +61,25 @@ class Finding(Record):
     """`text` and `quote` are None in a redacted report."""
 
     kind: Kind
+    """The kind of finding."""
     stage: str
-    memory: str | int  # the id of the row at fault, as the dump has it
+    """The stage to blame."""
+    memory: str | int
+    """The id of the row at fault, as the dump has it."""
     user: str
-    text: str | None  # that row's
+    """The user whose row it is."""
+    text: str | None
+    """That row's text."""
     time: datetime | None = None
-    related: str | int | None = None  # the id of another row, or of a turn of the logs
-    related_user: str | None = None  # if that is someone else's
+    related: str | int | None = None
+    """The id of the other row, or of a turn of the logs."""
+    related_user: str | None = None
+    """Whose that is, if it is another user's."""
     related_time: datetime | None = None
-    quote: str | None  # from the related row or turn, or else the row's own words that are at fault
+    quote: str | None
+    """Words from the related row or turn, or else the row's own words that are at fault."""
     confidence: float
+    """A number for ranking findings. It is not a calibrated chance."""
 
 
 class UserFindings(Record):
@@ -80,15 +96,22 @@ class Scan(Shown):
     store: str
     judge: str
     judge_version: int
-    memories: int  # the rows that this covers: all of the store's, or the sample
+    memories: int
+    """The number of rows that this covers: all of the store's, or the sample."""
     stored: int
-    retired: int  # of `memories`, those that the store no longer serves as current. They are not scanned
-    beyond_the_logs: int = 0  # rows that the logs neither back nor cover
-    rates: dict[str, Metric]  # by kind, and `any`
-    users: Sequence[UserFindings]  # the worst first
+    retired: int
+    """How many of those the store no longer serves as current. They are not scanned."""
+    beyond_the_logs: int = 0
+    """The number of rows that the logs neither back nor cover."""
+    rates: dict[str, Metric]
+    """A figure for each kind of finding, and for `any`."""
+    users: Sequence[UserFindings]
+    """Each user's rate of `flagged` rows and count of `kinds`, the worst user first."""
     notes: Sequence[str] = ()
-    checks: Sequence[Check] = ()  # one for each limit
-    findings: Sequence[Finding]  # in the order of `users`
+    checks: Sequence[Check] = ()
+    """The result of each `--max`, as for a gate."""
+    findings: Sequence[Finding]
+    """Every finding, in the order of `users`."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -100,6 +123,7 @@ class Scan(Shown):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def exit_code(self) -> int:
+        """The command's exit code."""
         outcomes = {check.outcome for check in self.checks}
         return 1 if "fail" in outcomes else 3 if "invalid" in outcomes or not self.complete else 0
 

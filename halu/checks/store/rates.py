@@ -1,4 +1,12 @@
-"""From the faults of single rows to rates with intervals, for the store and for each user."""
+"""From the faults of single rows to rates with intervals, for the store and for each user.
+
+Each kind has a rate, and `any` is the rate of rows with any finding. A rate's 95% interval covers chance, and not
+the scan's own errors. Users are ranked by the lower end of their intervals, so one bad row of two does not come
+first.
+
+Findings alone exit 0. The exit code is 1 if a rate is above its limit, as in `--max outdated=2%`. It is 3 if the
+judge could not score over 2% of the rows, or if a limit would pass with over 2% of the rows left out.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence

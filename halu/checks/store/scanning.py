@@ -1,4 +1,11 @@
-"""Takes a store's rows through every check."""
+"""Takes a store's rows through every check.
+
+Each verdict is cached when it arrives. So the same command resumes a scan that was stopped, and a later scan pays
+only for what has changed. `--sample N` scans N rows, and holds each against all of its user's store.
+
+With logs, `--estimate` assumes that every row needs a close reading, and leaves out the questions about who else
+said a row.
+"""
 
 import logging
 import random

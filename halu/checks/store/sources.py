@@ -1,4 +1,12 @@
-"""Holds rows against the logs: did this user say it, and if not, who did?"""
+"""Holds rows against the logs: did this user say it, and if not, who did?
+
+The logs may not cover a row: it is older than its user's first chat, it is newer than the last chat of all, or its
+user is absent. If no turn backs such a row, it gets no finding and is left out of the rates that need logs. The
+report says how many there are.
+
+The scan cannot see a gap in the middle of the logs, or that a row came from a form or a document. Such rows are
+reported as `unsaid`.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime

@@ -1,4 +1,18 @@
-"""Every chart, in the order in which to read them."""
+"""Every chart, in the order in which to read them.
+
+- `errors-by-stage` shows lost questions by cause, and each stage's error rate on its own items.
+- `question-flow` follows the questions from asked to correct, with the loss at each stage.
+- `qa-by-type` splits up to 20 question types into correct, hallucination and omission, the worst first.
+- `hallucination-kinds` counts the kinds of hallucination in answers, extracted memories, the assistant's false
+  claims and updates.
+- `update-outcomes` shows what each probe found, split into what `update.accuracy` counts as right and as wrong.
+- `history-length` draws each stage's main metric against the tokens said so far, in up to five bands.
+- `latency` shows p50, p95 and p99 of `add` and `search`.
+- `accuracy-latency` draws `qa.correct` against search latency, and `update.accuracy` against add latency.
+- `validity` shows when each of one user's facts was true, and what the system held at the time.
+- `quality` has a bar for each run and each `--metric`. Rates share one scale, and any other metric has its own.
+- `sweep` draws metrics against k, the context budget or an option.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Measuring text, breaking it into lines, and finding a font for it."""
+"""Measuring text, breaking it into lines, and finding a font for it.
+
+Text in other scripts uses any font that matplotlib knows. If none has a character, PNG and PDF show a box, and
+`halu plot` warns. After installing a font, delete `fontlist-*.json` in matplotlib's cache folder. SVG and HTML use
+the viewer's fonts. A PDF embeds its font as TrueType, or as Type 3 if it needs one of those other fonts.
+"""
 
 import threading
 import warnings

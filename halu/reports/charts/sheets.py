@@ -1,4 +1,10 @@
-"""The sizes that a chart comes in, and sharing it out among sheets of that size."""
+"""The sizes that a chart comes in, and sharing it out among sheets of that size.
+
+Type is never shrunk to fit. What is too tall goes on in `NAME-2.png`, `NAME-3.png` and so on, each with the title
+and the key. The bars of one label stay together, so many runs side by side can make a slide taller than 16:9.
+
+Files are always light. In an HTML page, the charts follow the browser's light or dark scheme.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

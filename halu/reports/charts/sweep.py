@@ -1,4 +1,13 @@
-"""Metrics against k, the context budget or an option: a panel for each metric, and a line for each system."""
+"""Metrics against k, the context budget or an option: a panel for each metric, and a line for each system.
+
+There is a sweep chart if a run has a `--sweep`, or if some runs differ only in k, the context budget or one option.
+Its file is named for what was varied, such as `sweep-k.png`. It has a panel for each metric and a line for each
+system, and keeps data sets apart.
+
+Without `--metric`, it shows a benchmark's headline score and the main metrics of the stages that the setting can
+reach. Numbers that span a factor of ten get a log scale, and values that are words are not joined by a line. A
+hollow point is an incomplete run. An axis need not start at zero.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

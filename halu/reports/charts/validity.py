@@ -1,4 +1,18 @@
-"""One user's facts as bars of validity, under what the system held at each time."""
+"""One user's facts as bars of validity, under what the system held at each time.
+
+Facts that replace one another form a group, and the groups with most changes come first. Up to 16 facts are shown,
+or 8 with three runs or more. The thin bar is the gold. The strip above it follows the memory in which the judge
+found the fact, and is blank before the fact was said and once it has ended and gone.
+
+- *held*: that memory is in the store, or the judge found the fact in other words in the final store.
+- *still held, no longer true*: it is in the store unflagged, or a search returned the old value as true. Dates may
+  still let a reader tell, so this is wider than `update.stale`.
+- *flagged outdated*: the fact has ended, and the memory is kept under the `outdated` flag.
+- *not extracted in full* and *change not found*: the verdict on its session, or on its probe, was not the best one.
+- *still true, but gone or flagged*: that memory was deleted, rewritten or flagged. Only the final store is judged
+  again, so a rewrite of a fact that later ends shows here too.
+- *not seen*: the system has no `memories` hook, or no verdict names a memory to follow.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby

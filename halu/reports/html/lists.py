@@ -1,4 +1,19 @@
-"""The lists of failures and of changes as compact data, which the page's script draws on demand."""
+"""The lists of failures and of changes as compact data, which the page's script draws on demand.
+
+The address holds the filters, the search and the open story. To show someone a failure, send the file and the part
+of the address from `#` on:
+
+```text
+report.html#failures?fault=update&kind=missed&q=porto&item=ana/update/2.1
+```
+
+`q` is the search, and `item` opens that story. The filters are `fault`, `kind`, `verdict`, `type`, `user`, `stage`,
+`cause`, `check` and `trait`. Their values are those of `halu report --failures --format json`, URL-encoded. A key
+that is repeated matches any of its values.
+
+A comparison's address looks like `#changes?change=worse&group=question&after=update`. Its keys are `run`, `change`,
+`group`, `by`, `before`, `after`, `user`, `q` and `item`. With several runs, `in` names the one whose story is open.
+"""
 
 from collections.abc import Mapping, Sequence
 from operator import attrgetter

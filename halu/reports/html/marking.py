@@ -1,4 +1,18 @@
-"""Lets the page's reader mark verdicts. marks.js saves them as a review sheet."""
+"""Lets the page's reader mark verdicts. marks.js saves them as a review sheet.
+
+In a story, each verdict has a button for each label. Press one to give your own label, and press it again to take
+that back. The browser keeps these *marks*, and **Save the sheet** downloads them as a review sheet. A comparison
+and a redacted page have no marks. The page lists only failures, so review a random sample to find what the judge
+wrongly passed.
+
+A mark carries to later runs on the same data in which the system gave the same for that item. A mark on a verdict
+that reads more, such as one on the store, holds for this recording only. This command turns marks into the usual
+rows, which carry wherever their case comes up and can go to `halu audit`:
+
+```sh
+halu review RUN --reviews reviews.csv --sample 0 --out all-reviews.csv
+```
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
