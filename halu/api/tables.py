@@ -1,0 +1,195 @@
+"""A table of results over studies and runs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Literal, get_args
+
+from halu.analysis.gate import MOST_DOUBTFUL
+from halu.analysis.results_table import ResultsTable, results_table
+from halu.analysis.table_entries import Entry, Finished
+from halu.api.gating import labels
+from halu.api.keywords import checked_keywords
+from halu.api.results import Run, load
+from halu.config import Config, ConfigLike, load_config
+from halu.errors import InputError
+from halu.plugins.loading import stored_name
+from halu.reports import terminal
+from halu.reports.latex import table_latex
+from halu.reports.methods import methods
+from halu.reports.results_table import table_csv, table_document, table_markdown
+from halu.reports.wording import counted
+from halu.runs.folder import RunFolder
+from halu.studies.folder import Cell, StudyFolder
+
+Source = str | PathLike[str]  # a study, a run, or the folder of either
+Format = Literal["text", "json", "markdown", "csv", "latex", "methods"]
+
+
+class Table(ResultsTable):
+    """Systems down, data sets and metrics across. `cells` has the figures, and `print` shows them."""
+
+    def render(self, format: Format = "text") -> str:
+        """As `halu table --format` prints it."""
+        renderers: dict[str, Callable[[Table], str]] = {
+            "text": lambda table: terminal.render(table_document(table)),
+            "json": lambda table: table.model_dump_json(indent=2, ensure_ascii=True) + "\n",
+            "markdown": table_markdown,
+            "csv": table_csv,
+            "latex": table_latex,
+            "methods": methods,
+        }
+        if format not in renderers:
+            raise InputError(f"format is one of {', '.join(get_args(Format))}, not {format!r}.")
+        return renderers[format](self)
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def __repr__(self) -> str:
+        sizes = (("system", self.systems), ("data set", self.datasets), ("column", self.columns))
+        return f"<Table: {', '.join(counted(len(each), noun) for noun, each in sizes)}>"
+
+    def _repr_html_(self) -> str:
+        from halu.reports.html.study import table_display
+
+        return table_display(self)
+
+
+@checked_keywords
+def table(
+    *sources: Source | Sequence[Source],
+    metrics: str | Sequence[str] = (),
+    judge: str | None = None,
+    config: ConfigLike = None,
+) -> Table:
+    """Studies or runs as one table, with intervals. It marks each column's best, and those as good within noise.
+
+    The default `metrics` are each benchmark's own headline and the stage metrics. `judge` chooses among the
+    runs' verdicts. A run that failed or is unfinished has no figures, and its cells say so.
+    """
+    given = [one for each in sources for one in ([each] if isinstance(each, str | PathLike) else each)]
+    if not given:
+        raise InputError("A table needs a study's folder, or run folders.")
+    entries = entries_of(given, judge, load_config(config))
+    found = results_table(list(entries.values()), [metrics] if isinstance(metrics, str) else metrics)
+    return Table(**dict(found))
+
+
+def why_unfinished(run: Run) -> str | None:
+    """What would make `halu run` exit with 3."""
+    unscored = sum(tables.totals.unscored_reasons.total() for tables in run.repeats)
+    if reason := run.report.incomplete_because:
+        failures = (user.last_failure() for each in RunFolder(run.path).repeats for user in each.unfinished)
+        failure = next(filter(None, failures), None)
+        cause = f" ({failure.hook if run.redact else failure.error})" if failure else ""
+        return reason.partition(";")[0] + cause
+    if unscored > MOST_DOUBTFUL * sum(tables.totals.verdict_count for tables in run.repeats):
+        return f"{unscored:,} items are unscored"
+    return None
+
+
+def entries_of(sources: Sequence[Source], judge: str | None, config: Config) -> dict[Path, Entry]:
+    """By run folder, and named so that no two share a place in the table."""
+    entries: dict[Path, Entry] = {}
+    plain: dict[Path, Run] = {}
+    for source in sources:
+        if not isinstance(source, Run) and (cells := dict(_study_entries(Path(source), judge, config))):
+            entries |= cells
+        else:
+            run = (
+                load(source, judge=judge)
+                if isinstance(source, Run)
+                else load(Path(source), judge=judge, config=config)
+            )
+            plain[run.path.resolve()] = run
+            entries[run.path.resolve()] = _entry(run)
+    entries |= _named({path: entries[path] for path in plain})
+    places = Counter((entry.dataset, entry.system) for entry in entries.values())
+    doubled = [path for path, entry in entries.items() if places[entry.dataset, entry.system] > 1]
+    for path, label in zip(doubled, _folder_labels(doubled), strict=True):
+        entries[path] = replace(entries[path], system=f"{entries[path].system} ({label})")
+    return entries
+
+
+def _folder_labels(paths: Sequence[Path]) -> list[str]:
+    """The studies' names, for the same cells of several studies."""
+    studies = [path.parents[1].name if len(path.parents) > 1 else "" for path in paths]
+    cells = {(study, *path.parts[-2:]) for study, path in zip(studies, paths, strict=True)}
+    in_studies = len(cells) == len(paths) and all(StudyFolder(path.parent.parent).started for path in paths)
+    return studies if in_studies else labels(paths)
+
+
+def _study_entries(path: Path, judge: str | None, config: Config) -> Iterator[tuple[Path, Entry]]:
+    """The cells at or under this folder, if it is a study's or lies in one."""
+    path = path.resolve()
+    for study in map(StudyFolder, (path, path.parent, path.parent.parent)):
+        if study.started:
+            record = study.read()
+            priced = config.model_copy(update={"prices": record.prices | config.prices})
+            for cell in record.cells:
+                if (folder := study.run_of(cell)).is_relative_to(path):
+                    yield folder, _cell_entry(cell, RunFolder(folder), judge or record.judge, priced)
+            return
+
+
+def _cell_entry(cell: Cell, folder: RunFolder, judge: str, config: Config) -> Entry:
+    blank = Entry(cell.system, cell.dataset, cell.benchmark, "not run", "the same `halu study` runs it")
+    if cell.state == "failed":
+        return replace(blank, status="failed", reason=(cell.error or "").rstrip("."))
+    if cell.state == "waiting" or not folder.started:
+        return blank
+    try:
+        judged = folder.manifest.judge_named(stored_name(judge))
+        entry = _entry(Run(folder.path, judge if judged else None, config))
+    except InputError as error:  # one damaged run must not hide the others
+        return replace(blank, status="failed", reason=str(error).rstrip("."))
+    if entry.run and not judged:
+        return replace(blank, status="unfinished", reason=f"it has no verdicts from {judge}")
+    return replace(entry, system=cell.system, dataset=cell.dataset)
+
+
+def _entry(run: Run) -> Entry:
+    manifest = RunFolder(run.path).manifest
+    entry = Entry(manifest.system.name, manifest.data.name, manifest.data.benchmark, "finished")
+    if reason := why_unfinished(run):
+        return replace(entry, status="unfinished", reason=reason)
+    return replace(entry, run=_finished(run))
+
+
+def _finished(run: Run) -> Finished:
+    sweep = {setting: _finished(child) for setting, child in run.sweep.items()}
+    return Finished(RunFolder(run.path).manifest, run.report, run.data, sweep)
+
+
+def _named(entries: dict[Path, Entry]) -> dict[Path, Entry]:
+    """Runs of no study go by their data's and system's names, and by whatever tells those of one name apart."""
+    manifests = {path: RunFolder(path).manifest for path in entries}
+    first_names: dict[str, str] = {}
+    for manifest in manifests.values():
+        first_names.setdefault(manifest.data.sha256, manifest.data.name)
+    names = Counter(first_names.values())
+    datasets = {sha: name if names[name] == 1 else f"{name} ({sha[:6]})" for sha, name in first_names.items()}
+    named = {}
+    for path, own in manifests.items():
+        kin = [other for other in manifests.values() if other.system.name == own.system.name]
+        # Options tell systems apart everywhere. k has a default by data set, and so only within one.
+        options = {
+            key: value
+            for key, value in own.system.options.items()
+            if any(o.system.options.get(key) != value for o in kin)
+        }
+        rivals = [
+            o for o in kin if (o.data.sha256, o.system.options) == (own.data.sha256, own.system.options)
+        ]
+        setup = {
+            key: getattr(own.setup, key)
+            for key in ("k", "context_chars", "reader")
+            if any(getattr(other.setup, key) != getattr(own.setup, key) for other in rivals)
+        }
+        label = ",".join(f"{key}={value}" for key, value in (options | setup).items())
+        system = own.system.name + (f"-{label}" if label else "")
+        named[path] = replace(entries[path], system=system, dataset=datasets[own.data.sha256])
+    return named
