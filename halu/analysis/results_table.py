@@ -204,7 +204,7 @@ def _mark(cells: dict[str, TableCell], column: Column, runs: dict[str, Finished]
                     f"In the tests of {where}, gains that come only from returning fewer results do not count."
                 )
         else:
-            notes.append(f"{where} has no paired test, so its best may be so by chance.")
+            notes.append(f"{where} allows no paired test, so others may be as good as its best.")
     for system in best:
         cells[system] = cells[system].model_copy(update={"mark": "best"})
     for system, p in zip(tests, holm(list(tests.values())), strict=True):

@@ -47,9 +47,13 @@ def _sentences(table: ResultsTable) -> Iterator[str]:
             f"We evaluated {counted(len(systems), 'memory system')} on {counted(len(datasets), 'data set')} "
             f"with halu {versions}{when}."
         )
+    alike: dict[str, list[str]] = {}
     for system in systems:
-        own = [run for run in runs if run.names.system == system]
-        yield f"The system {system} is {_each(own, _system)}."
+        alike.setdefault(_each([run for run in runs if run.names.system == system], _system), []).append(
+            system
+        )
+    for what, names in alike.items():
+        yield f"The systems {listed(names)} are {what}." if names[1:] else f"The system {names[0]} is {what}."
     for dataset in datasets:
         own = [run for run in runs if run.names.dataset == dataset]
         yield f"The data set {dataset} is {_each(own, _data)}."

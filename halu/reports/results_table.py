@@ -145,7 +145,7 @@ def table_markdown(table: ResultsTable) -> str:
 
     def spell(cell: TableCell, unit: Unit) -> str:
         shape = {"best": "**{}**", "tied": "{}†", None: "{}"}[cell.mark]
-        return f"{shape.format(escaped(value_of(cell, unit)))} {escaped(interval_of(cell, unit))}".rstrip()
+        return f"{shape.format(value_of(cell, unit))} {interval_of(cell, unit)}".rstrip()
 
     def drawn(panel: Panel) -> str:
         lines = [

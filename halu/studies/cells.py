@@ -12,8 +12,8 @@ from halu.judges.contract import Judge
 from halu.judging.runner import judge_info
 from halu.plugins.process import working_in
 from halu.progress import Progress
-from halu.records.manifest import Manifest
 from halu.runs.folder import RunFolder
+from halu.studies.earlier_runs import make_way, set_aside_in
 from halu.studies.planning import PlannedCell
 from halu.studies.plans import adapter_of
 from halu.workflow.scoring import Scoring
@@ -44,7 +44,7 @@ class CellRunner:
 
     def _make_room(self, planned: PlannedCell, folder: RunFolder, adapter: Adapter) -> None:
         """Afterwards the folder holds this cell's run or none. A run of another set-up is set aside."""
-        if not folder.started and not _set_aside(folder):
+        if not folder.started and not set_aside_in(folder):
             return
         with folder.writing():
             try:
@@ -57,7 +57,7 @@ class CellRunner:
                     "The system cannot be started to check its version, so its run is kept: %s", error
                 )
             else:
-                _swap_for(wanted, folder)
+                make_way(folder, wanted, planned.settings.repeats)
             if folder.started:
                 # Those that the file no longer asks for stay on disk, and count again when it does.
                 settings, stored = planned.settings, folder.manifest
@@ -88,27 +88,3 @@ class CellRunner:
             running = planned.plan.running(self.judge, self.retry_errors, self.progress)
             running.tried_recording = True  # or it would advise --fresh, which a study does not have
             running.complete(folder, adapter)
-
-
-def _swap_for(wanted: Manifest, folder: RunFolder) -> None:
-    if folder.started:
-        if not (differences := folder.manifest.differences(wanted)):
-            return
-        log.info("Its set-up has changed: %s.", "; ".join(differences))
-        log.info("The earlier run was moved to %s.", folder.set_aside())
-    for earlier in _set_aside(folder):
-        in_the_way = any((folder.path / part.name).exists() for part in earlier.path.iterdir())
-        if not in_the_way and not earlier.manifest.differences(wanted):
-            log.info("%s has this set-up, and is brought back.", earlier.path)
-            # The manifest last: until it is there, the folder does not pass for a run.
-            for part in sorted(earlier.path.iterdir(), key=Path.is_file):
-                part.replace(folder.path / part.name)
-            earlier.path.rmdir()
-            return
-
-
-def _set_aside(folder: RunFolder) -> list[RunFolder]:
-    """The latest first."""
-    return [
-        RunFolder(file.parent) for file in sorted(folder.path.glob("replaced/*/manifest.json"), reverse=True)
-    ]
