@@ -23,7 +23,7 @@ TWO = '[systems.a]\noptions = { tag = "a" }\n[systems.b]\noptions = { tag = "b",
 @pytest.fixture(autouse=True)
 def without_charts(monkeypatch):
     """Drawing takes longer than all else here. The command line's tests do draw."""
-    monkeypatch.setattr(study_page, "_charts", lambda entries: ())
+    monkeypatch.setattr(study_page, "_charts", lambda *_: ())
 
 
 def study(text, **keywords):
@@ -299,4 +299,4 @@ def test_the_example_runs():
     shown = cli("study", ROOT / "examples" / "study.toml", "--out", "out").stdout
     assert all(name in shown for name in ("no-memory", "window", "bm25-k=3", "oracle", "qa.ceiling"))
     assert max(map(len, shown.splitlines())) <= 80
-    assert "long: Quality against k" in Path("out/study.html").read_text(encoding="utf-8")
+    assert "Quality against k" in Path("out/study.html").read_text(encoding="utf-8")

@@ -51,27 +51,38 @@ def renamed(runs, names, datasets=("d_1 & é",)):
 def test_figures_are_the_reports_and_marks_follow_the_paired_test(runs):
     table = halu.table(list(runs.values()))
     assert [each.metric for each in table.columns] == ["qa.correct", "retrieval.recall", "qa.ceiling"]
-    assert marks(table, "retrieval.recall") == {"none": None, "bm25-k=20": "best", "bm25-k=3": "tied"}
-    cell, figure = column(table, "retrieval.recall")["bm25-k=3"], runs["k3"].report["retrieval.recall"]
+    assert marks(table, "retrieval.recall") == {"none": None, "bm25 (k=20)": "best", "bm25 (k=3)": "tied"}
+    cell, figure = column(table, "retrieval.recall")["bm25 (k=3)"], runs["k3"].report["retrieval.recall"]
     assert (cell.value, cell.low, cell.high, cell.n) == (figure.value, figure.low, figure.high, figure.n)
     compared = halu.compare(runs["k20"], runs["none"], runs["k3"], metrics=["retrieval.recall"])
-    assert [column(table, "retrieval.recall")[name].p for name in ("none", "bm25-k=3")] == pytest.approx(
+    assert [column(table, "retrieval.recall")[name].p for name in ("none", "bm25 (k=3)")] == pytest.approx(
         [delta.p for delta in compared.deltas]
     )
-    assert "k differs" in table.warnings[0] and "3 for bm25-k=3" in table.warnings[0]
+    assert "k differs" in table.warnings[0] and "3 for bm25 (k=3)" in table.warnings[0]
 
 
 def test_lower_is_better_equal_values_and_what_is_not_measured(runs):
     asked = ["retrieval.context_chars", "retrieval.recall[k=1]", "update.accuracy"]
     table = halu.table(*runs.values(), metrics=asked)
-    assert marks(table, asked[0]) == {"none": "best", "bm25-k=20": None, "bm25-k=3": None}
-    assert marks(table, asked[1]) == {"none": None, "bm25-k=20": "best", "bm25-k=3": "best"}
+    assert marks(table, asked[0]) == {"none": "best", "bm25 (k=20)": None, "bm25 (k=3)": None}
+    assert marks(table, asked[1]) == {"none": None, "bm25 (k=20)": "best", "bm25 (k=3)": "best"}
     assert column(table, asked[1])["none"].status == "not measured"
     assert {(c.value, c.mark, c.reason) for c in column(table, asked[2]).values()} == {
         (None, None, "--stages left out update")
     }
     with pytest.raises(halu.InputError, match=r"Did you mean qa\.correct"):
         halu.table(runs["none"], metrics="qa.corect")
+
+
+def test_a_users_own_metric_is_marked_too(runs):
+    def got_something(items):
+        return [
+            bool(context) if kind == "question" else None for kind, context in items["kind", "context"].rows()
+        ]
+
+    table = halu.table(runs["none"], runs["k3"], metrics=got_something)
+    assert marks(table, "got_something") == {"none": None, "bm25": "best"}
+    assert column(table, "got_something")["none"].p < 0.001
 
 
 @pytest.mark.slow

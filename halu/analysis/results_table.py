@@ -216,13 +216,9 @@ def _mark(cells: dict[str, TableCell], column: Column, runs: dict[str, Finished]
 
 def _test(run: Finished, best: Finished, column: Column) -> tuple[float, bool] | None:
     """The p of the best's lead, and whether some of that lead was set aside."""
-    name, sides = column.metric, (run.data, best.data)
-    whole, _, setting = name.removesuffix("]").partition("[")
-    if whole not in DEFINITIONS:
+    if not best.data.definition(column.metric):
         return None
-    if setting in run.sweep and setting in best.sweep:
-        name, sides = whole, (run.sweep[setting].data, best.sweep[setting].data)
-    paired = pair(*sides, name)
+    paired = pair(run.data, best.data, column.metric)
     if not paired.difference:
         return None
     leads = (paired.difference.value > 0) == (column.better == "higher")

@@ -1,9 +1,12 @@
 """What goes into a table of results: a run of one system on one data set, and whether it is like the others."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+import polars as pl
+
+from halu.analysis.own_metrics import Asked, with_own_figures
 from halu.analysis.run_data import RunData
 from halu.analysis.summary import Report
 from halu.files import short_hash
@@ -17,7 +20,7 @@ class Finished:
     manifest: Manifest
     report: Report
     data: RunData
-    sweep: dict[str, "Finished"]  # the child runs, by setting
+    items: Callable[[], pl.DataFrame]  # for a user's own metric
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,15 @@ class Entry:
     status: Progress
     reason: str | None = None  # why it is not finished
     run: Finished | None = None  # None unless it is: part of a run is no score
+
+
+def with_own_metrics(entries: Sequence[Entry], asked: Asked) -> list[Entry]:
+    added = iter(asked.added_to([(entry.run.data, entry.run.items) for entry in entries if entry.run]))
+
+    def measured(run: Finished, data: RunData) -> Finished:
+        return replace(run, data=data, report=with_own_figures(run.report, data))
+
+    return [replace(entry, run=measured(entry.run, next(added))) if entry.run else entry for entry in entries]
 
 
 def _judge(run: Finished) -> str:

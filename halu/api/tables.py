@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from halu.analysis.gate import MOST_DOUBTFUL
+from halu.analysis.own_metrics import Asked, Metrics
 from halu.analysis.results_table import ResultsTable, results_table
-from halu.analysis.table_entries import Entry, Finished
+from halu.analysis.table_entries import Entry, Finished, with_own_metrics
 from halu.api.gating import labels
-from halu.api.keywords import checked_keywords
+from halu.api.keywords import checked_keywords, several
 from halu.api.results import Run, load
 from halu.config import Config, ConfigLike, load_config
 from halu.errors import InputError
@@ -19,6 +20,7 @@ from halu.plugins.loading import stored_name
 from halu.reports import terminal
 from halu.reports.latex import table_latex
 from halu.reports.methods import methods
+from halu.reports.naming import system_name
 from halu.reports.results_table import table_csv, table_document, table_markdown
 from halu.reports.wording import counted
 from halu.runs.folder import RunFolder
@@ -26,6 +28,8 @@ from halu.studies.folder import Cell, StudyFolder
 
 Source = str | PathLike[str]  # a study, a run, or the folder of either
 Format = Literal["text", "json", "markdown", "csv", "latex", "methods"]
+
+_SETUP = ("k", "context_chars", "reader")
 
 
 class Table(ResultsTable):
@@ -61,21 +65,22 @@ class Table(ResultsTable):
 @checked_keywords
 def table(
     *sources: Source | Sequence[Source],
-    metrics: str | Sequence[str] = (),
+    metrics: Metrics = (),
     judge: str | None = None,
     config: ConfigLike = None,
 ) -> Table:
     """Studies or runs as one table, with intervals. It marks each column's best, and those as good within noise.
 
-    The default `metrics` are each benchmark's own headline and the stage metrics. `judge` chooses among the
-    runs' verdicts. A run that failed or is unfinished has no figures, and its cells say so.
+    `metrics` are names or functions (see `halu.metric`): by default each benchmark's own headline and the stage
+    metrics. `judge` chooses among the runs' verdicts. A run that failed or is unfinished has no figures, and its
+    cells say so. The result's `render` gives text, Markdown, CSV, JSON, LaTeX or a paragraph of methods.
     """
-    given = [one for each in sources for one in ([each] if isinstance(each, str | PathLike) else each)]
+    given = [source for each in sources for source in several(each)]
     if not given:
         raise InputError("A table needs a study's folder, or run folders.")
-    entries = entries_of(given, judge, load_config(config))
-    found = results_table(list(entries.values()), [metrics] if isinstance(metrics, str) else metrics)
-    return Table(**dict(found))
+    asked = Asked(wanted := several(metrics))
+    entries = with_own_metrics(list(entries_of(given, judge, load_config(config)).values()), asked)
+    return Table(**dict(results_table(entries, list(asked.by_name(dict.fromkeys(wanted))))))
 
 
 def why_unfinished(run: Run) -> str | None:
@@ -99,14 +104,9 @@ def entries_of(sources: Sequence[Source], judge: str | None, config: Config) -> 
         if not isinstance(source, Run) and (cells := dict(_study_entries(Path(source), judge, config))):
             entries |= cells
         else:
-            run = (
-                load(source, judge=judge)
-                if isinstance(source, Run)
-                else load(Path(source), judge=judge, config=config)
-            )
-            plain[run.path.resolve()] = run
-            entries[run.path.resolve()] = _entry(run)
-    entries |= _named({path: entries[path] for path in plain})
+            opened = source if isinstance(source, Run) else load(Path(source), config=config)
+            plain[opened.path.resolve()] = load(opened, judge=judge)
+    entries.update(_named(plain))
     places = Counter((entry.dataset, entry.system) for entry in entries.values())
     doubled = [path for path, entry in entries.items() if places[entry.dataset, entry.system] > 1]
     for path, label in zip(doubled, _folder_labels(doubled), strict=True):
@@ -156,40 +156,21 @@ def _entry(run: Run) -> Entry:
     entry = Entry(manifest.system.name, manifest.data.name, manifest.data.benchmark, "finished")
     if reason := why_unfinished(run):
         return replace(entry, status="unfinished", reason=reason)
-    return replace(entry, run=_finished(run))
+    return replace(entry, run=Finished(manifest, run.report, run.data, run.items_with_texts))
 
 
-def _finished(run: Run) -> Finished:
-    sweep = {setting: _finished(child) for setting, child in run.sweep.items()}
-    return Finished(RunFolder(run.path).manifest, run.report, run.data, sweep)
-
-
-def _named(entries: dict[Path, Entry]) -> dict[Path, Entry]:
+def _named(runs: dict[Path, Run]) -> Iterator[tuple[Path, Entry]]:
     """Runs of no study go by their data's and system's names, and by whatever tells those of one name apart."""
-    manifests = {path: RunFolder(path).manifest for path in entries}
-    first_names: dict[str, str] = {}
-    for manifest in manifests.values():
-        first_names.setdefault(manifest.data.sha256, manifest.data.name)
-    names = Counter(first_names.values())
-    datasets = {sha: name if names[name] == 1 else f"{name} ({sha[:6]})" for sha, name in first_names.items()}
-    named = {}
-    for path, own in manifests.items():
-        kin = [other for other in manifests.values() if other.system.name == own.system.name]
-        # Options tell systems apart everywhere. k has a default by data set, and so only within one.
-        options = {
-            key: value
-            for key, value in own.system.options.items()
-            if any(o.system.options.get(key) != value for o in kin)
-        }
-        rivals = [
-            o for o in kin if (o.data.sha256, o.system.options) == (own.data.sha256, own.system.options)
-        ]
-        setup = {
-            key: getattr(own.setup, key)
-            for key in ("k", "context_chars", "reader")
-            if any(getattr(other.setup, key) != getattr(own.setup, key) for other in rivals)
-        }
-        label = ",".join(f"{key}={value}" for key, value in (options | setup).items())
-        system = own.system.name + (f"-{label}" if label else "")
-        named[path] = replace(entries[path], system=system, dataset=datasets[own.data.sha256])
-    return named
+    every = [run.report.settings for run in runs.values()]
+    datasets = {each["dataset_sha256"]: each["dataset"] for each in reversed(every)}
+    namesakes = Counter(datasets.values())
+    places = [(each["dataset_sha256"], system_name(each, every)) for each in every]
+    for (path, run), own, (sha256, system) in zip(runs.items(), every, places, strict=True):
+        # k has a default by data set, and so tells runs apart only within one.
+        rivals = [other for other, place in zip(every, places, strict=True) if place == (sha256, system)]
+        setup = [f"{key}={own.get(key)}" for key in _SETUP if any(r.get(key) != own.get(key) for r in rivals)]
+        dataset = datasets[sha256] + f" ({sha256[:6]})" * (namesakes[datasets[sha256]] > 1)
+        yield (
+            path,
+            replace(_entry(run), system=system + f" ({', '.join(setup)})" * bool(setup), dataset=dataset),
+        )

@@ -44,9 +44,10 @@ def study(
     keys make one for each combination. A varied key is an option of the system, or else a key of [run].
 
     A cell's run is DIR/DATASET/SYSTEM. The same command resumes, and redoes only the cells whose set-up has
-    changed; their earlier runs are set aside. A changed judge only judges again, a changed shared reader only answers again, and more users record only those. The study goes on past a cell
-    that fails, and then exits with 3. DIR also gets study.html, a copy of the file without its secrets, and
-    study.json with each cell's settings, seeds and hashes.
+    changed; their earlier runs are set aside. A changed judge only judges again, a changed shared reader only
+    answers again, and more users record only those. The study goes on past a cell that fails, and then exits
+    with 3. DIR also gets study.html, a copy of the file without its secrets, and study.json with each cell's
+    settings, seeds and hashes.
 
     \b
     Example:

@@ -47,7 +47,7 @@ class StudyFile:
             with self.at(f"[datasets.{dataset}]"):
                 shared = _under(self.config.run, table, refused=("system", "vary"))
                 shared = shared.override(dataset=shared.dataset or dataset)
-            own = []
+            own: list[tuple[Cell, RunSettings]] = []
             for family in self.systems:
                 with self.at(f"[systems.{family}]"):
                     own += self._family(dataset, family, shared, takes_option)

@@ -7,7 +7,7 @@ from halu.adapters.host import hosted
 from halu.adapters.registry import Adapter, find_adapter
 from halu.config import Config, RunSettings
 from halu.judges.contract import Judge
-from halu.plugins.fingerprints import definition_hash, hidden_mark
+from halu.plugins.fingerprints import hidden_mark
 from halu.progress import Progress
 from halu.readers.contract import Reader
 from halu.readers.registry import open_reader
@@ -83,7 +83,6 @@ def unbuilt(adapter: Adapter, stored: SystemInfo) -> SystemInfo:
             "name": adapter.name,
             "options": adapter.recorded_options,
             "source_hash": adapter.source_hash,
-            "definition_hash": definition_hash(adapter.build),
             "hidden_mark": hidden_mark(adapter.options),
         }
     )
