@@ -12,7 +12,7 @@ from halu.analysis.own_metrics import Asked, Metrics
 from halu.analysis.results_table import ResultsTable, results_table
 from halu.analysis.table_entries import Entry, Finished, with_own_metrics
 from halu.api.gating import labels
-from halu.api.keywords import checked_keywords, several
+from halu.api.keywords import checked_keywords
 from halu.api.results import Run, load
 from halu.config import Config, ConfigLike, load_config
 from halu.errors import InputError
@@ -75,10 +75,11 @@ def table(
     metrics. `judge` chooses among the runs' verdicts. A run that failed or is unfinished has no figures, and its
     cells say so. The result's `render` gives text, Markdown, CSV, JSON, LaTeX or a paragraph of methods.
     """
-    given = [source for each in sources for source in several(each)]
+    given = [one for each in sources for one in ([each] if isinstance(each, str | PathLike) else each)]
     if not given:
         raise InputError("A table needs a study's folder, or run folders.")
-    asked = Asked(wanted := several(metrics))
+    wanted = [metrics] if isinstance(metrics, str) or callable(metrics) else list(metrics)
+    asked = Asked(wanted)
     entries = with_own_metrics(list(entries_of(given, judge, load_config(config)).values()), asked)
     return Table(**dict(results_table(entries, list(asked.by_name(dict.fromkeys(wanted))))))
 

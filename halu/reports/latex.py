@@ -52,7 +52,7 @@ _FITTING = r"""\end{tabular}}
 \ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi
 \ifdim\dimexpr\ht0+\dp0>.75\textheight\sbox0{\resizebox*{!}{.75\textheight}{\usebox0}}\fi
 \fi
-{\centering\usebox0\par}\smallskip\scriptsize\raggedright"""
+\smallskip{\centering\usebox0\par}\smallskip\scriptsize\raggedright"""
 
 
 def latex_text(text: str) -> str:
@@ -76,7 +76,12 @@ def table_latex(table: ResultsTable) -> str:
 
     tabulars = ["\n".join(_tabular(table, panel)) for panel in panels(table, fits)]
     below = (legend(table, "Bold", "†"), *table.warnings, *notes(table))
-    lines = [_OPENING, " \\\\\n\\addlinespace\n".join(tabulars), _FITTING, *map(latex_text, below)]
+    lines = [
+        _OPENING,
+        " \\\\\n\\addlinespace\n".join(tabulars),
+        _FITTING,
+        *(latex_text(n.replace("`", "")) for n in below),
+    ]
     return "\n".join([*lines, r"\end{minipage}"]) + "\n"
 
 

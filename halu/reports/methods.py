@@ -14,6 +14,7 @@ from halu.reports.overview import judge_agreement
 from halu.reports.wording import counted, inert, listed
 
 _SYNTHETIC = "synthetic:"
+_ELSEWHERE = "the harness that recorded the run"
 _STATISTICS = (
     "Intervals are at 95% and allow for items that fail together: the cluster is the user where there are "
     f"{FEWEST_USERS_AS_CLUSTERS} or more, and else the session. Shares have Wilson intervals on the effective count, "
@@ -57,7 +58,8 @@ def _sentences(table: ResultsTable) -> Iterator[str]:
     for dataset in datasets:
         own = [run for run in runs if run.names.dataset == dataset]
         yield f"The data set {dataset} is {_each(own, _data)}."
-        yield f"On it, a question's context was {_each(own, _context)}."
+        yield f"On it, a question's context had {_each(own, _memories)}."
+        yield f"Its size was {_each(own, _characters)}."
         yield from dict.fromkeys(note for run in own for note in run.settings["notes"])
     if runs:
         yield f"Questions were answered by {_each(runs, _reader)}."
@@ -141,12 +143,15 @@ def _data(run: _Run) -> str:
     return f"{name}{details}, of which we used {users}{sessions}"
 
 
-def _context(run: _Run) -> str:
-    settings = run.settings
-    if settings["k"] is None or settings["context_chars"] is None:
-        return "chosen by the harness that recorded the run"
-    sweep = f", and each question was asked again at {listed(settings['sweep'])}" if settings["sweep"] else ""
-    return f"at most k={settings['k']} memories and {settings['context_chars']:,} characters{sweep}"
+def _memories(run: _Run) -> str:
+    k, sweep = run.settings["k"], run.settings["sweep"]
+    again = f", and each question was asked again at {listed(sweep)}" if sweep else ""
+    return f"at most k={k} memories{again}" if k else f"the memories chosen by {_ELSEWHERE}"
+
+
+def _characters(run: _Run) -> str:
+    most = run.settings["context_chars"]
+    return f"at most {most:,} characters" if most else f"chosen by {_ELSEWHERE}"
 
 
 def _reader(run: _Run) -> str:
@@ -156,7 +161,7 @@ def _reader(run: _Run) -> str:
     known = {
         SYSTEM_READER: "the system itself",
         EXTRACTIVE_READER: "halu's extractive reader, which uses no LLM",
-        IMPORTED: "the harness that recorded the run",
+        IMPORTED: _ELSEWHERE,
     }
     return known.get(name) or f"the reader {name}{_details(*_pairs(run.settings['reader_description']))}"
 
