@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from studied import paid, project
-from support import Notes, cli, run, values
+from support import ROOT, Notes, cli, run, values
 
 import halu
 from halu.api.rerunning import rerun
@@ -107,6 +107,13 @@ def test_another_halu_is_named_and_stops_nothing():
     edit_manifest(lambda manifest: manifest["versions"].update(halu="0.0.1"))
     said = cli("rerun", "run", "--out", "new").stderr
     assert "halu was 0.0.1" in said and "every figure is the same" in said
+
+
+@pytest.mark.slow
+def test_a_run_of_the_first_release_is_repeated():
+    stored = ROOT / "tests" / "stored" / "20e62cd"
+    cli("rerun", stored / "run", "--out", "new", "--dataset", stored / "dataset.jsonl")
+    assert not RunFolder(stored / "run").manifest.differences(RunFolder("new").manifest)
 
 
 def test_it_asks_for_secrets_and_for_files_that_have_moved():

@@ -53,7 +53,9 @@ def _judge_in_full(run: Finished) -> str:
 def _data(run: Finished) -> str:
     data = run.manifest.data
     sessions = f" with {data.sessions} sessions" if data.sessions else ""
-    return f"{len(data.users)} users{sessions} (hash {short_hash(data.users)[:6]})"
+    return (
+        f"{len(data.users)} user{'s' * (len(data.users) != 1)}{sessions} (hash {short_hash(data.users)[:6]})"
+    )
 
 
 def _reader_in_full(run: Finished) -> str:

@@ -54,10 +54,20 @@ def _sentences(table: ResultsTable) -> Iterator[str]:
             system
         )
     for what, names in alike.items():
-        yield f"The systems {listed(names)} are {what}." if names[1:] else f"The system {names[0]} is {what}."
+        if names[1:]:
+            yield f"The systems {listed(names)} are {what}."
+        elif what.startswith(f"{names[0]} "):
+            yield f"We ran {what}."
+        else:
+            yield f"The system {names[0]} is {what}."
     for dataset in datasets:
         own = [run for run in runs if run.names.dataset == dataset]
-        yield f"The data set {dataset} is {_each(own, _data)}."
+        data = _each(own, _data)
+        yield (
+            f"The data was {data}."
+            if data.startswith(f"{dataset} ")
+            else f"The data set {dataset} is {data}."
+        )
         yield f"On it, a question's context had {_each(own, _memories)}."
         yield f"Its size was {_each(own, _characters)}."
         yield from dict.fromkeys(note for run in own for note in run.settings["notes"])
