@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from halu.api.reviewing import review
     from halu.api.running import run
     from halu.api.scanning import scan
+    from halu.api.studying import Study, study
+    from halu.api.tables import Table, table
     from halu.api.trends import trend
     from halu.checks.store.findings import Finding, Scan
     from halu.judges.cases import Case
@@ -47,6 +49,8 @@ _HOMES = {
     "halu.analysis.trend": ("Trend",),
     "halu.api.trends": ("trend",),
     "halu.api.scanning": ("scan",),
+    "halu.api.studying": ("Study", "study"),
+    "halu.api.tables": ("Table", "table"),
     "halu.checks.store.findings": ("Finding", "Scan"),
     "halu.judges.cases": ("Case",),
     "halu.readers.contract": ("ReaderRequest",),
@@ -74,6 +78,8 @@ __all__ = [
     "Run",
     "Scan",
     "Session",
+    "Study",
+    "Table",
     "Trend",
     "Verdict",
     "WhatIf",
@@ -87,6 +93,8 @@ __all__ = [
     "review",
     "run",
     "scan",
+    "study",
+    "table",
     "trend",
     "whatif",
 ]

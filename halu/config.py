@@ -169,6 +169,9 @@ class Config(Section):
     judge: JudgeSettings = JudgeSettings()
     gate: GateSettings = GateSettings()
     prices: dict[str, Price] = {}
+    # A study's tables. Only `halu study` reads and checks them.
+    datasets: dict[str, dict[str, Any]] = {}
+    systems: dict[str, dict[str, Any]] = {}
 
 
 ConfigLike = Config | str | Path | None

@@ -14,6 +14,7 @@ from halu.cli import (
     reviewing,
     running,
     scanning,
+    studying,
     systems,
     trends,
 )
@@ -40,6 +41,7 @@ for module in (
     plotting,
     gating,
     trends,
+    studying,
     exchange,
     scanning,
     data,

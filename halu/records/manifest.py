@@ -9,6 +9,7 @@ from halu.config import Stage
 from halu.files import well_formed
 from halu.records.base import Record
 from halu.records.misreports import Misreports
+from halu.records.origin import Origin
 from halu.records.usage import Usage
 from halu.records.verdicts import Task
 
@@ -116,6 +117,7 @@ class Manifest(Record):
     repeats: int = 1  # this run is the first, and the rest are its children
     control: bool = False  # a child run has the `window` system
     shard_of: dict[str, str] | None = None  # all of the users, if this run has only a share of them
+    origin: Origin | None = None  # of the latest `halu run`. Earlier releases kept none
     merged: bool = False
     merged_from: str | None = None  # a hash of the runs, by which the same merge knows its own work
     judges: dict[str, JudgeInfo] = {}  # by name; where there is a later version too, as `local@1`

@@ -13,7 +13,7 @@ from halu.reports.wording import inert
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)](?= )")
 # As entities, these open no tag, and make no link or mention in a pull request.
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "&#64;&#8203;", "://": ":&#8203;//"}
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+LATEX_ESCAPES = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -116,7 +116,10 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def latex(table: Table) -> str:
     def line(cells: Iterable[str]) -> str:
-        return " & ".join("".join(_LATEX.get(char, char) for char in inert(cell)) for cell in cells) + r" \\"
+        return (
+            " & ".join("".join(LATEX_ESCAPES.get(char, char) for char in inert(cell)) for cell in cells)
+            + r" \\"
+        )
 
     columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     lines = [

@@ -8,17 +8,18 @@ from pathlib import Path
 from halu.adapters.registry import Adapter, find_adapter
 from halu.config import Config, RunSettings
 from halu.errors import InputError
-from halu.judges.contract import JudgeLike
+from halu.judges.contract import Judge, JudgeLike
 from halu.judges.registry import open_judge
 from halu.plugins.process import working_in
 from halu.progress import Progress
 from halu.readers.contract import Reader, ReaderLike
 from halu.readers.registry import open_reader
 from halu.recording.cluster import record_on_cluster
-from halu.recording.selection import select, shard_of
+from halu.recording.selection import Selection, select, shard_of
 from halu.recording.sweeps import split_off
 from halu.recording.workers import Hosts, Outcomes, Recorder
 from halu.records.manifest import SYSTEM_READER, Setup, SystemInfo
+from halu.records.origin import Origin
 from halu.runs.folder import RunFolder
 from halu.runs.resume import new_manifest, start_or_resume, system_info
 from halu.workflow.background import scoring_meanwhile
@@ -59,16 +60,20 @@ class Running:
         reader: ReaderLike | None,
         retry_errors: bool,
         progress: Progress,
+        *,
+        opened: Judge | None = None,  # these two, where the caller has them already
+        selection: Selection | None = None,
     ) -> None:
         if (config.run.control or config.run.sweep) and not _for_control(config.run).stages:
             raise InputError("--control and --sweep are about questions, so --stages needs retrieval or qa.")
         self.settings, self.own_reader = config.run, None if isinstance(reader, str) else reader
-        self.judge = open_judge(config.judge, judge)
-        self.selection = select(config.run)
+        self.judge = opened or open_judge(config.judge, judge)
+        self.selection = selection or select(config.run)
         self.judge.prepare()
         self.retry_errors, self.progress = retry_errors, progress
         self.tried_recording = False
         self.home = Path.cwd()  # which the settings' paths start from. A system may leave it
+        self.origin = Origin.of(config, self.home)
 
     def complete(self, folder: RunFolder, adapter: Adapter) -> list[str]:
         """The run, its repeats and its control. Gives the users that were recorded."""
@@ -136,6 +141,7 @@ class Running:
             repeats=max(settings.repeats, folder.manifest.repeats),
             control=settings.control or folder.manifest.control,
             shard_of=data.users if settings.shard else None,
+            origin=self.origin,
         )
         return reader
 

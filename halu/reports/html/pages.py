@@ -162,7 +162,7 @@ def render_page(
     )
     if script:
         policy += f"; script-src {_digest(script)}"
-    page = _templates().get_template(template)
+    page = templates().get_template(template)
     return page.render(
         style=Markup(style),
         script=Markup(script),
@@ -175,8 +175,8 @@ def render_page(
 
 
 @cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -184,7 +184,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {
+    environment.filters |= {
         "inert": wording.inert,
         "number": wording.number,
         "interval": wording.interval,
@@ -195,7 +195,7 @@ def _templates() -> jinja2.Environment:
         "kind": lambda block: type(block).__name__,
         "data": _script_data,
     }
-    return templates
+    return environment
 
 
 def _script_data(value: object) -> Markup:
