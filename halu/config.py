@@ -102,6 +102,7 @@ class RunSettings(Section):
     dataset: Path | None = None
     system: str | None = None
     options: dict[str, Any] = {}
+    """For the system's constructor, as in `options = { api_key = "env:MY_KEY" }`."""
     python: Annotated[str | None, BeforeValidator(_path_as_text)] = None  # None: in halu's own process
     reader: str | None = None  # None: the system's own `answer` if it has one, else `extractive`
     reader_prompt: Path | None = None
@@ -121,13 +122,18 @@ class RunSettings(Section):
     shard: Annotated[tuple[int, int] | None, BeforeValidator(_shard)] = None
     cluster: str | None = None
     timeouts: dict[Hook, Annotated[PositiveFloat, Field(le=1e6)]] = {}
+    """The seconds that each hook may take, as in `timeouts = { search = 30 }`."""
 
 
 class JudgeSettings(Section):
     name: str = "local"
+    """The judge, as `--judge` takes it."""
     cache: bool = True
-    weights: Path | None = None  # written by `halu calibrate`
+    """Whether verdicts are reused across runs. `--no-cache` turns it off."""
+    weights: Path | None = None
+    """A file from `halu calibrate`, as `--judge-weights` takes it."""
     prompts: Path | None = None
+    """A folder of prompts that replace the LLM judge's, as `--judge-prompts` takes it."""
     batch_size: PositiveInt | None = None  # most items in one request; None: as many as fit
     concurrency: PositiveInt = 10
     requests_per_minute: PositiveFloat | None = None
@@ -155,20 +161,25 @@ Limits = Annotated[dict[str, float | str], BeforeValidator(_dotted)]
 
 class GateSettings(Section):
     min: Limits = {}
+    """The least that each metric may be, as in `min = { "update.accuracy" = 0.8 }`. The other rules have this form."""
     max: Limits = {}
     baseline: Path | None = None
     max_drop: Limits = {}
     min_gain: Limits = {}
-    plan: Path | None = None  # from `halu gate --plan`: the margins of the default rules
+    plan: Path | None = None
+    """A file from `halu gate --plan`, which gives the default rules their margins."""
     allow_inconclusive: bool = False
 
 
 class Price(Section):
-    """Money per million tokens of a model, or per one billed `unit`."""
+    """The price of a model or of a billed unit, under the name by which a system's `usage` reports it."""
 
     input: float | None = Field(None, ge=0)
+    """The price of a million input tokens."""
     output: float | None = Field(None, ge=0)
+    """The price of a million output tokens."""
     unit: float | None = Field(None, ge=0)
+    """The price of one billed unit, such as a credit or a request."""
 
 
 class Config(Section):

@@ -61,6 +61,13 @@ def test_it_repeats_the_selection_the_sweep_the_repeats_and_the_control():
 
 
 @pytest.mark.slow
+def test_a_generated_benchmark_is_repeated():
+    old = run("bm25", "ruler:1k:vt,fwe:3", users=3)
+    new = rerun(Path("run"), Path("new"), Config())
+    assert RunFolder(new.path).manifest.data.users == RunFolder(old.path).manifest.data.users
+    assert new.report["ruler.score"] == old.report["ruler.score"]
+
+
 def test_a_run_that_kept_no_seed_is_repeated_by_its_users():
     first(shard="2/2")
     edit_manifest(lambda manifest: manifest.pop("origin"))

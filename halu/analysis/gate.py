@@ -97,6 +97,8 @@ class WayOn(Record):
 
 
 class GateResult(Shown):
+    """What `halu gate --format json` prints. It is true only if the exit code would be 0."""
+
     version: int = 1
     checks: Sequence[Check]
     """The result of each rule."""

@@ -81,7 +81,7 @@ class Run:
 
     @cached_property
     def items(self) -> pl.DataFrame:
-        """A row for each item, with its verdict and cause. docs/trend.md lists the columns.
+        """A row for each item, with its verdict and cause.
 
         `kind` is point, distractor, memory, update or question. A question's row has the `question`, the
         `reference`, the `answer` and the `context`, which is a list of texts. `to_pandas()` converts the frame.

@@ -22,8 +22,27 @@ from halu.cli.command import Group, leave
 from halu.collector import collect_rarely
 from halu.version import __version__
 
+JOBS = {
+    "Test a memory": ("demo", "systems", "run", "judge", "merge", "scan"),
+    "Read the results": ("report", "explain", "whatif", "plot", "export"),
+    "Guard a release": ("gate", "compare", "trend"),
+    "Compare many systems": ("study", "table", "rerun", "import"),
+    "Check the judge": ("review", "audit", "calibrate"),
+    "Get data and models": ("data", "models"),
+}
 
-@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+class _ByJob(Group):
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(n.ljust(width), self.commands[n].get_short_help_str(120)) for n in names]
+                )
+
+
+@click.group(cls=_ByJob, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="halu")
 def halu() -> None:
     """Find the stage at which an AI memory system fails. Start with `halu demo`.

@@ -33,7 +33,12 @@ def audit(
     format: str,
     **flags: Any,
 ) -> None:
-    """Measure a judge on labelled cases or review sheets, or against another judge of one run."""
+    """Measure a judge on labelled cases or review sheets, or against another judge of one run.
+
+    \b
+    Example:
+      halu audit reviews.csv --judge local
+    """
     from halu.api import auditing
     from halu.cli.output import progress, show, show_json
     from halu.reports.audit import audit_document
@@ -68,10 +73,22 @@ def audit(
 @click.option(
     "--labels-from", metavar="JUDGE", help="For a run: the judge whose verdicts count as the labels."
 )
-@click.option("--out", type=PATH, default="halu-weights.json", metavar="FILE", show_default=True)
+@click.option(
+    "--out",
+    type=PATH,
+    default="halu-weights.json",
+    metavar="FILE",
+    show_default=True,
+    help="The file for --judge-weights.",
+)
 @reads_data
 def calibrate(cases: tuple[Path, ...], judge: str, labels_from: str | None, out: Path) -> None:
-    """Fit the local judge to your own labelled cases or review sheets, or to another judge's verdicts on a run."""
+    """Fit the local judge to your own labelled cases or review sheets, or to another judge's verdicts on a run.
+
+    \b
+    Example:
+      halu calibrate reviews.csv --judge local --out weights.json
+    """
     from halu.api.auditing import calibrate_judge
     from halu.cli.output import progress, show
     from halu.reports.audit import calibration_document

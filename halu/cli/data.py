@@ -51,12 +51,17 @@ def _data_file(out: Path | None) -> AbstractContextManager[TextIO]:
     help="demo, medium or long; or a generated benchmark, as ruler:32k.",
 )
 @click.option("--users", type=int, metavar="N", help="[default: the preset's]")
-@click.option("--seed", type=int, default=0, metavar="S", show_default=True)
+@click.option(
+    "--seed", type=int, default=0, metavar="S", show_default=True, help="Another seed gives other users."
+)
 @out_option
 def generate(preset: str, users: int | None, seed: int, out: Path | None) -> None:
     """Write a synthetic data set whose gold is exact. The same flags give the same bytes.
 
-    Example: halu data generate --preset ruler:32k:retrieval --users 80 --out needles.jsonl
+    \b
+    Example:
+      halu data generate --preset medium --users 5 --out medium.jsonl
+      halu data generate --preset ruler:32k:retrieval --users 80 --out needles.jsonl
     """
     from halu.api.data import generate_data
     from halu.formats import native
@@ -123,6 +128,10 @@ def check(every_warning: bool, format: str, out: Path | None, **flags: Any) -> N
     """List a data set's problems, each with its place, and count what it holds.
 
     INPUTS are what `run --dataset` or `data convert` takes. Exit 1 on errors, and 2 if a file cannot be read.
+
+    \b
+    Example:
+      halu data check chats.jsonl points.csv
     """
     from halu.api.data import check_data, refuse_overwriting
     from halu.cli.output import show_json, write
@@ -155,6 +164,10 @@ def convert(format: str, out: Path | None, **flags: Any) -> None:
 
     A log may be an export of ChatGPT or Claude, traces of Langfuse, LangSmith or OpenTelemetry, or pairs of input
     and output. A sheet (CSV, TSV, XLSX) holds points, questions or a log. Each is recognised by its content.
+
+    \b
+    Example:
+      halu data convert chats.jsonl --points points.csv --out gold.jsonl
     """
     from halu.api.data import convert_data, refuse_overwriting
     from halu.reports.data_check import contents
@@ -189,6 +202,10 @@ def annotate(estimate: bool, format: str, **flags: Any) -> None:
     """Draft points, updates and questions from chat logs with an LLM, and a sheet to review them in.
 
     Running the same command again resumes it.
+
+    \b
+    Example:
+      halu data annotate chats.jsonl --model gpt-4o-mini --out drafted.jsonl
     """
     from halu.annotation.drafting import AnnotateSettings
     from halu.api import annotating
@@ -212,7 +229,12 @@ def annotate(estimate: bool, format: str, **flags: Any) -> None:
 @command("schema")
 @out_option
 def schema(out: Path | None) -> None:
-    """Print the JSON Schema of a line of halu's format."""
+    """Print the JSON Schema of a line of halu's format.
+
+    \b
+    Example:
+      halu data schema --out dataset.schema.json
+    """
     from halu.formats import native
 
     with _data_file(out) as file:

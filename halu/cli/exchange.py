@@ -57,6 +57,10 @@ def import_(
     """Make a run from a benchmark's result file, to use what was already paid for.
 
     Exit 3 if over 2% of its answers are empty or error messages.
+
+    \b
+    Example:
+      halu import results.json --dataset locomo --out theirs
     """
     from halu.analysis.gate import MOST_DOUBTFUL
     from halu.api.exchange import failed_answers, import_run
@@ -93,7 +97,12 @@ def import_(
 @reviews_option
 @config_option
 def export(run: Path, format: str, out: Path | None, **flags: Any) -> None:
-    """Write a run as a baseline file to gate against, as a row for each item, or in another tool's format."""
+    """Write a run as a baseline file to gate against, as a row for each item, or in another tool's format.
+
+    \b
+    Example:
+      halu export my-run --format baseline --out halu-baseline.json
+    """
     from halu.api.exchange import export_run
     from halu.api.items import export_items
     from halu.api.results import load

@@ -12,7 +12,12 @@ from halu.cli.command import command, say
 )
 @click.option("--no-screenshots", is_flag=True, help="Leave out a data set's screenshots, which are large.")
 def fetch(name: str | None, mirror: str | None, no_screenshots: bool) -> None:
-    """Download a public data set, so that --dataset NAME works. With no name, list them."""
+    """Download a public data set, so that --dataset NAME works. With no name, list them.
+
+    \b
+    Example:
+      halu data fetch locomo
+    """
     from halu.benchmarks.registry import SOURCES
     from halu.cli.output import progress, show, write
     from halu.reports.document import Table

@@ -37,6 +37,11 @@ def gate(runs: tuple[Path, ...], plan: bool, format: str, out: Path | None, **fl
     """Exit 0 if a run meets every rule, 1 if it breaks one, and 3 if that cannot be told.
 
     With a baseline and no rule, it applies a default set.
+
+    \b
+    Example:
+      halu gate my-run --baseline halu-baseline.json
+      halu gate my-run --min update.accuracy=80%
     """
     from halu.analysis.margins import Plans
     from halu.api import gating

@@ -57,7 +57,12 @@ def take_config(flags: dict[str, Any]) -> "Config":
 @click.option("--estimate", is_flag=True, help="Count what an LLM judge would be sent, and send nothing.")
 @format_option("text", "json")
 def judge(run: Path, estimate: bool, format: str, **flags: Any) -> None:
-    """Judge a recorded run. Each judge's verdicts are kept side by side."""
+    """Judge a recorded run. Each judge's verdicts are kept side by side.
+
+    \b
+    Example:
+      halu judge my-run --judge llm:gpt-4o-mini --estimate
+    """
     from halu.api import judging
     from halu.cli.output import progress
     from halu.cli.results import conclude
@@ -86,9 +91,20 @@ def models() -> None:
 
 
 @command("fetch")
-@click.option("--judge", type=click.Choice(["local", "multilingual"]), default="local", show_default=True)
+@click.option(
+    "--judge",
+    type=click.Choice(["local", "multilingual"]),
+    default="local",
+    show_default=True,
+    help="Whose models.",
+)
 def fetch_models(judge: str) -> None:
-    """Download a judge's models now, for a CI image or for offline use."""
+    """Download a judge's models now, for a CI image or for offline use.
+
+    \b
+    Example:
+      halu models fetch --judge multilingual
+    """
     from halu.config import JudgeSettings
     from halu.judges.registry import open_judge
 

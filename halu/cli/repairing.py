@@ -24,7 +24,12 @@ from halu.cli.judging import judge_options, show_estimate, take_config
 @click.option("--estimate", is_flag=True, help="Count what LLMs would be sent, and send nothing.")
 @format_option("text", "json", "markdown")
 def whatif(run: Path, options: tuple[str, ...], estimate: bool, format: str, **flags: Any) -> None:
-    """Say how many answers each stage's fix would win back. The memory is not written to."""
+    """Say how many answers each stage's fix would win back. The memory is not written to.
+
+    \b
+    Example:
+      halu whatif my-run
+    """
     from halu.adapters.registry import parse_options
     from halu.api import repairing
     from halu.cli.output import progress, show, show_json, stdout_kept_clean

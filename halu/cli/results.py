@@ -85,7 +85,13 @@ def conclude(run: "Run", format: str, *, briefly: bool = False) -> None:
 @reviews_option
 @reading_options
 def report(run: Path, format: str, failures: bool, limit: int | None, out: Path | None, **flags: Any) -> None:
-    """Show a run's diagnosis and figures."""
+    """Show a run's diagnosis and figures.
+
+    \b
+    Example:
+      halu report my-run --format html --out report.html
+      halu report my-run --cause update --limit 10
+    """
     from halu.api.results import load
 
     filters = {name: flags.pop(name) for name in _FILTERS}
@@ -123,7 +129,12 @@ def _show_failures(
 @reviews_option
 @reading_options
 def explain(run: Path, item: str, format: str, out: Path | None, **flags: Any) -> None:
-    """Explain one item: what was said, stored, found and answered, and the verdict."""
+    """Explain one item: what was said, stored, found and answered, and the verdict.
+
+    \b
+    Example:
+      halu explain my-run user-1/update/2.1
+    """
     from halu.api import explaining
     from halu.api.results import load
     from halu.cli.output import show

@@ -41,7 +41,14 @@ reviews_option = click.option(
     metavar="N",
     help="Items to draw for each metric; with --unsure or --baseline, cases to pick.",
 )
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N")
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Seed of the random sample.",
+)
 @click.option("--unsure", is_flag=True, help="Pick the verdicts that the judge was least sure of.")
 @click.option(
     "--baseline", type=PATH, metavar="RUN", help="Pick the verdicts that decide a gate against this."
@@ -53,7 +60,12 @@ reviews_option = click.option(
 @format_option("text", "json")
 @config_option
 def review(run: Path, out: Path, format: str, **flags: Any) -> None:
-    """Write a sheet of cases to label: a random sample, or the verdicts that matter most."""
+    """Write a sheet of cases to label: a random sample, or the verdicts that matter most.
+
+    \b
+    Example:
+      halu review my-run --metric update.accuracy --sample 100 --out reviews.csv
+    """
     from halu.api import reviewing
     from halu.cli.output import progress, show, show_json
     from halu.reports.reviews import sheet_document

@@ -72,7 +72,12 @@ if TYPE_CHECKING:
 @judge_options
 @format_option("text", "json")
 def run(out: Path | None, estimate: bool, fresh: bool, retry_errors: bool, format: str, **flags: Any) -> None:
-    """Drive a memory system through a data set, judge it, and report. Run it again to resume."""
+    """Drive a memory system through a data set, judge it, and report. Run it again to resume.
+
+    \b
+    Example:
+      halu run --dataset synthetic:demo --system mine.py:MyMemory --out my-run
+    """
     from halu.adapters.registry import parse_options
     from halu.api import running
     from halu.cli.output import progress, stdout_kept_clean
@@ -130,7 +135,12 @@ def _show_estimate(settings: "RunSettings", format: str) -> None:
 @format_option("text", "json")
 @config_option
 def merge(runs: tuple[Path, ...], out: Path, fresh: bool, format: str, config: Path | None) -> None:
-    """Join runs of one system over different users, such as shards."""
+    """Join runs of one system over different users, such as shards.
+
+    \b
+    Example:
+      halu merge shard-1 shard-2 --out my-run
+    """
     from halu.api import merging
     from halu.cli.results import conclude
 
@@ -145,7 +155,12 @@ def merge(runs: tuple[Path, ...], out: Path, fresh: bool, format: str, config: P
     "--out", type=PATH, metavar="DIR", help="Keep the two runs here. [default: a new temporary folder]"
 )
 def demo(judge: str, out: Path | None) -> None:
-    """Diagnose two versions of a small memory, one with a bug, and let the gate catch it."""
+    """Diagnose two versions of a small memory, one with a bug, and let the gate catch it.
+
+    \b
+    Example:
+      halu demo --out demo
+    """
     from halu.api.demo import run_demo
     from halu.cli.output import progress, show
     from halu.reports.demo import demo_document

@@ -93,6 +93,10 @@ def scan(estimate: bool, format: str, out: Path | None, limit: int, **flags: Any
 
     STORE is a dump: JSON, JSON Lines or a sheet. Nothing is changed, and running the same command again resumes it.
     Findings exit 0, unless --max sets a limit.
+
+    \b
+    Example:
+      halu scan store.json --logs chats.jsonl
     """
     from halu.adapters.registry import parse_options
     from halu.api import scanning

@@ -184,7 +184,7 @@ def rerun(
             fresh=fresh,
             progress=progress,
         )
-    conclude(again, format)
+    conclude(again, format, briefly=True)
     moved = rerunning.moved_figures(run, again)
     say(
         f"{len(moved)} figures differ from those of {run}, such as {moved[0]}. `halu compare` tests them."

@@ -38,7 +38,12 @@ def systems() -> None:
 @command("list")
 @format_option("text", "json")
 def list_systems(format: str) -> None:
-    """List the systems, whether each is installed, and what halu can see of it."""
+    """List the systems, whether each is installed, and what halu can see of it.
+
+    \b
+    Example:
+      halu systems list --format json
+    """
     from halu.api import systems
     from halu.cli.output import show, show_json, stdout_kept_clean
     from halu.reports.system_check import list_document
@@ -75,6 +80,10 @@ def check(
     """Probe a system for known faults, before you pay for a run. It needs no data set.
 
     Exit 0 if no probe fails, 1 if one does, and 3 if the system could not be driven.
+
+    \b
+    Example:
+      halu systems check --system mine.py:MyMemory
     """
     from halu.adapters.registry import parse_options
     from halu.api import systems
@@ -103,7 +112,12 @@ def check(
 @command("new")
 @click.argument("file", type=PATH)
 def new(file: Path) -> None:
-    """Write a working adapter to start from. An existing file is never overwritten."""
+    """Write a working adapter to start from. An existing file is never overwritten.
+
+    \b
+    Example:
+      halu systems new mine.py
+    """
     from halu.api import systems
 
     name = shlex.quote(systems.new(file))
@@ -120,6 +134,10 @@ def clean(
 
     --system is needed for an adapter that is not registered, and --option for what the manifest hides.
     --python is needed only if the run comes from another machine, or its environment has moved.
+
+    \b
+    Example:
+      halu systems clean my-run
     """
     from halu.adapters.registry import parse_options
     from halu.cli.output import show, stdout_kept_clean

@@ -44,7 +44,12 @@ _FORMATS = {".txt": "text", ".json": "json", ".csv": "csv", ".md": "markdown", "
 @verdicts_option
 @config_option
 def trend(runs: tuple[Path, ...], format: str | None, out: Path | None, **flags: Any) -> None:
-    """Follow metrics over releases, and mark where they really moved."""
+    """Follow metrics over releases, and mark where they really moved.
+
+    \b
+    Example:
+      halu trend history/*.json --out trend.png
+    """
     from halu.api import trends
 
     ending = out.suffix.lower() if out else ""

@@ -9,11 +9,11 @@ from halu.analysis.results_table import ResultsTable, TableRun
 from halu.analysis.run_summary import RunSummary
 from halu.analysis.statistics import FEWEST_USERS_AS_CLUSTERS
 from halu.config import STAGES
+from halu.recording.selection import is_generated
 from halu.records.manifest import EXTRACTIVE_READER, IMPORTED, SYSTEM_READER
 from halu.reports.overview import judge_agreement
 from halu.reports.wording import counted, inert, listed
 
-_SYNTHETIC = "synthetic:"
 _ELSEWHERE = "the harness that recorded the run"
 _STATISTICS = (
     "Intervals are at 95% and allow for items that fail together: the cluster is the user where there are "
@@ -136,10 +136,8 @@ def _system(run: _Run) -> str:
 def _data(run: _Run) -> str:
     settings, given = run.settings, run.names.given
     name, users = settings["dataset"], counted(settings["users"], "user")
-    seed = (
-        name.startswith(_SYNTHETIC)
-        and f"generated with seed {name.split(':')[2] if name.count(':') > 1 else 0}"
-    )
+    last = name.rpartition(":")[2] if name.count(":") > 1 else ""
+    seed = is_generated(name) and f"generated with seed {last if last.isdecimal() else 0}"
     errata = settings["errata_sha256"] and f"errata with SHA-256 {settings['errata_sha256'][:12]}"
     details = _details(settings["benchmark"], seed, f"SHA-256 {settings['dataset_sha256'][:12]}", errata)
     if given.get("sample") == settings["users"]:

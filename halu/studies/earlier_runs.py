@@ -4,7 +4,7 @@ import logging
 import shutil
 from pathlib import Path
 
-from halu.recording.selection import SYNTHETIC
+from halu.recording.selection import is_generated
 from halu.records.manifest import SYSTEM_READER, Manifest
 from halu.reports.wording import counted
 from halu.runs.folder import RunFolder, UserFolder
@@ -48,7 +48,7 @@ def _can_come_back(run: RunFolder, folder: RunFolder, wanted: Manifest) -> bool:
 def _records_alike(old: Manifest, new: Manifest) -> bool:
     """Whether they differ only in which users they take, or in a reader that answers after the recording."""
     # A generated data set's hash is of as many users as were generated.
-    generated = old.data.name == new.data.name and new.data.name.startswith(SYNTHETIC)
+    generated = old.data.name == new.data.name and is_generated(new.data.name)
     data = new.data.model_copy(
         update={"users": old.data.users} | ({"sha256": old.data.sha256} if generated else {})
     )

@@ -14,7 +14,7 @@ from halu.errors import InputError
 from halu.judges.contract import Judge
 from halu.judges.registry import is_free
 from halu.plugins.loading import registered_names, stored_name
-from halu.recording.selection import SYNTHETIC, Selection, select
+from halu.recording.selection import Selection, is_generated, select
 from halu.records.manifest import IMPORTED, DataInfo, JudgeInfo, Manifest
 from halu.records.origin import Origin
 from halu.runs.folder import RunFolder
@@ -54,7 +54,7 @@ def settings_again(folder: RunFolder, given: RunSettings) -> RunSettings:
     if old.data.errata_sha256 and not settings.errata:
         raise InputError(f"{folder.path} does not say where its errata are. Give --errata FILE.")
     places = {
-        "the data": ("--dataset", None if str(settings.dataset).startswith(SYNTHETIC) else stored.dataset),
+        "the data": ("--dataset", None if is_generated(settings.dataset or "") else stored.dataset),
         "the errata": ("--errata", stored.errata),
         "the reader's prompt": ("--reader-prompt", stored.reader_prompt),
         "the adapter's file": ("--system", _file_in(stored.system)),
@@ -103,7 +103,7 @@ def system_again(old: Manifest, settings: RunSettings) -> Adapter:
 def plan_again(old: Manifest, config: Config) -> Plan:
     """Its users are chosen by id, which holds however they were drawn, sharded or merged."""
     settings, ids = config.run, old.data.users
-    if str(settings.dataset).startswith(SYNTHETIC):
+    if is_generated(settings.dataset or ""):
         limit = max((int(number) for id in ids if (number := id.rpartition("-")[2]).isdecimal()), default=1)
     else:
         limit = settings.users if settings.users and not old.merged else sys.maxsize

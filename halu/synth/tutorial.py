@@ -51,7 +51,13 @@ def history(seed: int, number: int) -> History:
             points.append(current[topic])
         time = _START + timedelta(days=60 * position)
         questions = [
-            Question(text=f"What is {name}'s {topic}?", answer=point.values[0], evidence=(point.id,), after=id, time=time)
+            Question(
+                text=f"What is {name}'s {topic}?",
+                answer=point.values[0],
+                evidence=(point.id,),
+                after=id,
+                time=time,
+            )
             for topic, point in current.items()
             if position == _SESSIONS - 1
         ]

@@ -58,7 +58,7 @@ FROM_LOGS = tuple(kind for kind, about in KINDS.items() if about.needs_logs)
 
 
 class Finding(Record):
-    """`text` and `quote` are None in a redacted report."""
+    """A faulty row of a scanned store. `text` and `quote` are None in a redacted report."""
 
     kind: Kind
     """The kind of finding."""
