@@ -31,7 +31,7 @@ MODELS = {"model": "scripted", "embedder": "minilm"}
 # What each prompt begins with or holds, for the model call whose failure the product itself passes over.
 LATER_CALL = {"hindsight": "### New facts", "cognee": "Subject [", "mem0-graph": "The new retrieved facts"}
 
-FAULTS = {"hindsight": set(), "cognee": set(), "mem0-graph": {"attribution"}}
+FAULTS = {"hindsight": {"contradiction", "duplicates"}, "cognee": set(), "mem0-graph": {"attribution"}}
 
 
 def only(*systems):
@@ -129,8 +129,9 @@ def test_a_move_is_dated_and_ends_the_old_home_as_the_product_has_it(product, sy
 
 @each
 def test_all_tokens_are_counted_by_model(product, system):
+    system.add(ada := new_user(), conversation("I live in Tromso.", time=MARCH))
     before, asked = system.usage(), len(product.models.seen)
-    system.add(new_user(), conversation("I own a goat.", "I sell tea.", time=MARCH))
+    system.add(ada, conversation("I live in Bergen.", time=MAY))
 
     spent = (system.usage() - before).tokens
     billed = [product.script(seen).body["usage"] for seen in product.models.seen[asked:]]
@@ -147,9 +148,10 @@ def test_an_llm_that_fails_is_an_error_and_not_a_poor_memory(product, system, fi
         fails = first or LATER_CALL[product.name] in graph_models.asked(seen)
         return status(401, "The key has expired.") if fails else product.script(seen)
 
+    system.add(ada := new_user(), conversation("I live in Tromso.", time=MARCH))
     product.models.then = failing
     with pytest.raises(HookError, match=r"(?i)expired|401|authentic|ended as failed"):
-        system.add(new_user(), conversation("I own a goat.", "I sell tea.", time=MARCH))
+        system.add(ada, conversation("I live in Bergen.", time=MAY))
 
 
 @each
@@ -231,7 +233,7 @@ def test_the_health_check_finds_the_products_own_faults_and_no_others(product, s
 
     done = subprocess.run(command, capture_output=True, text=True, check=False)
 
-    print(done.stdout, done.stderr[-2000:])
+    print(done.stdout, done.stderr)  # shown on a failure, or with -rP
     check = json.loads(done.stdout)
     assert check["complete"] and not check["users_left"]
     assert {name for name, probe in check["probes"].items() if probe["result"] == "fail"} == FAULTS[

@@ -36,6 +36,7 @@ _FIXED = {
     "LITELLM_MODE": "PRODUCTION",  # reads no .env file
 }
 _STATUS = re.compile(r" \[(superseded|conflicting|current|as of)\b[^\]\d]*(\d{4}-\d\d-\d\d)?\]$")
+_USER_ID = re.compile(r"(?![0-]*$)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _MENTION = "Document chunk mentions "
 _MENDABLE = re.compile(r"schema|length|context|too (long|many)", re.I)  # Cognee then asks in another way
 
@@ -55,7 +56,7 @@ class Cognee:
     A user is a data set, and a session is a dated document given to `remember`, which builds the graph and
     then reviews it for conflicts. The store is the graph's statements, the notes on conflicts, and the
     passages as they were said. A session's memories are what is new in it but for the passages, and finding
-    them adds one read of the graph to the time of `add`. Only the review dates a statement or flags it outdated.
+    them adds one read of the graph to the time of `add`. Only a statement in a conflict has a time or a flag.
 
     Search is the default hybrid one, without the answer. It gives several lists and no common ranking, so halu
     takes from each in turn up to k, and puts the passages last, as they are long. Edges that only hold the graph
@@ -94,9 +95,7 @@ class Cognee:
         models: Row = {"EMBEDDING_DIMENSIONS": self._endpoint.dimensions(embedder)}
         access = {"PROVIDER": "openai", "ENDPOINT": self._endpoint.url, "API_KEY": self._endpoint.key}
         for kind, name in (("LLM", model), ("EMBEDDING", embedder)):
-            models |= {
-                f"{kind}_{key}": value for key, value in (access | {"MODEL": f"openai/{name}"}).items()
-            }
+            models |= {f"{kind}_{key}": access[key] for key in access} | {f"{kind}_MODEL": f"openai/{name}"}
         for name, value in (_OVERRIDABLE | models | config | fixed).items():  # read on import
             os.environ[name] = value if isinstance(value, str) else json.dumps(value)
         import cognee
@@ -122,9 +121,8 @@ class Cognee:
         # As literal text, or a message that looks like a path or an address would be fetched.
         item = DataItem(dialogue, external_metadata=metadata, literal_text=True)
         known = await self._statement_ids(user)
-        result = await self._endpoint.watching(
-            self._sdk.remember(item, user, custom_prompt=self._instructions)
-        )
+        remembering = self._sdk.remember(item, user, custom_prompt=self._instructions)
+        result = await self._endpoint.watching(remembering)
         if problem := result.error or result.improve_error:
             raise RuntimeError(f"Cognee did not finish the session: {problem}")
         statements, _ = await self._graph(user)
@@ -172,10 +170,7 @@ class Cognee:
         return {"version": self._version, **self._settings, **chosen}
 
     async def forget(self, user: str) -> None:
-        if (
-            not re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", str(user))
-            or not uuid.UUID(user).int
-        ):
+        if not _USER_ID.fullmatch(str(user)):
             raise ValueError(f"{user!r} is not a user id that halu makes, so nothing is deleted.")
         if dataset := await self._dataset(user):
             await self._sdk.forget(dataset_id=dataset.id)
@@ -210,9 +205,8 @@ class Cognee:
             if kinds[source] == kinds[target] == "Entity" or edge.get("edge_text", "").startswith(_MENTION)
         ]
         statements += [_statement(node["text"]) for id, node in nodes if kinds[id] == "FactConflict"]
-        return _once(statements), [
-            _passage({**node, "id": id}) for id, node in nodes if kinds[id] == "DocumentChunk"
-        ]
+        passages = [_passage({**node, "id": id}) for id, node in nodes if kinds[id] == "DocumentChunk"]
+        return _once(statements), passages
 
 
 class _Endpoint:
@@ -223,9 +217,7 @@ class _Endpoint:
 
         url, key = (os.environ.get(name, "").strip() for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"))
         if not url and not key:
-            raise ValueError(
-                "This system needs a model: set OPENAI_API_KEY, or OPENAI_BASE_URL for another server."
-            )
+            raise ValueError("This system needs a model: set OPENAI_API_KEY or OPENAI_BASE_URL.")
         self.url, self.key = url or "https://api.openai.com/v1", key or "none"
         hooks: Any = {"request": [self._sending], "response": [self._received]}
         self.http = httpx.AsyncClient(event_hooks=hooks, follow_redirects=True)
@@ -258,18 +250,14 @@ class _Endpoint:
 
     async def _received(self, response: Any) -> None:
         await response.aread()
-        request = response.request
-        self._unanswered[request.content] = (
-            f"{request.url.path} answered {response.status_code}: {response.text:.200}"
-        )
+        asked, path = response.request.content, response.request.url.path
+        self._unanswered[asked] = f"{path} answered {response.status_code}: {response.text:.200}"
         if response.is_success or (response.status_code == 400 and _MENDABLE.search(response.text)):
-            del self._unanswered[request.content]
+            del self._unanswered[asked]
         if response.status_code == 429:
             self._limited_at = time.monotonic()
         elif response.is_success and (spent := response.json().get("usage")):
-            tokens = self.usage["tokens"].setdefault(
-                json.loads(request.content)["model"], {"input": 0, "output": 0}
-            )
+            tokens = self.usage["tokens"].setdefault(json.loads(asked)["model"], {"input": 0, "output": 0})
             tokens["input"] += spent.get("prompt_tokens") or 0
             tokens["output"] += spent.get("completion_tokens") or 0
         elif response.is_success:  # a server that does not count must not pass for a free one
@@ -279,15 +267,10 @@ class _Endpoint:
 def _folders(workdir: Path) -> dict[str, str]:
     """By default Cognee writes into its own package and the home folder, and obeys any .env file above it."""
     (no_settings := workdir / "empty.env").touch()
-    folders = {f"{name.upper()}_ROOT_DIRECTORY": workdir / name for name in ("data", "system", "cache")}
-    folders["HOME"] = workdir
+    roots = {f"{name.upper()}_ROOT_DIRECTORY": workdir / name for name in ("data", "system", "cache")}
     tokenizers = distribution("litellm").locate_file("litellm/litellm_core_utils/tokenizers")  # or a download
-    others = {
-        "COGNEE_LOGS_DIR": workdir / "logs",
-        "COGNEE_ENV_FILE": no_settings,
-        "TIKTOKEN_CACHE_DIR": tokenizers,
-    }
-    return {name: str(path) for name, path in (*folders.items(), *others.items())}
+    others = {"HOME": workdir, "COGNEE_ENV_FILE": no_settings, "TIKTOKEN_CACHE_DIR": tokenizers}
+    return {name: str(path) for name, path in (*roots.items(), *others.items())}
 
 
 def _dialogue(session: Any) -> str:
@@ -306,22 +289,17 @@ def _statement(shown: str) -> Row:
     """From a statement as Cognee shows it to a reader, with the review's verdict behind it."""
     text = shown.strip().removeprefix(_MENTION)
     status, day = found.groups() if (found := _STATUS.search(text)) else (None, None)
-    text = text if status == "conflicting" else _STATUS.sub("", text)
-    id = str(
-        uuid.uuid5(uuid.NAMESPACE_OID, _STATUS.sub("", text).lower())
-    )  # its index, too, goes by the text
+    bare = _STATUS.sub("", text)
+    text = text if status == "conflicting" else bare
+    id = str(uuid.uuid5(uuid.NAMESPACE_OID, bare.lower()))  # Cognee's own index goes by the text too
     return {"text": text[:1].upper() + text[1:], "id": id, "time": day, "outdated": status == "superseded"}
 
 
 def _passage(chunk: Row) -> Row:
     said = chunk.get("external_metadata") or {}
     said = json.loads(said) if isinstance(said, str) else said
-    return {
-        "text": chunk["text"],
-        "id": str(chunk["id"]),
-        "time": said.get("effective_date"),
-        "sources": said.get("session"),
-    }
+    origin = {"time": said.get("effective_date"), "sources": said.get("session")}
+    return {"text": chunk["text"], "id": str(chunk["id"]), **origin}
 
 
 def _in_turn(lists: Iterable[list[Row]]) -> list[Row]:

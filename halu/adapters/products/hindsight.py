@@ -60,6 +60,7 @@ class Hindsight(Hosted):
     Hindsight extracts facts, and then consolidates them into observations in the background. halu waits for
     that, and takes both as memories, so most things are stored twice. An update rewrites the observation and
     leaves the old fact as it is: only a fact that someone has invalidated by hand is flagged outdated.
+    A fact that is said again is stored again. So it fails the probes `contradiction` and `duplicates`.
     `recall` has a token budget and no k, so halu sets a budget that holds k memories and takes the first k.
     The server ranks at most 300 candidates, and reads only the first 500 tokens of a query. Images are not sent.
     Tokens are read from the server's log of model calls, and are not measured where that is switched off.

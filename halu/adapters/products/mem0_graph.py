@@ -6,7 +6,6 @@ import os
 import re
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 
 _FIRST_PAGE = 1000
 _ACTIONS = {"ADD": "added", "UPDATE": "updated", "DELETE": "deleted"}
+_USER_ID = re.compile(r"(?![0-]*$)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TODAY = re.compile(r"(?<=Today's date is )\d{4}-\d\d-\d\d")
 
 
@@ -38,7 +38,8 @@ class Mem0Graph:
     either fills what the other leaves. Every search calls the LLM. A relation has no time, and nothing is
     flagged outdated, as Mem0 rewrites or deletes instead. Its extractor is told the session's date as today's.
     Mem0 carries on past some failed model calls, and here each of them fails the call. `forget` leaves the
-    old texts in Mem0's log of changes. Images are not sent.
+    old texts in Mem0's log of changes. The graph is made from the turns without their roles, so what the
+    assistant says of itself can become the user's. Images are not sent.
 
     It has run on the real mem0ai 1.0.11 and Kuzu 0.11.3, with a scripted LLM. No other graph store was tried.
     """
@@ -56,17 +57,17 @@ class Mem0Graph:
         relation_share: float = 0.25,
         config: dict[str, Any] | None = None,
     ) -> None:
-        for name, value, fits, wanted in (
-            ("model", model, type(model) is str, "text"),
-            ("embedder", embedder, type(embedder) is str and embedder != "local", "a model of the server's"),
-            ("max_tokens", max_tokens, type(max_tokens) is int and max_tokens > 0, "a whole number above 0"),
-            ("max_chars", max_chars, type(max_chars) is int and max_chars > 0, "a whole number above 0"),
-            ("threshold", threshold, _is_share(threshold), "a number from 0 to 1"),
-            ("relation_share", relation_share, _is_share(relation_share), "a number from 0 to 1"),
-            ("config", "that", config is None or type(config) is dict, "a JSON object"),
+        for name, fits, wanted in (
+            ("model", type(model) is str, "text"),
+            ("embedder", type(embedder) is str and embedder != "local", "the name of a model on the server"),
+            ("max_tokens", type(max_tokens) is int and max_tokens > 0, "a whole number above 0"),
+            ("max_chars", type(max_chars) is int and max_chars > 0, "a whole number above 0"),
+            ("threshold", _is_share(threshold), "a number from 0 to 1"),
+            ("relation_share", _is_share(relation_share), "a number from 0 to 1"),
+            ("config", config is None or type(config) is dict, "a JSON object"),
         ):
             if not fits:
-                raise ValueError(f"--option {name} takes {wanted}, and not {value}.")
+                raise ValueError(f"--option {name} takes {wanted}.")
         config, workdir = config or {}, Path(workdir)
         if not version("mem0ai").startswith("1."):
             raise ModuleNotFoundError(f"mem0ai {version('mem0ai')} has no graph memory", name="mem0ai 1")
@@ -95,9 +96,7 @@ class Mem0Graph:
         }
         self._memory = Memory.from_config(ours | copy.deepcopy(config))
         if not self._memory.enable_graph:
-            raise ValueError(
-                "--option config has a `graph_store` with no `config`, which turns the graph off."
-            )
+            raise ValueError("--option config: a `graph_store` needs a `config`, or there is no graph.")
         self._failures: list[Exception] = []
         own_llms = "llm" in config or "llm" in config.get("graph_store", {})
         for part in (self._memory, self._memory.graph):  # each has models of its own
@@ -163,10 +162,7 @@ class Mem0Graph:
         return {"version": version("mem0ai"), **self._settings}
 
     def forget(self, user: str) -> None:
-        if (
-            not re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", str(user))
-            or not uuid.UUID(user).int
-        ):
+        if not _USER_ID.fullmatch(str(user)):
             raise ValueError(f"{user!r} is not a user id that halu makes, so nothing is deleted.")
         left = None
         while now := self.memories(user):  # one call deletes 100 facts
@@ -211,9 +207,7 @@ class _Endpoint:
 
         url, key = (os.environ.get(name, "").strip() for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"))
         if needed and not url and not key:
-            raise ValueError(
-                "This system needs a model: set OPENAI_API_KEY, or OPENAI_BASE_URL for another server."
-            )
+            raise ValueError("This system needs a model: set OPENAI_API_KEY or OPENAI_BASE_URL.")
         http = openai.DefaultHttpxClient(
             event_hooks={"request": [self._sending], "response": [self._received]}
         )
