@@ -41,7 +41,7 @@ def test_mem0_is_given_all_that_was_said_in_parts_that_fit(said, limit):
 
 
 def test_both_are_told_who_spoke_and_when():
-    noon = MARCH.replace(hour=12)
+    noon = MARCH.replace(hour=12, minute=0)
     messages = [
         Message("1", "user", "Hello.", speaker="Ada"),
         Message("2", "assistant", " "),

@@ -117,6 +117,11 @@ def test_a_move_is_dated_and_ends_the_old_home_as_the_product_has_it(product, sy
     made = system.add(ada, session := conversation("I live in Bergen.", time=MAY))
 
     assert any("2023-05-04" in seen.text for seen in product.models.seen[asked:])
+    if product.name == "cognee":  # of the edges to its passages, only an entity's description is a memory
+        assert {memory.text for memory in system.memories(ada) if not memory.sources} == {
+            *("User lives in Tromso.", "User plays the oboe.", "User lives in Bergen."),
+            *("User: The person who speaks.", "The user has moved house."),
+        }
     assert made is None or (about("bergen", made) and not about("oboe", made))
     for memories in (system.memories(ada), system.search(ada, "The user lives in Tromso or Bergen.", k=20)):
         new = [memory for memory in memories if memory.text == "User lives in Bergen."]

@@ -92,10 +92,8 @@ def cognee(seen):
     nodes, edges = {}, []
     for fact in facts_in(user_lines(asked(seen))):
         relation, thing = triple(fact)
-        nodes |= {
-            name: {"id": name, "name": name, "type": "Thing", "description": "A name."}
-            for name in ("User", thing)
-        }
+        for name, description in (("User", "The person who speaks."), (thing, "")):
+            nodes[name] = {"id": name, "name": name, "type": "Thing", "description": description}
         ends = {"source_node_id": "User", "target_node_id": thing}
         edges.append({**ends, "relationship_name": relation, "description": fact})
     return reply({"nodes": list(nodes.values()), "edges": edges})

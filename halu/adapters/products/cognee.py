@@ -104,6 +104,7 @@ class Cognee:
 
         asyncio.get_event_loop().run_until_complete(setup())  # its tables, before any call is timed
         litellm.aclient_session = self._endpoint.http
+        litellm.suppress_debug_info = True
         litellm.drop_params = True  # Cognee asks every embedder for `dimensions`, which only OpenAI's take
         if any(re.fullmatch(r"(LLM|EMBEDDING)_(\w+_)?(PROVIDER|MODEL)", name) for name in config):
             self.usage = None  # type: ignore[assignment]  # a part of the cost would pass for all of it
