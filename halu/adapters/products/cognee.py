@@ -57,6 +57,7 @@ class Cognee:
     then reviews it for conflicts. The store is the graph's statements, the notes on conflicts, and the
     passages as they were said. A session's memories are what is new in it but for the passages, and finding
     them adds one read of the graph to the time of `add`. Only a statement in a conflict has a time or a flag.
+    The description of an entity, such as a former home, can outlast the fact that it repeats.
 
     Search is the default hybrid one, without the answer. It gives several lists and no common ranking, so halu
     takes from each in turn up to k, and puts the passages last, as they are long. Edges that only hold the graph
