@@ -6,10 +6,10 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 
 import pytest
-from products import letta, mem0_platform, memobase, memos, memos_cloud, supermemory, zep
+from products import hindsight, letta, mem0_platform, memobase, memos, memos_cloud, supermemory, zep
 from products.driving import Driver, require
 
-HOSTED = [mem0_platform, zep, memos, memos_cloud, memobase, supermemory, letta]
+HOSTED = [mem0_platform, zep, memos, memos_cloud, memobase, supermemory, letta, hindsight]
 MARCH = datetime(2023, 3, 4, 9, 30, tzinfo=UTC)
 ADA = str(uuid.uuid4())
 
