@@ -2,7 +2,7 @@
 
     python benchmarks/judge_agreement.py JUDGE [PUBLIC] [--keep]
 
-PUBLIC is the folder of the public case files that docs/local-judge.md names. Their groups are split in two:
+PUBLIC is the folder of the public case files that docs/accuracy.md names. Their groups are split in two:
 the errors of one half were read while the judge was made, and only the other is measured here.
 `--keep` writes the kappas into the package, for reports to quote.
 """

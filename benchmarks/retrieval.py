@@ -2,7 +2,7 @@
 
     python benchmarks/retrieval.py locomo10.json longmemeval_s_cleaned.json --out runs/retrieval
 
-It prints the table of docs/designs.md. Runs are kept under --out, so the same command resumes them,
+It prints the figures of docs/accuracy.md. Runs are kept under --out, so the same command resumes them,
 and another --judge scores them without recording again.
 """
 

@@ -1,4 +1,4 @@
-"""A memory service that speaks halu's HTTP protocol (docs/http.md). It needs only the standard library.
+"""A memory service that speaks halu's HTTP protocol (docs/reference/adapters.md). It needs only the standard library.
 
     python examples/http_server.py --port 8765
     halu systems check --system http --option url=http://127.0.0.1:8765

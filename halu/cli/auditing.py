@@ -69,6 +69,7 @@ def audit(
     type=click.Choice(["local", "multilingual", "lexical", "local@1"]),
     default="local",
     show_default=True,
+    help="The judge to fit.",
 )
 @click.option(
     "--labels-from", metavar="JUDGE", help="For a run: the judge whose verdicts count as the labels."

@@ -242,7 +242,8 @@ class _Endpoint:
                 model = json.loads(response.request.content)["model"]  # the name that prices go by
                 tokens = self.usage["tokens"].setdefault(model, {"input": 0, "output": 0})
                 tokens["input"] += spent.get("prompt_tokens") or 0
-                tokens["output"] += spent.get("completion_tokens") or 0
+                with_thinking = (spent.get("total_tokens") or 0) - (spent.get("prompt_tokens") or 0)
+                tokens["output"] += max(spent.get("completion_tokens") or 0, with_thinking)
             elif response.is_success:  # a server that does not count must not pass for a free one
                 self.usage["units"]["uncounted_requests"] = (
                     self.usage["units"].get("uncounted_requests", 0) + 1
