@@ -9,13 +9,12 @@ import os
 import sys
 import uuid
 from contextlib import closing
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
 from llm_server import LlmServer, Response, says, status
-from products.driving import Driver, conversation
+from products.driving import Driver
 from products.paper_llm import SCRIPTS, is_update
 from support import EXAMPLE, cli
 
@@ -81,6 +80,16 @@ def dialogue(*turns, time=MARCH):
     return Session(str(uuid.uuid4()), messages, time)
 
 
+def monologue(*said, time=None):
+    """With no replies, since LightMem runs a large model over each message."""
+    return dialogue(*(("user", None, text) for text in said), time=time)
+
+
+def busy(system, time=None):
+    """A session that reaches each of the product's kinds of memory."""
+    return monologue(FACTS[0], FACTS[3], *(HOT if system.name == "memoryos" else ()), time=time)
+
+
 def about(word, memories):
     return [memory for memory in memories if word in memory.text.lower()]
 
@@ -88,8 +97,8 @@ def about(word, memories):
 def test_users_are_kept_apart_and_forgotten_alone(system):
     ada, ben = new_user(), new_user()
     assert system.search(ada, "Where do I live?") == system.memories(ada) == ()
-    system.add(ada, conversation(*FACTS, *HOT, time=MARCH))
-    system.add(ben, conversation("I live in Valparaiso.", time=MARCH))
+    system.add(ada, busy(system, MARCH))
+    system.add(ben, monologue("I live in Valparaiso.", time=MARCH))
 
     for user, own, foreign in ((ada, "tromso", "valparaiso"), (ben, "valparaiso", "tromso")):
         for memories in (system.search(user, "I live in Tromso or Valparaiso"), system.memories(user)):
@@ -106,8 +115,8 @@ def test_users_are_kept_apart_and_forgotten_alone(system):
 def test_a_session_reports_what_it_made_with_its_time_and_source(system):
     user, first, second = (
         new_user(),
-        conversation(*FACTS, *HOT, time=MARCH),
-        conversation("I keep bees.", time=MAY),
+        busy(system, MARCH),
+        monologue("I keep bees.", time=MAY),
     )
     made, made_later = system.add(user, first), system.add(user, second)
 
@@ -122,7 +131,7 @@ def test_a_session_reports_what_it_made_with_its_time_and_source(system):
 
 def test_an_undated_session_gets_no_date(system):
     user = new_user()
-    assert about("tromso", system.add(user, conversation(*FACTS, *HOT)))
+    assert about("tromso", system.add(user, busy(system)))
     assert {memory.time for memory in system.memories(user)} == {None}
 
 
@@ -152,10 +161,10 @@ def test_no_turn_is_lost_whatever_the_order_of_speakers(system):
 
 def test_search_gives_k_results_best_first_and_changes_nothing(system):
     user = new_user()
-    system.add(user, conversation(*(f"I own {n} red bicycles." for n in range(2, 14)), FACTS[1], time=MARCH))
+    system.add(user, monologue(*(f"I own {n} red bicycles." for n in range(2, 9)), FACTS[1], time=MARCH))
     store, system.server.seen = system.memories(user), []
 
-    for k in (1, 3, 12):
+    for k in (1, 3, 6):
         found = system.search(user, "How many bicycles do I own?", k)
         assert len({memory.id for memory in found}) == len(found) == k
     assert about("oboe", system.search(user, "Do I play the oboe?", 1))
@@ -173,8 +182,8 @@ def test_tokens_are_counted_and_waits_and_silent_servers_noted(system):
         lambda seen: Response(script(seen).body | {"usage": None}),
     ]
     user = new_user()
-    assert about("tromso", system.add(user, conversation(FACTS[0], time=MARCH)))
-    system.add(user, conversation(FACTS[2], time=MAY))
+    assert about("tromso", system.add(user, monologue(FACTS[0], time=MARCH)))
+    system.add(user, monologue(FACTS[2], time=MAY))
 
     spent, counted = system.usage() - before, len(system.server.seen) - 2
     tokens = spent.tokens["gpt-4o-mini"]
@@ -196,17 +205,17 @@ def test_an_outage_raises_and_leaves_nothing_behind(system, reply, named):
     ada, ben = new_user(), new_user()
     system.server.then = reply
     with pytest.raises(HookError, match=named):
-        system.add(ada, conversation(FACTS[0], time=MARCH))
+        system.add(ada, monologue(FACTS[0], time=MARCH))
     assert system.memories(ada) == ()
 
     system.server.then = SCRIPTS[system.name]
-    made = system.add(ben, conversation(FACTS[3], time=MARCH))
+    made = system.add(ben, monologue(FACTS[3], time=MARCH))
     assert about("kayak", made) and not about("tromso", made)
 
 
 def test_an_outage_in_a_sessions_last_call_raises_too(system):
     """That is A-Mem's evolution, MemoryOS's analysis on a thread, and LightMem's offline update."""
-    session = conversation(*HOT, time=MARCH)
+    session = monologue(*HOT[: 4 if system.name == "memoryos" else 2], time=MARCH)
     system.add(new_user(), session)
     system.server.script = [SCRIPTS[system.name]] * (len(system.server.seen) - 1)
     system.server.then = status(400, "Too late.")
@@ -217,20 +226,20 @@ def test_an_outage_in_a_sessions_last_call_raises_too(system):
 @only("a-mem")
 def test_a_mem_consolidates_within_the_users_collection(system):
     ada, ben = new_user(), new_user()
-    system.add(ben, conversation(FACTS[0], time=MARCH))
-    system.add(ada, conversation(*(f"I own {n} bicycles." for n in range(52)), time=MARCH))  # 100 evolutions
+    system.add(ben, monologue(*FACTS[:2], time=MARCH))
+    system.add(ada, monologue(*(f"I own {n} bicycles." for n in range(104)), time=MARCH))  # 100 evolutions
     assert (len(system.memories(ada)), len(system.memories(ben))) == (104, 2)
 
 
 @only("memoryos")
 def test_memoryos_draws_facts_from_hot_topics_and_a_search_heats_none(system):
     user = new_user()
-    system.add(user, conversation(HOT[0], time=MARCH))
+    system.add(user, monologue(HOT[0], time=MARCH))
     for _ in range(6):
         assert system.search(user, HOT[0])
-    assert len(system.add(user, conversation(HOT[1], time=MARCH))) == 1  # the page alone
+    assert len(system.add(user, monologue(HOT[1], time=MARCH))) == 1  # the page alone
 
-    made = system.add(user, conversation(*HOT[2:], time=MAY))
+    made = system.add(user, monologue(*HOT[2:], time=MAY))
     assert {each.time for each in about("likes plums", made)} == {MAY}
     assert about("openness", system.search(user, HOT[0], 3)[-1:])
 
@@ -238,23 +247,23 @@ def test_memoryos_draws_facts_from_hot_topics_and_a_search_heats_none(system):
 @only("lightmem")
 def test_lightmem_updates_older_facts_and_compares_each_pair_once(system):
     user = new_user()
-    first = system.add(user, conversation("I live in Tromso, Norway.", *FACTS[1:], time=MARCH))
+    first = system.add(user, monologue("I live in Tromso, Norway.", *FACTS[1:], time=MARCH))
     said = ("I live in Tromso, northern Norway.", "I play the oboe now.", FACTS[3])
-    second = system.add(user, conversation(*said, time=MAY))
+    second = system.add(user, monologue(*said, time=MAY))
 
     changes = {each.id: each.action for each in second if each.action}
     assert changes == {about("tromso", first)[0].id: "deleted", about("oboe", first)[0].id: "updated"}
     assert about("in a band", system.memories(user)) and len(about("tromso", system.memories(user))) == 1
     system.server.seen = []
-    system.add(user, conversation("I keep bees.", time=MAY.replace(month=6)))
+    system.add(user, monologue("I keep bees.", time=MAY.replace(month=6)))
     assert not any(map(is_update, system.server.seen))
 
 
 @only("lightmem")
 def test_lightmem_keeps_what_the_last_turn_pushes_out_of_its_buffer(system):
     long = " ".join(f"Then we counted {n} yellow tractors." for n in range(100, 160))
-    session = conversation(f"Zanzibar was lovely. {long}", f"Kathmandu was lovely. {long}", time=MARCH)
-    made = system.add(new_user(), replace(session, messages=session.messages[:-1]))
+    session = monologue(f"Zanzibar was lovely. {long}", f"Kathmandu was lovely. {long}", time=MARCH)
+    made = system.add(new_user(), session)
     assert about("zanzibar", made) and about("kathmandu", made)
 
 
