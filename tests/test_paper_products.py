@@ -229,6 +229,7 @@ def test_a_mem_consolidates_within_the_users_collection(system):
     system.add(ben, monologue(*FACTS[:2], time=MARCH))
     system.add(ada, monologue(*(f"I own {n} bicycles." for n in range(104)), time=MARCH))  # 100 evolutions
     assert (len(system.memories(ada)), len(system.memories(ben))) == (104, 2)
+    assert not about("more small talk", system.memories(ada))  # as the adapter's docstring says
 
 
 @only("memoryos")
