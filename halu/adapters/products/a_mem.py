@@ -37,9 +37,10 @@ class AMem:
     - `max_chars`: a longer turn becomes several notes.
 
     As in the authors' evaluation, each turn is a note that names its speaker, at two LLM calls a note. System
-    messages are left out. A memory is the note as it is indexed: the turn, then the context, keywords and tags
-    that the model gave it. Their evaluation script also has an LLM turn each question into keywords. That is no
-    part of the library, and here the question is searched as it is.
+    messages are left out. A memory is the turn and the context sentence that the model gave it. Its keywords and
+    tags count in the search, and are not shown, since a judge would take them for claims. The authors' script
+    also has an LLM turn each question into keywords. That is no part of the library, and here the question is
+    searched as it is.
 
     A-Mem never deletes or retires a note. At this commit its evolution of older notes does not reach the index,
     and the model is not shown the ids that a link needs, so search is by embedding alone. Notes are held in
@@ -84,7 +85,7 @@ class AMem:
             stamp = when.isoformat(timespec="seconds") if when else _UNDATED
             for text in _pieces(message.content, self._max_chars):
                 try:
-                    made.append(system.add_note(f"Speaker {speaker} says: {text}", time=stamp))
+                    made.append(system.add_note(f"{speaker}: {text}", time=stamp))
                 except _Outage as outage:
                     raise outage.args[0] from None
                 self._sources[made[-1]] = message.id
@@ -95,7 +96,7 @@ class AMem:
             return []
         # The query that its own three searches make. They drop the time, or swallow errors, or join the rows.
         found = self._systems[user].retriever.search(query, k)
-        return self._read({key: found[key][0] for key in ("ids", "documents", "metadatas")})
+        return self._read({key: found[key][0] for key in ("ids", "metadatas")})
 
     def memories(self, user: str) -> list[dict[str, Any]]:
         return self._read(self._systems[user].retriever.collection.get()) if user in self._systems else []
@@ -136,12 +137,12 @@ class AMem:
     def _read(self, rows: Any) -> list[dict[str, Any]]:
         return [
             {
-                "text": text,
+                "text": f"{fields['content']}\nContext: {fields['context']}",
                 "id": id,
                 "time": None if fields["timestamp"] == _UNDATED else fields["timestamp"],
                 "sources": [self._sources[id]],
             }
-            for id, text, fields in zip(rows["ids"], rows["documents"], rows["metadatas"], strict=True)
+            for id, fields in zip(rows["ids"], rows["metadatas"], strict=True)
         ]
 
 

@@ -28,7 +28,8 @@ class LightMem:
 
     Install it with the command that `halu systems list` gives, and run with `--python lightmem-env/bin/python`.
     It needs Python 3.10 or 3.11, and `OPENAI_API_KEY`, or `OPENAI_BASE_URL` for another OpenAI-compatible server.
-    The first run downloads LLMLingua-2 (700 MB), the embedder, and tiktoken's vocabularies.
+    The first run downloads LLMLingua-2 (700 MB), the embedder, and tiktoken's vocabularies. Compression takes
+    about a second of CPU time for each message, however short.
 
     - `model`, `max_tokens`: the chat model, which must accept `temperature`, `top_p` and JSON mode.
     - `embedder`: a sentence-transformers model, by name or folder. `local` is the default one.
