@@ -1,5 +1,6 @@
 """Running a BERT-style ONNX model on the CPU: tokens, batches and a memo."""
 
+import os
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -25,6 +26,7 @@ class Encoder:
     """A tokenizer and its ONNX session. Both may be used from several threads."""
 
     def __init__(self, graph: Path, tokenizer: Path, max_tokens: int) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when ONNX Runtime starts
         import loky  # which counts a container's cores, and not its host's
         import onnxruntime
 
