@@ -31,8 +31,8 @@ def fitted(odds, stated, prior_odds):
 def main(judge):
     design, english, by_task = design_of(judge), judge == "local", defaultdict(list)
     picker, models = Picker(design.embedder.embed), [TunedModel(size) for size in design.models]
-    folders = ("training/cases/natural", "training/cases/follow-up", "training/cases/rows")
-    rows = [row for folder in folders for row in rows_in(folder, english, held_out=True)]
+    folders = ("natural", "follow-up", "rows", "bystanders")
+    rows = [row for folder in folders for row in rows_in(f"training/cases/{folder}", english, held_out=True)]
     for each in examples_from(rows, picker) + hard_examples(picker, english, held_out=True):
         if not each.only_for_label:
             by_task[each.task].append(each)

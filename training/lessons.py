@@ -64,7 +64,7 @@ def evouna_rows(path):
 
 
 def english_lessons(picker, evouna):
-    """The second adds the cases that were written for the errors of the first, and the third those for scans."""
+    """The second adds the cases that were written for the errors of the first, and the third those on `stale`."""
     natural = cache(lambda: examples_from(rows_in("training/cases/natural", True), picker))
     hard = cache(lambda: hard_examples(picker, True))
     follow_up = rows_in("training/cases/follow-up", True)
@@ -77,8 +77,14 @@ def english_lessons(picker, evouna):
         return examples_from(follow_up, picker) + natural()[: len(natural()) // 2] + hard()[_HARD_AT_FIRST:]
 
     def third():
-        again = random.Random(0).sample(follow_up + rows_in("training/cases/natural", True), _CASES_AGAIN)
-        return examples_from(rows_in("training/cases/rows", True) + again, picker)
+        # In `rows` the memory is always the old fact. Alone, they teach the model not to read the memory at all.
+        bystanders = examples_from(rows_in("training/cases/bystanders", True), picker)
+        earlier = follow_up + rows_in("training/cases/natural", True)
+        stale = [row for row in earlier if row["task"] == "stale"]
+        rng = random.Random(0)
+        again = rng.sample(earlier, _CASES_AGAIN) + rng.sample(stale, _CASES_AGAIN // 2)
+        rows = examples_from(rows_in("training/cases/rows", True) + again, picker)
+        return rows + 2 * bystanders + hard()[: _CASES_AGAIN // 2]
 
     return [first, second, third]
 

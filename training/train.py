@@ -21,8 +21,8 @@ from halu.judges.trained.outputs import DECLINES, STATED
 from halu.judges.trained.picker import Picker
 
 RECIPES = {
-    "small": {"rank": 16, "frozen_layers": 0, "rates": (1e-3, 6e-4, 3e-4)},
-    "large": {"rank": 8, "frozen_layers": 5, "rates": (7e-4, 4e-4, 2.5e-4)},
+    "small": {"rank": 16, "frozen_layers": 0, "rates": (1e-3, 6e-4, 2.5e-4)},
+    "large": {"rank": 8, "frozen_layers": 5, "rates": (7e-4, 4e-4, 2e-4)},
     "multilingual": {"rank": 8, "frozen_layers": 4, "rates": (7e-4, 5e-4)},
 }
 BATCH = 16
