@@ -11,15 +11,19 @@ if TYPE_CHECKING:
     from halu.analysis.comparison import Comparison
     from halu.analysis.failure_counts import Failure
     from halu.analysis.gate import GateResult
+    from halu.analysis.own_metrics import metric
     from halu.analysis.summary import Report
     from halu.analysis.trend import Trend
     from halu.api.gating import assert_gate, compare, gate
     from halu.api.judging import judge
+    from halu.api.plotting import plot
     from halu.api.repairing import whatif
     from halu.api.results import Run, load, report
     from halu.api.reviewing import review
     from halu.api.running import run
     from halu.api.scanning import scan
+    from halu.api.studying import Study, study
+    from halu.api.tables import Table, table
     from halu.api.trends import trend
     from halu.checks.store.findings import Finding, Scan
     from halu.judges.cases import Case
@@ -35,10 +39,12 @@ _HOMES = {
     "halu.analysis.comparison": ("Comparison",),
     "halu.analysis.failure_counts": ("Failure",),
     "halu.analysis.gate": ("GateResult",),
+    "halu.analysis.own_metrics": ("metric",),
     "halu.records.metric": ("Metric",),
     "halu.analysis.summary": ("Report",),
     "halu.api.gating": ("assert_gate", "compare", "gate"),
     "halu.api.judging": ("judge",),
+    "halu.api.plotting": ("plot",),
     "halu.api.repairing": ("whatif",),
     "halu.repairs.wins": ("WhatIf",),
     "halu.api.results": ("Run", "load", "report"),
@@ -47,6 +53,8 @@ _HOMES = {
     "halu.analysis.trend": ("Trend",),
     "halu.api.trends": ("trend",),
     "halu.api.scanning": ("scan",),
+    "halu.api.studying": ("Study", "study"),
+    "halu.api.tables": ("Table", "table"),
     "halu.checks.store.findings": ("Finding", "Scan"),
     "halu.judges.cases": ("Case",),
     "halu.readers.contract": ("ReaderRequest",),
@@ -74,6 +82,8 @@ __all__ = [
     "Run",
     "Scan",
     "Session",
+    "Study",
+    "Table",
     "Trend",
     "Verdict",
     "WhatIf",
@@ -83,10 +93,14 @@ __all__ = [
     "gate",
     "judge",
     "load",
+    "metric",
+    "plot",
     "report",
     "review",
     "run",
     "scan",
+    "study",
+    "table",
     "trend",
     "whatif",
 ]

@@ -1,6 +1,8 @@
 """Settings: their defaults, their limits, and `halu.toml`. A flag or an argument overrides the file."""
 
+import os
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -22,6 +24,18 @@ from halu.files.toml import read_toml
 Stage = Literal["extraction", "update", "retrieval", "qa"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 Hook = Literal["init", "add", "wait", "search", "memories", "answer", "usage", "describe", "forget", "close"]
+DEFAULT_TIMEOUTS: dict[Hook, float] = {
+    "init": 1800,  # it may download models
+    "add": 900,
+    "wait": 1800,
+    "search": 120,
+    "memories": 300,
+    "answer": 300,
+    "usage": 60,
+    "describe": 60,
+    "forget": 900,
+    "close": 60,
+}
 
 
 def _stage_list(value: Any) -> Any:
@@ -37,6 +51,12 @@ def _stage_list(value: Any) -> Any:
 def _sweep_list(value: Any) -> tuple[str, ...]:
     """`k=5,10` as its settings, `k=5` and `k=10`."""
     settings = []
+    if isinstance(value, Mapping):
+        lists = {
+            key: each if isinstance(each, Iterable) and not isinstance(each, str) else [each]
+            for key, each in value.items()
+        }
+        value = [f"{key}={','.join(map(str, each))}" for key, each in lists.items()]
     for group in [value] if isinstance(value, str) else value:
         match = re.fullmatch(r"(k|context[_-]chars)=([1-9]\d*(?:,[1-9]\d*)*)", str(group).replace(" ", ""))
         if not match:
@@ -52,6 +72,10 @@ def _shard(value: Any) -> Any:
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise ValueError(f"{value!r} is not a shard; write I/N with I from 1 to N, as in 2/4")
     return int(match[1]), int(match[2])
+
+
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 class Section(BaseModel):
@@ -78,6 +102,8 @@ class RunSettings(Section):
     dataset: Path | None = None
     system: str | None = None
     options: dict[str, Any] = {}
+    """For the system's constructor, as in `options = { api_key = "env:MY_KEY" }`."""
+    python: Annotated[str | None, BeforeValidator(_path_as_text)] = None  # None: in halu's own process
     reader: str | None = None  # None: the system's own `answer` if it has one, else `extractive`
     reader_prompt: Path | None = None
     k: PositiveInt | None = None  # None: the data set's default, here and in the next
@@ -96,13 +122,18 @@ class RunSettings(Section):
     shard: Annotated[tuple[int, int] | None, BeforeValidator(_shard)] = None
     cluster: str | None = None
     timeouts: dict[Hook, Annotated[PositiveFloat, Field(le=1e6)]] = {}
+    """The seconds that each hook may take, as in `timeouts = { search = 30 }`."""
 
 
 class JudgeSettings(Section):
     name: str = "local"
+    """The judge, as `--judge` takes it."""
     cache: bool = True
-    weights: Path | None = None  # written by `halu calibrate`
+    """Whether verdicts are reused across runs. `--no-cache` turns it off."""
+    weights: Path | None = None
+    """A file from `halu calibrate`, as `--judge-weights` takes it."""
     prompts: Path | None = None
+    """A folder of prompts that replace the LLM judge's, as `--judge-prompts` takes it."""
     batch_size: PositiveInt | None = None  # most items in one request; None: as many as fit
     concurrency: PositiveInt = 10
     requests_per_minute: PositiveFloat | None = None
@@ -130,20 +161,25 @@ Limits = Annotated[dict[str, float | str], BeforeValidator(_dotted)]
 
 class GateSettings(Section):
     min: Limits = {}
+    """The least that each metric may be, as in `min = { "update.accuracy" = 0.8 }`. The other rules have this form."""
     max: Limits = {}
     baseline: Path | None = None
     max_drop: Limits = {}
     min_gain: Limits = {}
-    plan: Path | None = None  # from `halu gate --plan`: the margins of the default rules
+    plan: Path | None = None
+    """A file from `halu gate --plan`, which gives the default rules their margins."""
     allow_inconclusive: bool = False
 
 
 class Price(Section):
-    """Money per million tokens of a model, or per one billed `unit`."""
+    """The price of a model or of a billed unit, under the name by which a system's `usage` reports it."""
 
     input: float | None = Field(None, ge=0)
+    """The price of a million input tokens."""
     output: float | None = Field(None, ge=0)
+    """The price of a million output tokens."""
     unit: float | None = Field(None, ge=0)
+    """The price of one billed unit, such as a credit or a request."""
 
 
 class Config(Section):
@@ -151,6 +187,9 @@ class Config(Section):
     judge: JudgeSettings = JudgeSettings()
     gate: GateSettings = GateSettings()
     prices: dict[str, Price] = {}
+    # A study's tables. Only `halu study` reads and checks them.
+    datasets: dict[str, dict[str, Any]] = {}
+    systems: dict[str, dict[str, Any]] = {}
 
 
 ConfigLike = Config | str | Path | None

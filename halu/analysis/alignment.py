@@ -1,10 +1,18 @@
-"""Pairs a baseline with a run on more or corrected data, by the hash of each item's gold."""
+"""Pairs a baseline with a run on more or corrected data, by the hash of each item's gold.
+
+A run on part of the baseline's users or sessions is paired on the items that they share, and so is a run on more or
+corrected data. A baseline has a hash of each item's gold and of its session's text, so an item is paired wherever
+in the history it now stands. The gate says how many items were paired.
+
+`update.lasting` is paired only for users whose history ends where it did. A baseline file from the first release
+has no such hashes, so export it again from its run.
+"""
 
 from dataclasses import replace
 
 import polars as pl
 
-from halu.analysis.run_data import RunData
+from halu.analysis.run_data import RunData, own_table
 
 col = pl.col
 
@@ -32,10 +40,12 @@ def aligned(baseline: RunData, run: RunData) -> RunData:
         col("item").str.extract(r"^(.*/)"), col("session_now") + 1, col("item").str.extract(r"(\.\d+)$")
     )
 
+    by_session = {*_BY_SESSION, *(own_table(name) for name, own in baseline.own.items() if not own.paired)}
+
     def moved(table: str, frame: pl.DataFrame) -> pl.DataFrame:
         if "item" not in frame.columns:
             return frame
-        if table in _BY_SESSION:
+        if table in by_session:
             found = frame.join(sessions, on=["user", "session"], maintain_order="left")
             found = found.with_columns(item_now=renumbered)
         else:

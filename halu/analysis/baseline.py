@@ -1,4 +1,14 @@
-"""A run's labels in one small file, to commit and gate against. It holds no text from the conversations."""
+"""A run's labels in one small file, to commit and gate against. It holds no text from the conversations.
+
+`halu export RUN --format baseline` writes one small JSON file to commit. It has ids, labels, hashes and timings. It
+has no conversation text, and leaves out the system's options and description. A run that is unfinished, or has over
+2% system errors in a stage, cannot be exported as one.
+
+A baseline is tied to the version of its judge. Against a baseline of `local@1`, the gate judges the run with that
+version too, and prints the command that moves the baseline to the current one. Against another version of an `llm:`
+or `cascade:` judge, the gate calls no LLM. It exits 3, and prints the commands that judge the baseline's run again
+or make this run the new baseline. Neither records anything.
+"""
 
 import json
 from collections import defaultdict
@@ -21,7 +31,7 @@ _PRIVATE_SETTINGS = ("options", "system_description")  # may quote prompts or ho
 # What a file may lack: those, and keys that came after it was written.
 _ABSENT_SETTINGS: dict[str, Any] = {
     **{key: {} for key in _PRIVATE_SETTINGS},
-    **dict.fromkeys(("benchmark", "errata_sha256", "shard")),
+    **dict.fromkeys(("benchmark", "errata_sha256", "shard", "max_k")),
     "notes": [],
     "sweep": [],
     "repeats": 1,
@@ -126,7 +136,7 @@ def _pack(frame: pl.DataFrame) -> PackedTable:
     return PackedTable(columns=labels.columns, rows=list(map(list, distinct)), items=packed)
 
 
-def _unpack(table: PackedTable, columns: dict[str, type]) -> pl.DataFrame:
+def _unpack(table: PackedTable, columns: dict[str, Any]) -> pl.DataFrame:
     if not table.items:
         return pl.DataFrame(schema=columns | {"repeat": int})
     stored = dict(zip(table.columns, zip(*table.rows, strict=True), strict=True))

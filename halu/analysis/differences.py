@@ -1,4 +1,13 @@
-"""How sure a difference between two runs is. docs/statistics.md gives the method."""
+"""How sure a difference between two runs is.
+
+Two runs are *paired*: each item is compared with the same item of the other run. Where the items differ between
+runs, as a system's own memories and latency percentiles do, both runs are resampled by the same clusters. A cost is
+a total, and is compared as it is.
+
+No bound on a rate is narrower than an exact test allows. If two runs are alike, an item that changed is as likely
+to have risen as to have fallen. Bounds are widened to Clopper and Pearson's on that share, and a p-value is never
+under the sign test's.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -103,6 +112,8 @@ class SharedItems:
         if self.old["value"].equals(self.new["value"]) and self.old["weight"].equals(self.new["weight"]):
             return Difference(0.0, 0.0, 1)
         sample = Sample.of(pl.concat([self.old, self.new]), by_session=by_session)
+        if sample.cluster_count == 1 and self.definition.paired:
+            sample = sample.by_item(len(self.old))
         is_new, clusters = np.arange(len(sample.values)) >= len(self.old), sample.cluster_count
         before, after = statistic(sample.part(~is_new)), statistic(sample.part(is_new))
         value, draws = statistics.resample(lambda counts: after(counts) - before(counts), clusters)

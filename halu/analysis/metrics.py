@@ -1,4 +1,9 @@
-"""From a run's tables to its figures."""
+"""From a run's tables to its figures.
+
+A metric that could not be observed is *not measured*. The report gives the reason, and never shows 0 or 100% in its
+place. An item on which the judge or a shared reader failed is *unscored*, and is left out of the denominator. A
+search or an answer that the system itself failed counts as an omission.
+"""
 
 from collections.abc import Iterator, Mapping
 from math import ceil, isfinite
@@ -16,12 +21,18 @@ from halu.records.metric import Metric, Repeat
 from halu.records.misreports import TOKENS, UNITS
 
 PAID_HOOKS = ("add", "search", "answer", "judge")
+TOO_FEW = "the run has too few such items"
 
 
-def measure(data: RunData) -> dict[str, Metric]:
-    """Every metric but the costs, each followed by its slices, named like `qa.correct[type=Dynamic Update]`."""
+def measure(data: RunData, definitions: Mapping[str, Definition] = DEFINITIONS) -> dict[str, Metric]:
+    """Every metric but the costs, each followed by its slices, named like `qa.correct[type=Dynamic Update]`.
+
+    A *slice* is a metric over some of its items. Its name works wherever a metric's does, as in
+    `qa.correct[answerable=true]`, `extraction.recall[type=persona]` or `update.accuracy[user=ana]`.
+    `halu report --format json` lists every slice of a run.
+    """
     metrics = {}
-    for name, definition in DEFINITIONS.items():
+    for name, definition in definitions.items():
         if definition.optional and definition.observe(data.frames).is_empty():
             continue
         if reason := data.why_unmeasured(definition):
@@ -47,7 +58,7 @@ def estimate(definition: Definition, frame: pl.DataFrame, copies: int = 1) -> Me
     interval = _interval(definition, scored, copies)
     reason = None
     if interval is None:
-        reason = "its items are unscored" if unscored.any() else "the run has too few such items"
+        reason = "its items are unscored" if unscored.any() else TOO_FEW
     counts = {
         "n": len(scored),
         "unscored": unscored.sum(),
@@ -70,6 +81,8 @@ def _interval(definition: Definition, scored: pl.DataFrame, copies: int) -> Inte
         return statistics.rate(sample)
     if definition.statistic is statistics.total:
         return Interval(float(sample.values.sum()))  # a count of what happened, not an estimate
+    if sample.cluster_count == 1 and definition.paired and definition.unit != "rate":
+        sample = sample.by_item(len(scored))
     value, low, high = interval = statistics.bootstrap(definition.statistic(sample), sample.cluster_count)
     if not isfinite(value):
         return None
@@ -80,7 +93,12 @@ def _interval(definition: Definition, scored: pl.DataFrame, copies: int) -> Inte
 
 
 def costs(data: RunData, prices: Mapping[str, Price]) -> Iterator[tuple[str, Metric]]:
-    """Of one pass: with repeats, their mean."""
+    """Of one pass: with repeats, their mean.
+
+    Tokens and billed units come from the adapter's `usage()`, or from halu's own LLM client for a shared reader or
+    a judge. Money needs a price for each of them under `[prices]` in halu.toml. With repeats, a cost is the mean of
+    one pass.
+    """
     calls, spending = data.frames["calls"], data.frames["spending"]
     for hook in PAID_HOOKS:
         amounts = pl.col("input", "output", "unsplit", "units").sum() / data.repeats

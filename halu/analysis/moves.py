@@ -1,4 +1,14 @@
-"""Finds the releases at which a metric really moved. docs/trend.md gives the method."""
+"""Finds the releases at which a metric really moved.
+
+Each release is paired with the one before it, which finds a *step*, and with the first, which finds a slow *drift*.
+The p-values of all releases and metrics are corrected together by Holm's method, and a move needs p < 0.05. So
+fewer metrics make a move easier to prove. A comparison in which no item changed is not counted. A move never
+changes the exit code.
+
+A few users say little about the noise of one comparison. So a difference is also tested against the larger of its
+own standard error and the usual one of that metric's steps, with the degrees of freedom of all the steps. If a
+drift is proved and one step makes up most of it, the move is placed at that step, with the drift's p-value.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +18,6 @@ from statistics import fmean
 from typing import Literal
 
 from halu.analysis.comparison import SIGNIFICANT
-from halu.analysis.definitions import DEFINITIONS
 from halu.analysis.differences import Difference
 from halu.analysis.pairing import other_data, pair
 from halu.analysis.run_data import RunData
@@ -64,7 +73,7 @@ def changes_in(metric: str, stretch: Sequence[LabelledRun]) -> list[Change] | No
 
     A comparison in which nothing changed, or that would repeat another, is left out, so as not to weaken the rest.
     """
-    if metric.partition("[")[0] not in DEFINITIONS:  # a cost is a total, with no items to pair
+    if not stretch[0].data.definition(metric):  # a cost is a total, with no items to pair
         return None
     runs = [run for run in stretch if metric in run.metrics and run.metrics[metric].value is not None]
     found: list[Change] = []

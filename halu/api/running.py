@@ -1,6 +1,6 @@
 """Recording a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,11 @@ from halu.workflow.running import Running
 @checked_keywords
 def run(
     dataset: str | Path | None = None,
-    system: str | type | None = None,
+    system: str | Callable[..., Any] | None = None,
     *,
     out: str | Path,
     options: Mapping[str, Any] | None = None,
+    python: str | Path | None = None,
     judge: JudgeLike | None = None,
     reader: ReaderLike | None = None,
     reader_prompt: str | Path | None = None,
@@ -40,7 +41,7 @@ def run(
     seed: int | None = None,
     jobs: int | None = None,
     repeats: int | None = None,
-    sweep: str | Sequence[str] | None = None,
+    sweep: str | Sequence[str] | Mapping[str, int | Iterable[int]] | None = None,
     control: bool | None = None,
     shard: str | tuple[int, int] | None = None,
     cluster: str | None = None,
@@ -53,13 +54,17 @@ def run(
     """Drive a memory system through a data set and judge it, or finish the run that is in `out`.
 
     Each keyword is the flag of `halu run` with that name. One that is not given comes from halu.toml,
-    or else has the flag's default. `system` is a name or a class; `judge` and `reader` may be objects too.
+    or else has the flag's default. `judge` and `reader` may be objects too, and `sweep` is as in `{"k": [1, 5]}`.
+    `system` is a name, a class, or anything that builds a new one when called, such as a partial or a lambda.
+    A partial's arguments count as options. A function counts by its code and the settings that it names.
+    With `python`, the system runs in a process of its own under that interpreter, which need not have halu.
     A user whose recording failed does not raise: the run's report is then not `complete`.
     """
     config = load_config(config)
     settings = config.run.override(
         dataset=dataset,
         options=options,
+        python=python,
         reader=reader if isinstance(reader, str) else None,
         reader_prompt=reader_prompt,
         k=k,
@@ -88,7 +93,8 @@ def run(
     home = Path.cwd()  # a system may change the working directory, even while it is imported
     with no_silent_exit(), working_in(home), reading_as(settings.encoding):
         # Whatever can be wrong is found before a call is paid for.
-        adapter, folder = find_adapter(system, settings.options), RunFolder(home / out)
+        adapter = find_adapter(system, settings.options, python=settings.python, timeouts=settings.timeouts)
+        folder = RunFolder(home / out)
         with working_in(home):
             running = Running(config, judge or config.judge.name, reader, retry_errors, progress)
         with folder.writing():

@@ -26,6 +26,7 @@ def check(
     system: str | type | None = None,
     *,
     options: Mapping[str, Any] | None = None,
+    python: str | Path | None = None,
     timeouts: Mapping[str, Any] | None = None,
     patience: float = PATIENCE,
     delete: bool = True,
@@ -35,11 +36,11 @@ def check(
     """Check a system's contract, and probe it for known faults. What is not given comes from `[run]`."""
     if not 0 <= patience < math.inf:
         raise InputError(f"--patience takes seconds, 0 or more, not {patience}.")
-    settings = load_config(config).run.override(options=options, timeouts=timeouts)
+    settings = load_config(config).run.override(options=options, python=python, timeouts=timeouts)
     if not (system := system or settings.system):
         raise InputError("A check needs --system NAME, as a flag or under [run] in halu.toml.")
-    adapter = find_adapter(system, settings.options)
-    if issubclass(adapter.build, Oracle):
+    adapter = find_adapter(system, settings.options, python=settings.python, timeouts=settings.timeouts)
+    if adapter.kind and issubclass(adapter.kind, Oracle):
         raise InputError("The oracle works from a data set's gold, and a check has none.")
     with hosted(adapter, None, settings.timeouts) as host, progress("Probing", STEPS) as advance:
         return check_system(host, patience=patience, delete=delete, advance=advance)
@@ -54,11 +55,15 @@ def list_systems() -> SystemList:
 def _entry(point: EntryPoint) -> SystemEntry:
     try:
         build = point.load()
+        install, requires = getattr(build, "install", None), getattr(build, "requires", ())
+        found = [find_spec(module.partition(".")[0]) for module in requires]
         return SystemEntry(
             name=point.name,
             summary=(inspect.getdoc(build) or "").partition("\n")[0],
             extra=getattr(build, "extra", None),
-            installed=all(find_spec(module.partition(".")[0]) for module in getattr(build, "requires", ())),
+            installed=all(found) and bool(found or not install),
+            install=install,
+            untested=getattr(build, "untested", None),
             hooks=hooks_of(build),
         )
     except (Exception, SystemExit) as error:  # someone else's plug-in must not hide the rest

@@ -15,6 +15,7 @@ from halu.cli.judging import judge_options, show_estimate, take_config
 @click.option(
     "--option", "options", multiple=True, metavar="KEY=VALUE", help="An option that the run did not keep."
 )
+@click.option("--python", metavar="PATH", help="The system's interpreter. [default: the run's own]")
 @click.option("--reader", metavar="READER", help="Where your own reader is, if one answered.")
 @click.option(
     "--reader-prompt", type=PATH, metavar="FILE", help="The LLM reader's prompt, if it had its own."
@@ -23,7 +24,12 @@ from halu.cli.judging import judge_options, show_estimate, take_config
 @click.option("--estimate", is_flag=True, help="Count what LLMs would be sent, and send nothing.")
 @format_option("text", "json", "markdown")
 def whatif(run: Path, options: tuple[str, ...], estimate: bool, format: str, **flags: Any) -> None:
-    """Say how many answers each stage's fix would win back. The memory is not written to."""
+    """Say how many answers each stage's fix would win back. The memory is not written to.
+
+    \b
+    Example:
+      halu whatif my-run
+    """
     from halu.adapters.registry import parse_options
     from halu.api import repairing
     from halu.cli.output import progress, show, show_json, stdout_kept_clean

@@ -25,6 +25,8 @@ def show_report(run: "Run", format: str, out: Path | None = None) -> None:
     if format == "json":
         show_json(run.report, out)
     elif format == "csv":
+        for note in run.report.settings["notes"]:  # a sheet has no place for them
+            say(note)
         columns = ("value", "low", "high", "n", "unscored", "unit", "better", "reason")
         corrected = ("value", "low", "high", "reviewed") if run.reviews else ()
         rows = (
@@ -44,11 +46,16 @@ def show_report(run: "Run", format: str, out: Path | None = None) -> None:
         show(overview(run.report), out, format)
 
 
-def conclude(run: "Run", format: str) -> None:
+def conclude(run: "Run", format: str, *, briefly: bool = False) -> None:
     """Ends a command that recorded or judged: the report, and exit code 3 if the work has gaps."""
     from halu.analysis.gate import MOST_DOUBTFUL
+    from halu.cli.output import show
+    from halu.reports.closing import closing
 
-    show_report(run, format)
+    if briefly and format == "text":
+        show(closing(run.report, run.path))
+    else:
+        show_report(run, format)
     unscored = sum(tables.totals.unscored_reasons.total() for tables in run.repeats)
     if reason := run.report.incomplete_because:
         say(f"Incomplete: {reason}.")
@@ -78,7 +85,13 @@ def conclude(run: "Run", format: str) -> None:
 @reviews_option
 @reading_options
 def report(run: Path, format: str, failures: bool, limit: int | None, out: Path | None, **flags: Any) -> None:
-    """Show a run's diagnosis and figures."""
+    """Show a run's diagnosis and figures.
+
+    \b
+    Example:
+      halu report my-run --format html --out report.html
+      halu report my-run --cause update --limit 10
+    """
     from halu.api.results import load
 
     filters = {name: flags.pop(name) for name in _FILTERS}
@@ -116,7 +129,12 @@ def _show_failures(
 @reviews_option
 @reading_options
 def explain(run: Path, item: str, format: str, out: Path | None, **flags: Any) -> None:
-    """Explain one item: what was said, stored, found and answered, and the verdict."""
+    """Explain one item: what was said, stored, found and answered, and the verdict.
+
+    \b
+    Example:
+      halu explain my-run user-1/update/2.1
+    """
     from halu.api import explaining
     from halu.api.results import load
     from halu.cli.output import show

@@ -7,6 +7,7 @@ import click
 
 from halu.cli.command import PATH, command, config_option, encoding_option, format_option, pairs
 from halu.cli.judging import judge_options, take_config
+from halu.cli.systems import python_option
 from halu.errors import IncompleteError, InputError
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     "--dataset",
     type=PATH,
     metavar="FILE",
-    help="A file, or synthetic:demo, synthetic:medium or synthetic:long.",
+    help="A file, synthetic:demo, synthetic:medium, synthetic:long, or a benchmark such as ruler:32k.",
 )
 @click.option(
     "--system", metavar="SYSTEM", help="A name from `halu systems list`, file.py:Class or module:Class."
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     metavar="KEY=VALUE",
     help="For the system's constructor: JSON, text or env:NAME.",
 )
+@python_option
 @click.option(
     "--reader",
     metavar="READER",
@@ -70,7 +72,12 @@ if TYPE_CHECKING:
 @judge_options
 @format_option("text", "json")
 def run(out: Path | None, estimate: bool, fresh: bool, retry_errors: bool, format: str, **flags: Any) -> None:
-    """Drive a memory system through a data set, judge it, and report. Run it again to resume."""
+    """Drive a memory system through a data set, judge it, and report. Run it again to resume.
+
+    \b
+    Example:
+      halu run --dataset synthetic:demo --system mine.py:MyMemory --out my-run
+    """
     from halu.adapters.registry import parse_options
     from halu.api import running
     from halu.cli.output import progress, stdout_kept_clean
@@ -93,7 +100,7 @@ def run(out: Path | None, estimate: bool, fresh: bool, retry_errors: bool, forma
         finished = running.run(
             out=out, fresh=fresh, retry_errors=retry_errors, config=config, progress=progress
         )
-    conclude(finished, format)
+    conclude(finished, format, briefly=True)
 
 
 def _show_estimate(settings: "RunSettings", format: str) -> None:
@@ -128,7 +135,12 @@ def _show_estimate(settings: "RunSettings", format: str) -> None:
 @format_option("text", "json")
 @config_option
 def merge(runs: tuple[Path, ...], out: Path, fresh: bool, format: str, config: Path | None) -> None:
-    """Join runs of one system over different users, such as shards."""
+    """Join runs of one system over different users, such as shards.
+
+    \b
+    Example:
+      halu merge shard-1 shard-2 --out my-run
+    """
     from halu.api import merging
     from halu.cli.results import conclude
 
@@ -143,7 +155,12 @@ def merge(runs: tuple[Path, ...], out: Path, fresh: bool, format: str, config: P
     "--out", type=PATH, metavar="DIR", help="Keep the two runs here. [default: a new temporary folder]"
 )
 def demo(judge: str, out: Path | None) -> None:
-    """Diagnose two versions of a small memory, one with a bug, and let the gate catch it."""
+    """Diagnose two versions of a small memory, one with a bug, and let the gate catch it.
+
+    \b
+    Example:
+      halu demo --out demo
+    """
     from halu.api.demo import run_demo
     from halu.cli.output import progress, show
     from halu.reports.demo import demo_document

@@ -93,6 +93,10 @@ def scan(estimate: bool, format: str, out: Path | None, limit: int, **flags: Any
 
     STORE is a dump: JSON, JSON Lines or a sheet. Nothing is changed, and running the same command again resumes it.
     Findings exit 0, unless --max sets a limit.
+
+    \b
+    Example:
+      halu scan store.json --logs chats.jsonl
     """
     from halu.adapters.registry import parse_options
     from halu.api import scanning
@@ -102,7 +106,10 @@ def scan(estimate: bool, format: str, out: Path | None, limit: int, **flags: Any
     config = take_config(flags)
     roles = (pair for several in flags.pop("role") for pair in several.split(","))
     where: dict[str, Any] = {
-        **{name: flags.pop(name) for name in ("store", "logs", "system", "user", "date_order", "timezone")},
+        **{
+            name: flags.pop(name)
+            for name in ("store", "logs", "system", "python", "user", "date_order", "timezone")
+        },
         "fields": {what: flags.pop(f"store_{what}") for what in _STORE_FIELDS},
         "log_fields": {what: flags.pop(f"log_{what}") for what in _LOG_FIELDS},
         "roles": pairs("--role", roles, "THEIRS=OURS, as in customer=user"),

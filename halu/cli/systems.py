@@ -7,6 +7,12 @@ import click
 
 from halu.cli.command import PATH, Group, command, config_option, format_option, options, pairs, run_argument
 
+python_option = click.option(
+    "--python",
+    metavar="PATH",
+    help="Run the system in a process of its own, under this interpreter, as in env/bin/python. "
+    "It needs Python 3.9 or later and the product, but not halu.",
+)
 system_options = options(
     click.option(
         "--system", metavar="SYSTEM", help="A name from `halu systems list`, file.py:Class or module:Class."
@@ -17,6 +23,7 @@ system_options = options(
         metavar="KEY=VALUE",
         help="For the system's constructor: JSON, text or env:NAME.",
     ),
+    python_option,
     click.option(
         "--timeout", multiple=True, metavar="HOOK=S", help="Seconds that a hook may take, as in search=30."
     ),
@@ -31,7 +38,12 @@ def systems() -> None:
 @command("list")
 @format_option("text", "json")
 def list_systems(format: str) -> None:
-    """List the systems, whether each is installed, and what halu can see of it."""
+    """List the systems, whether each is installed, and what halu can see of it.
+
+    \b
+    Example:
+      halu systems list --format json
+    """
     from halu.api import systems
     from halu.cli.output import show, show_json, stdout_kept_clean
     from halu.reports.system_check import list_document
@@ -58,6 +70,7 @@ def list_systems(format: str) -> None:
 def check(
     system: str | None,
     option: tuple[str, ...],
+    python: str | None,
     timeout: tuple[str, ...],
     patience: float | None,
     no_delete: bool,
@@ -67,6 +80,10 @@ def check(
     """Probe a system for known faults, before you pay for a run. It needs no data set.
 
     Exit 0 if no probe fails, 1 if one does, and 3 if the system could not be driven.
+
+    \b
+    Example:
+      halu systems check --system mine.py:MyMemory
     """
     from halu.adapters.registry import parse_options
     from halu.api import systems
@@ -78,6 +95,7 @@ def check(
         result = systems.check(
             system,
             options=parse_options(option),
+            python=python,
             timeouts=pairs("--timeout", timeout, "HOOK=SECONDS"),
             patience=PATIENCE if patience is None else patience,
             delete=not no_delete,
@@ -94,7 +112,12 @@ def check(
 @command("new")
 @click.argument("file", type=PATH)
 def new(file: Path) -> None:
-    """Write a working adapter to start from. An existing file is never overwritten."""
+    """Write a working adapter to start from. An existing file is never overwritten.
+
+    \b
+    Example:
+      halu systems new mine.py
+    """
     from halu.api import systems
 
     name = shlex.quote(systems.new(file))
@@ -104,10 +127,17 @@ def new(file: Path) -> None:
 @command("clean")
 @run_argument
 @system_options
-def clean(run: Path, system: str | None, option: tuple[str, ...], timeout: tuple[str, ...]) -> None:
+def clean(
+    run: Path, system: str | None, option: tuple[str, ...], python: str | None, timeout: tuple[str, ...]
+) -> None:
     """Delete the users that a run made in its system. The run's records are kept.
 
     --system is needed for an adapter that is not registered, and --option for what the manifest hides.
+    --python is needed only if the run comes from another machine, or its environment has moved.
+
+    \b
+    Example:
+      halu systems clean my-run
     """
     from halu.adapters.registry import parse_options
     from halu.cli.output import show, stdout_kept_clean
@@ -117,7 +147,7 @@ def clean(run: Path, system: str | None, option: tuple[str, ...], timeout: tuple
 
     with stdout_kept_clean():
         timeouts = pairs("--timeout", timeout, "HOOK=SECONDS")
-        done = cleaning.clean(run, system, options=parse_options(option), timeouts=timeouts)
+        done = cleaning.clean(run, system, options=parse_options(option), python=python, timeouts=timeouts)
     total = counted(len(done.deleted) + len(done.left), "user")
     show(
         [

@@ -1,4 +1,12 @@
-"""Reads data sets, chat logs and sheets as one data set. Each file's format is told by its content."""
+"""Reads data sets, chat logs and sheets as one data set. Each file's format is told by its content.
+
+`halu data check`, `halu data convert` and `halu data annotate` take any number of chat logs, sheets and data sets,
+and join them into one data set. `--points` and `--questions` say what a sheet holds where its columns do not.
+
+```sh
+halu data convert chats.jsonl --points points.csv --questions questions.csv --out dataset.jsonl
+```
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +16,7 @@ from pathlib import Path
 from halu.benchmarks.contract import Benchmark
 from halu.errors import InputError
 from halu.files import Located
+from halu.files.parquet import is_parquet
 from halu.formats.problems import OnProblem, Problem
 from halu.inputs import chat_exports, native, sheets, tables
 from halu.inputs.datasets import benchmark_users
@@ -79,7 +88,8 @@ class _Reader:
     def read(self, path: Path) -> None:
         if path.is_dir() or not path.exists():  # it may be a name, such as synthetic:demo
             self.datasets.append(self._named_dataset(path))
-        elif path.is_file() and tables.is_table(path):  # a pipe can be read only once, so it must hold JSON
+        # A pipe can be read only once, so it must hold JSON.
+        elif path.is_file() and not is_parquet(path) and tables.is_table(path):
             self.read_tables(path, None)
         else:
             self.read_json(path)

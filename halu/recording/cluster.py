@@ -1,10 +1,23 @@
-"""Records users on a Dask cluster. Histories go out and events come back, so no disk is shared."""
+"""Records users on a Dask cluster. Histories go out and events come back, so no disk is shared.
+
+With `--cluster`, workers need the same halu, the system's own dependencies and any `env:` variables. An adapter's
+file is sent to them, but files beside it and images are not. Options travel as they are, so use a cluster that you
+trust.
+
+- If a worker dies, its user starts again under a fresh id.
+- If the cluster has no worker, halu says so at once, and carries on when one joins. After 60 seconds with none, it
+  exits 3.
+- If the scheduler stops, or gives no answer for 60 seconds, halu says so and exits 3.
+
+`HALU_CLUSTER_WAIT=SECONDS` changes both limits, so raise it for a cluster that starts workers on demand. Finished
+users are kept, and the same command continues, with `--cluster` or without it. `--debug` shows Dask's own log.
+"""
 
 import inspect
 import logging
 import tempfile
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -41,21 +54,23 @@ _DASK_LOGGERS = ("distributed", "tornado", "asyncio")
 class _WorkerSetup:
     """All that a worker needs to build the system. An adapter's file travels as text."""
 
-    system: str | type
+    system: str | Callable[..., Any]
     source: bytes | None
     options: Mapping[str, Any]
     setup: Setup
     timeouts: Mapping[Hook, float]
+    python: str | None = None  # at the same path on every machine
     version: str = __version__
 
     def unpack(self, folder: Path) -> Adapter:
         if self.version != __version__:
             raise InputError(f"A worker has halu {__version__}, and this is {self.version}.")
-        if self.source is None:
-            return find_adapter(self.system, self.options)
-        file, _, name = str(self.system).rpartition(":")
-        (folder / file).write_bytes(self.source)
-        return find_adapter(f"{folder / file}:{name}", self.options)
+        system = self.system
+        if self.source is not None:
+            file, _, name = str(system).rpartition(":")
+            (copy := folder / Path(file).name).write_bytes(self.source)
+            system = f"{copy}:{name}"
+        return find_adapter(system, self.options, python=self.python, timeouts=self.timeouts)
 
 
 def record_on_cluster(
@@ -67,10 +82,15 @@ def record_on_cluster(
     outcomes: Outcomes,
     advance: Advance,
 ) -> None:
-    source = Path(inspect.getfile(adapter.build)).read_bytes() if ".py:" in adapter.name else None
-    is_class = adapter.name == adapter.build.__name__
+    system: str | Callable[..., Any]
+    if adapter.remote:
+        system = adapter.remote.path
+        source = adapter.remote.place["source"] if ".py:" in system else None
+    else:
+        system = adapter.build if adapter.name == adapter.build.__name__ else adapter.name
+        source = Path(inspect.getfile(adapter.build)).read_bytes() if ".py:" in adapter.name else None
     worker_setup = _WorkerSetup(
-        adapter.build if is_class else adapter.name, source, adapter.options, folder.manifest.setup, timeouts
+        system, source, adapter.options, folder.manifest.setup, timeouts, adapter.python
     )
     waiting = deque((user, 1) for user in users)
     running: dict[Future[list[events.Event]], tuple[UserFolder, Attempt, int]] = {}

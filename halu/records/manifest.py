@@ -1,4 +1,10 @@
-"""What a run is: its data, its system, its settings and its judges."""
+"""What a run is: its data, its system, its settings and its judges.
+
+Later releases of halu open a run folder, and a folder with a newer format version is refused. A run has version 1
+until it needs version 2, which the first release cannot read. That happens once it has a probe at the end of a
+history, or a listing that brings back 32 or more texts with another time, id or flag. Such a listing gives them by
+their earlier row numbers, with only the fields that changed.
+"""
 
 from datetime import datetime
 from typing import Any
@@ -9,6 +15,7 @@ from halu.config import Stage
 from halu.files import well_formed
 from halu.records.base import Record
 from halu.records.misreports import Misreports
+from halu.records.origin import Origin
 from halu.records.usage import Usage
 from halu.records.verdicts import Task
 
@@ -44,6 +51,8 @@ def _well_formed(value: Any) -> Any:
 class SystemInfo(Record):
     name: str
     path: str | None = None  # what `--system` would take to build it again
+    python: str | None = None  # from `--python`. Like the path, it is no part of the fingerprint
+    python_version: str | None = None
     options: dict[str, Any] = {}
     source_hash: str | None = None
     definition_hash: str | None = None
@@ -114,6 +123,7 @@ class Manifest(Record):
     repeats: int = 1  # this run is the first, and the rest are its children
     control: bool = False  # a child run has the `window` system
     shard_of: dict[str, str] | None = None  # all of the users, if this run has only a share of them
+    origin: Origin | None = None  # of the latest `halu run`. Earlier releases kept none
     merged: bool = False
     merged_from: str | None = None  # a hash of the runs, by which the same merge knows its own work
     judges: dict[str, JudgeInfo] = {}  # by name; where there is a later version too, as `local@1`

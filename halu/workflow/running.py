@@ -8,17 +8,18 @@ from pathlib import Path
 from halu.adapters.registry import Adapter, find_adapter
 from halu.config import Config, RunSettings
 from halu.errors import InputError
-from halu.judges.contract import JudgeLike
+from halu.judges.contract import Judge, JudgeLike
 from halu.judges.registry import open_judge
 from halu.plugins.process import working_in
 from halu.progress import Progress
 from halu.readers.contract import Reader, ReaderLike
 from halu.readers.registry import open_reader
 from halu.recording.cluster import record_on_cluster
-from halu.recording.selection import select, shard_of
+from halu.recording.selection import Selection, select, shard_of
 from halu.recording.sweeps import split_off
 from halu.recording.workers import Hosts, Outcomes, Recorder
-from halu.records.manifest import SYSTEM_READER, Setup
+from halu.records.manifest import SYSTEM_READER, Setup, SystemInfo
+from halu.records.origin import Origin
 from halu.runs.folder import RunFolder
 from halu.runs.resume import new_manifest, start_or_resume, system_info
 from halu.workflow.background import scoring_meanwhile
@@ -33,6 +34,22 @@ def _for_control(settings: RunSettings) -> RunSettings:
     return settings.model_copy(update={"stages": asking, "reader": reader, "cluster": None, "jobs": 1})
 
 
+def _note_interpreter(folder: RunFolder, now: SystemInfo) -> None:
+    """The manifest names the one that recorded last, which is where `whatif` and `systems clean` find the product."""
+    before = folder.manifest.system
+    if (before.python, before.python_version) == (now.python, now.python_version) or not folder.unfinished:
+        return
+    if any(user.counted() for user in folder.users):
+        shown = (
+            f"{each.python} (Python {each.python_version})" if each.python else "halu's own process"
+            for each in (before, now)
+        )
+        log.warning("The finished users were recorded in %s, and the rest will be in %s.", *shown)
+    folder.change(
+        system=before.model_copy(update={"python": now.python, "python_version": now.python_version})
+    )
+
+
 class Running:
     """What a run and its children share: the data and the judge."""
 
@@ -43,16 +60,20 @@ class Running:
         reader: ReaderLike | None,
         retry_errors: bool,
         progress: Progress,
+        *,
+        opened: Judge | None = None,  # these two, where the caller has them already
+        selection: Selection | None = None,
     ) -> None:
         if (config.run.control or config.run.sweep) and not _for_control(config.run).stages:
             raise InputError("--control and --sweep are about questions, so --stages needs retrieval or qa.")
         self.settings, self.own_reader = config.run, None if isinstance(reader, str) else reader
-        self.judge = open_judge(config.judge, judge)
-        self.selection = select(config.run)
+        self.judge = opened or open_judge(config.judge, judge)
+        self.selection = selection or select(config.run)
         self.judge.prepare()
         self.retry_errors, self.progress = retry_errors, progress
         self.tried_recording = False
         self.home = Path.cwd()  # which the settings' paths start from. A system may leave it
+        self.origin = Origin.of(config, self.home)
 
     def complete(self, folder: RunFolder, adapter: Adapter) -> list[str]:
         """The run, its repeats and its control. Gives the users that were recorded."""
@@ -96,7 +117,9 @@ class Running:
                     settings.reader_prompt,
                     system_answers="answer" in host.hooks,
                 )
-            system = system_info(host).model_copy(update={"misreports": dict(host.misreports)})
+            remote = hosts.adapter.remote
+            interpreter = {"python": remote.python, "python_version": remote.python_version} if remote else {}
+            system = system_info(host).model_copy(update={"misreports": dict(host.misreports), **interpreter})
         setup = Setup(
             reader=reader.name if reader else SYSTEM_READER,
             reader_description=reader.describe() if reader else {},
@@ -108,6 +131,7 @@ class Running:
         data = self.selection.info
         share = data.model_copy(update={"users": shard_of(data.users, settings.shard)})
         start_or_resume(folder, new_manifest(share, system, setup))
+        _note_interpreter(folder, system)
         if 1 < settings.repeats < folder.manifest.repeats:
             log.warning(
                 "%s already has %d repeats, and all of them count.", folder.path, folder.manifest.repeats
@@ -117,6 +141,7 @@ class Running:
             repeats=max(settings.repeats, folder.manifest.repeats),
             control=settings.control or folder.manifest.control,
             shard_of=data.users if settings.shard else None,
+            origin=self.origin,
         )
         return reader
 

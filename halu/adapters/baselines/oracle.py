@@ -14,7 +14,9 @@ from halu.text.keyword_index import KeywordIndex
 class Oracle:
     """Knows the gold. Where it scores under 100%, the judge or the data is at fault.
 
-    It finds a question by position and not by text, since questions repeat with other answers.
+    The gold is the data set's true facts and reference answers. The oracle extracts each session's true facts,
+    searches those that still hold, and answers with the reference. Its search is by keyword, so its retrieval
+    is not perfect. It finds a question by position and not by text, since questions repeat with other answers.
     """
 
     def learn(self, history: History) -> None:
@@ -22,6 +24,8 @@ class Oracle:
         self._history = history
         self._timeline = Timeline(history)
         self._said: list[Point] = []
+        updates = [point for point in history.points.values() if point.is_update]
+        self._changing = {id for point in updates for id in (point.id, *point.supersedes, *point.refines)}
         self._index = KeywordIndex()
         self._session = -1
         self.position: int | None = None  # of the question being asked, which the harness sets
@@ -43,12 +47,12 @@ class Oracle:
             for p in ranked
             if (self._timeline.is_valid(p, self._session, as_of) if as_of else self._holds(p))
         )
-        # Where the gold is turns and not points, those that the question cites are all there is to know.
+        # Where the gold is turns or excerpts of them, those that the question cites are all there is to know.
         cited = () if self.position is None else self._question.evidence
         turns = [
             Memory(text=turn.content, time=turn.time)
             for id in cited
-            if (turn := self._history.messages.get(id))
+            if id not in self._changing and (turn := self._history.turn_of(id))
         ]
         return [*turns, *map(self._memory, islice(valid, k))][:k]
 

@@ -1,4 +1,10 @@
-"""What the products that run in this process share: their models, and sessions cut to fit them."""
+"""What the products that run in this process share: their models, and sessions cut to fit them.
+
+With a product that runs in halu's process, a write is finished when the call returns. Its telemetry is switched
+off, and its files are kept in `RUN/work/`. Tokens are counted from the model server's replies, thinking
+included, and a reply with no count adds to the unit `uncounted_requests`. Latency leaves out the wait after a
+rate limit. A completion that broke off with an error is asked for again.
+"""
 
 import json
 import logging
@@ -12,7 +18,9 @@ from typing import TYPE_CHECKING, Any
 from halu.adapters.contract import Message, Session
 from halu.adapters.products.common import batches, key_from_environment, split_text
 from halu.errors import InputError
-from halu.records.usage import Tokens, Usage
+from halu.llm.errors import failure_in
+from halu.llm.usage import reported_tokens
+from halu.records.usage import Usage
 
 if TYPE_CHECKING:
     import httpx2
@@ -60,7 +68,7 @@ class ModelEndpoint:
 
         def received(response: "httpx2.Response") -> None:
             response.read()
-            self._count(response)
+            self._received(response)
 
         return openai.DefaultHttpxClient(event_hooks={"request": [self._sending], "response": [received]})
 
@@ -77,7 +85,7 @@ class ModelEndpoint:
 
         async def received(response: "httpx2.Response") -> None:
             await response.aread()
-            self._count(response)
+            self._received(response)
 
         http = openai.DefaultAsyncHttpxClient(event_hooks={"request": [sending], "response": [received]})
         return openai.AsyncOpenAI(base_url=self.base_url, api_key=self.api_key, http_client=http)
@@ -89,19 +97,25 @@ class ModelEndpoint:
                 self.usage += Usage(wait_seconds=time.monotonic() - self._limited_at)
                 self._limited_at = None
 
-    def _count(self, response: "httpx2.Response") -> None:
-        if response.status_code == 429:
-            self._limited_at = time.monotonic()
+    def _received(self, response: "httpx2.Response") -> None:
         try:
             body = response.json()
-            spent = body["usage"]
-            tokens = Tokens(input=spent["prompt_tokens"], output=spent.get("completion_tokens") or 0)
-            model = json.loads(response.request.content)["model"]  # the name that prices go by
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError:
+            body = None
+        self._count(response, body)
+        # A router may give half a completion under status 200, which a product reads as nothing to remember.
+        if response.is_success and failure_in(body, None):
+            response.status_code = 502  # so that the SDK tries again, and then raises
+
+    def _count(self, response: "httpx2.Response", body: Any) -> None:
+        if response.status_code == 429:
+            self._limited_at = time.monotonic()
+        if not (tokens := reported_tokens(body)):
             if response.is_success:  # a server that does not count must not pass for a free one
                 with self._lock:
                     self.usage += Usage(units={"uncounted_requests": 1})
             return
+        model = json.loads(response.request.content)["model"]  # the name that prices go by
         with self._lock:
             self.usage += Usage(tokens={model: tokens})
         if any(choice.get("finish_reason") == "length" for choice in body.get("choices") or ()):

@@ -45,6 +45,24 @@ def _metrics(prefix: str, column_prefix: str, where: pl.Expr) -> Iterator[Benchm
 
 
 class Locomo(Benchmark):
+    """Ten long conversations between two people, with 1,986 questions. halu calls each conversation a user.
+
+    ```sh
+    halu data fetch locomo
+    halu run --dataset locomo --system bm25 --judge lexical --out runs/locomo
+    ```
+
+    `locomo.f1` needs no judge, and **includes category 5**, the adversarial questions. Most papers leave those out
+    and report on 1,540 questions, as `locomo.f1[answerable=true]` and `qa.correct[answerable=true]` do. Every
+    report says whether category 5 was counted. F1 punishes long answers, so give an LLM reader a `--reader-prompt`
+    that asks for a few words.
+
+    `halu import` reads the files of Mem0's, Zep's and Memobase's evaluation scripts and of their forks. Zep's
+    script keeps its contexts in a file that names no questions, and that file is not read. Each publisher grades
+    with its own judge, so imported figures cannot be compared until `halu judge` has judged them alike. Several of
+    those scripts also give the categories other names than halu does.
+    """
+
     name = dataset.NAME
     how_to_tell = "LoCoMo's has the field qa"
     reads_whole = True
@@ -54,6 +72,7 @@ class Locomo(Benchmark):
     context_chars = 8_000
     columns = dict.fromkeys(("score", "corrected_score", "evidence_share", "corrected_evidence_share"), float)
     metrics = (*_metrics("", "", pl.lit(True)), *_metrics("corrected.", "corrected_", pl.col("corrected")))
+    headline = "locomo.f1"
     breakdowns = (Breakdown("By category", "type", ("locomo.f1", "locomo.evidence_recall")),)
     results_format = "locomo"
 

@@ -76,6 +76,20 @@ def _lafs_gain(tier: str, accuracy: float, seconds: float) -> float:
 
 
 class LongMemEvalV2(Benchmark):
+    """451 questions about the recorded runs of web agents, which are called trajectories.
+
+    **halu has not been run on the real data.** It follows the authors' published code, and is tested on small
+    invented files in their format and on their LAFS values.
+
+    ```sh
+    halu data fetch longmemeval-v2-small
+    halu run --dataset longmemeval-v2-small --system bm25 --reader llm:MODEL --judge llm:MODEL --out runs/v2
+    ```
+
+    The data marks no evidence, so `extraction.*`, `update.*` and `retrieval.recall` are not measured, and most
+    wrong answers have the cause `undetermined`.
+    """
+
     name = dataset.NAME
     how_to_tell = f"LongMemEval-V2's is a folder with {dataset.QUESTIONS} and a haystack file"
     reads_whole = True
@@ -95,6 +109,7 @@ class LongMemEvalV2(Benchmark):
     context_chars = 800_000
     columns = {"score": float, "unknown": bool, "seconds": float, **dict.fromkeys((*_GROUPS, "tier"), str)}
     metrics = tuple(_metrics())
+    headline = "longmemeval_v2.accuracy"
     breakdowns = tuple(
         Breakdown(f"By {column}", column, ("longmemeval_v2.accuracy", "longmemeval_v2.unknown"))
         for column in _GROUPS

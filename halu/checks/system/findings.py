@@ -13,7 +13,9 @@ class SystemEntry(BaseModel):
     name: str
     summary: str = ""
     extra: str | None = None
-    installed: bool = False
+    installed: bool = False  # in halu's own environment
+    install: str | None = None  # the command, for a product that needs an environment of its own
+    untested: str | None = None  # why the adapter has never met the real product
     hooks: tuple[str, ...] = ()
     problem: str | None = None  # why its entry point cannot be loaded
 
@@ -24,17 +26,26 @@ class SystemList(BaseModel):
 
 class Finding(BaseModel):
     result: ProbeOutcome
+    """`pass`, `fail` or `not-measured`."""
     evidence: str
-    lag_seconds: float | None = None  # `readiness` alone has one
+    """What was seen, or why nothing could be."""
+    lag_seconds: float | None = None
+    """For `readiness` alone: the longest that a write took to become searchable."""
 
 
 class SystemCheck(BaseModel):
     version: int = 1
+    """The version of this format."""
     system: str
+    """The system's name."""
     probes: dict[str, Finding]
-    errors: list[str]  # calls that raised or timed out
-    users: list[str]  # the ids that the check used
-    users_left: list[str]  # those of them that it did not delete
+    """The finding of each probe, by its name."""
+    errors: list[str]
+    """The calls that raised or timed out. The field `complete` is true if there are none."""
+    users: list[str]
+    """The user ids that the check used."""
+    users_left: list[str]
+    """Those of them that may still be in the system."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

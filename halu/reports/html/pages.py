@@ -22,7 +22,7 @@ from halu.reports.charts.canvas import Chart
 from halu.reports.charts.catalogue import Skipped
 from halu.reports.charts.charted_run import STAGE_METRICS, stage_metric
 from halu.reports.charts.palette import CAUSE_PAINTS
-from halu.reports.comparison import operations, quality, runs
+from halu.reports.comparison import figure_behind, operations, quality, runs
 from halu.reports.diagnosis import diagnosis, headline
 from halu.reports.document import Block, Heading, Paragraph
 from halu.reports.html.lists import changes_data, failures_data
@@ -108,7 +108,7 @@ def _beyond_noise(comparison: Comparison, run: str) -> list[Paragraph]:
     found: dict[bool, list[str]] = {}
     for delta in deltas:
         if not delta.within_noise:
-            figure = comparison.reports[run][delta.metric]
+            figure = figure_behind(comparison, delta)
             change = f"{delta.metric} ({wording.amount(delta.value, figure.unit, signed=True)})"
             found.setdefault((delta.value > 0) == (figure.better == "higher"), []).append(change)
     if deltas and not found:
@@ -162,7 +162,7 @@ def render_page(
     )
     if script:
         policy += f"; script-src {_digest(script)}"
-    page = _templates().get_template(template)
+    page = templates().get_template(template)
     return page.render(
         style=Markup(style),
         script=Markup(script),
@@ -175,8 +175,8 @@ def render_page(
 
 
 @cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -184,7 +184,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {
+    environment.filters |= {
         "inert": wording.inert,
         "number": wording.number,
         "interval": wording.interval,
@@ -195,7 +195,7 @@ def _templates() -> jinja2.Environment:
         "kind": lambda block: type(block).__name__,
         "data": _script_data,
     }
-    return templates
+    return environment
 
 
 def _script_data(value: object) -> Markup:
