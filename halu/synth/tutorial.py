@@ -31,7 +31,7 @@ def history(seed: int, number: int) -> History:
     current: dict[str, Point] = {}
     sessions = []
     for position in range(_SESSIONS):
-        id, messages, points = f"s{position + 1}", list[Message](), []
+        id, messages, points = f"s{position + 1}", list[Message](), list[Point]()
         for topic in [to_change.pop() for _ in range(_CHANGES_A_SESSION)] if position else _VALUES:
             value, turn = unused[topic].pop(), f"{id}.m{len(messages) + 1}"
             messages += [

@@ -16,8 +16,9 @@ from halu.records.verdicts import Verdict
 _MOST = 3.0
 _SECOND_READING = (-1.2, 1.8)  # the least and the most that it adds
 _SAID_AS_A_CHANGE = 1.0  # where the user's own words for the later row tell of one
-_ENOUGH = -1.3
-_WORTH_READING = -3.0  # the odds by wording under which a pair is hardly ever a conflict
+_ENOUGH = {("local", 2): -0.7}  # for a conflict; 0 unless a judge and version was seen to need less
+_WORTH_READING = -2.3  # from there, the odds by wording under which a pair is hardly ever a conflict
+_WORTH_AN_LLM = -4.0
 _SURE = 0.9
 _REPEATS = 0.7  # the chance from which one row is taken to repeat another
 
@@ -36,10 +37,11 @@ class Comparer:
 
     def __init__(self, ask: Asker, scanned: Collection[StoredRow], results: Results) -> None:
         self._ask, self._scanned, self._results = ask, scanned, results
+        self._enough = _ENOUGH.get((ask.judge.name, ask.judge.version), 0.0)
 
     def suspects(self, rivals: Sequence[Pair]) -> list[Suspect]:
         """The pairs that may conflict, after a first reading."""
-        floor = _WORTH_READING if self._ask.is_small else _WORTH_READING - 1
+        floor = self._enough + _WORTH_READING if self._ask.is_small else _WORTH_AN_LLM
         by_odds = sorted(rivals, key=lambda pair: -pair.odds)
         pairs = [pair for pair in by_odds if pair.odds >= floor and self._own(pair.older)]
         best = {pair.older: pair for pair in reversed(pairs)}
@@ -64,7 +66,7 @@ class Comparer:
                 found.append(suspect._replace(odds=suspect.odds + pair.odds))
             elif verdict.label == "stale":
                 found.append(suspect)
-        least = _ENOUGH - _SECOND_READING[1] - _SAID_AS_A_CHANGE
+        least = self._enough - _SECOND_READING[1] - _SAID_AS_A_CHANGE
         return [each for each in found if not self._ask.is_small or each.odds >= least]
 
     def conflicts(self, suspects: Sequence[Suspect]) -> None:
@@ -79,7 +81,7 @@ class Comparer:
         for older, suspect in likeliest.items():
             newer = suspect.pair.newer.last
             confidence = 1 / (
-                1 + math.exp((_ENOUGH - suspect.odds) / 2 if self._ask.is_small else -suspect.odds)
+                1 + math.exp((self._enough - suspect.odds) / 2 if self._ask.is_small else -suspect.odds)
             )
             self._results.faults += [
                 Fault(suspect.kind, row, newer, newer.text, confidence) for row in self._own(older)
@@ -123,7 +125,7 @@ class Comparer:
     def _read_again(self, suspects: Sequence[Suspect]) -> list[Suspect]:
         """A second question, where it could change the result: does one row say that the other is over?"""
         least, most = _SECOND_READING
-        open_ = [each for each in suspects if each.odds + least < _ENOUGH <= each.odds + most]
+        open_ = [each for each in suspects if each.odds + least < self._enough <= each.odds + most]
         cases = [list(self._ends(each.pair)) for each in open_]
         verdicts = iter(self._ask("Reading conflicts again", [case for own in cases for case in own]))
         again = {
@@ -131,7 +133,7 @@ class Comparer:
             for each, own in zip(open_, cases, strict=True)
         }
         weighed = (each._replace(odds=again.get(each.pair, each.odds)) for each in suspects)
-        return [each for each in weighed if each.odds >= _ENOUGH]
+        return [each for each in weighed if each.odds >= self._enough]
 
     def _ends(self, pair: Pair) -> Iterator[CoverageCase]:
         for old, new in [(pair.older, pair.newer), (pair.newer, pair.older)][: 1 if pair.ordered else 2]:
