@@ -24,17 +24,17 @@ nav:
       - how-to/upgrade.md
   - Reference:
       - reference/commands.md
-      - reference/settings.md
-      - reference/python.md
+      - halu.toml: reference/settings.md
+      - Python API: reference/python.md
       - reference/metrics.md
       - reference/diagnosis.md
-      - reference/statistics.md
-      - reference/adapters.md
-      - reference/systems.md
-      - reference/judges.md
+      - Statistics and the gate: reference/statistics.md
+      - The adapter contract: reference/adapters.md
+      - Built-in systems: reference/systems.md
+      - Judges and readers: reference/judges.md
       - reference/benchmarks.md
-      - reference/inputs.md
-      - reference/outputs.md
+      - Input files: reference/inputs.md
+      - Output files: reference/outputs.md
   - accuracy.md
   - speed.md
   - extending.md

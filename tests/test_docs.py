@@ -43,7 +43,7 @@ def follow(page, until=None):
                 expect = int(code[1]) if (code := re.search(r"# exits with (\d)", line)) else 0
                 printed = cli(*shlex.split(line, comments=True), expect=expect).stdout
         elif language == "text":
-            parts = (re.escape(" ".join(part.split())) for part in text.split("\n...\n"))
+            parts = (re.escape(" ".join(part.split())) for part in re.split(r"(?m)^\.\.\.$", text))
             assert re.search(".*".join(parts), " ".join(printed.split())), printed
             shown += 1
     return shown

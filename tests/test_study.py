@@ -184,6 +184,8 @@ def test_a_varied_key_is_the_option_of_a_system_that_takes_it(monkeypatch):
         ("[systems.z]\noptions = { kep = 1 }", "no option 'kep'. Did you mean keep"),
         ("[systems.z]\nvary = { kep = [1] }", "no option 'kep'"),
         ("[systems.z]\nvary = { k = [1, 0] }", r"\[systems.z\]: setting k"),
+        ("[systems.z]\nk = [5, 20]", r"give a system `vary = { k = \[5, 20\] }`"),
+        ("[system.z]", "Did you mean systems"),
         ("[systems.z]\nvary = { k = 5 }", "needs a list of values"),
         ("[systems.z]\nvary = { k = [] }", "needs a list of values"),
         ("[systems.z]\nvary = { k = [5, 5] }", "twice"),
@@ -207,6 +209,23 @@ def test_the_whole_file_is_checked_before_any_cell_runs(text, message):
     with pytest.raises(halu.InputError, match=message):
         study(f"[systems.a]\n{text}\n")
     assert not paid() and not Path("out").exists()
+
+
+def test_an_estimate_refuses_an_option_that_the_run_would():
+    with pytest.raises(halu.InputError, match="no option 'kep'"):
+        estimate_study(project("[systems.z]\nvary = { kep = [1, 2] }"))
+
+
+def test_an_ablation_is_no_uneven_set_up_and_a_plain_run_joins_its_data_set():
+    ablation = "users = 1\n[systems.a]\nvary = { k = [1, 3] }\n[systems.b]\nk = %d\n"
+    assert "k differs" in "".join(study(ablation % 2).table.warnings)
+    done = study(ablation % 3)
+    assert done.table.warnings == ()
+    assert "1 memory system in 3 set-ups" in done.table.render("methods")
+    other = halu.run(
+        "project/data.jsonl", "bm25", out="other", judge="lexical", users=1, stages="retrieval,qa"
+    )
+    assert halu.table(done, other).datasets == ["small"]
 
 
 def test_no_name_leads_out_of_the_folder_or_onto_another():

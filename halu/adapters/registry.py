@@ -140,7 +140,8 @@ def find_adapter(
                 f"{adapter.name} has no `{hook}` method. A system needs add(user, session) and search(user, query, k)."
             )
     if to_build:
-        _check_options(adapter)
+        check_options(adapter)
+        adapter.arguments()
     return adapter
 
 
@@ -196,7 +197,7 @@ def parse_options(pairs: Iterable[str]) -> dict[str, Any]:
     return options
 
 
-def _check_options(adapter: Adapter) -> None:
+def check_options(adapter: Adapter) -> None:
     """Refuse wrong or missing options before anything is built."""
     try:
         signature = inspect.signature(adapter.build)
@@ -213,7 +214,6 @@ def _check_options(adapter: Adapter) -> None:
         )
         if required and name not in adapter.options and name != "workdir":
             raise InputError(f"{adapter.name} needs --option {name}=VALUE.")
-    adapter.arguments()
 
 
 def _from_environment(value: Any) -> Any:

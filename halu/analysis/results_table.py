@@ -54,6 +54,7 @@ class TableRun(Record):
     reason: str | None = None
     settings: RunSummary | None = None
     adapter_hash: str | None = None
+    users: tuple[str, ...] = ()  # their ids
     given: dict[str, Any] = {}  # the selection and its seed, as far as the run keeps them
 
 
@@ -148,7 +149,7 @@ def _default_metrics(entries: Sequence[Entry]) -> Iterator[str]:
     """The headline in any case, and each stage's figure where some system has one."""
     benchmark, known = benchmark_named(entries[0].benchmark), _known(entries)
     measured = {name for name, figure in known.items() if figure.value is not None}
-    slices = (each for own in benchmark.metrics if own.name == benchmark.headline for each in own.shown)
+    slices = [each for own in benchmark.metrics if own.name == benchmark.headline for each in own.shown]
     has_reader = all(entry.run.manifest.setup.has_reader for entry in entries if entry.run)
     stages = (
         *(f"{benchmark.headline}[{each}]" for each in slices if each),
@@ -157,6 +158,7 @@ def _default_metrics(entries: Sequence[Entry]) -> Iterator[str]:
         "update.accuracy" if "update.accuracy" in measured else "update.correct",
         "retrieval.recall",
         "qa.correct" if has_reader else "qa.ceiling",
+        *(f"qa.correct[{each}]" for each in slices if each == "answerable=true" and has_reader),
     )
     yield from dict.fromkeys((benchmark.headline, *(name for name in stages if name in measured)))
 
@@ -248,6 +250,7 @@ def _run(entry: Entry) -> TableRun:
         return TableRun.model_validate(
             fields
             | {"settings": run.report.settings, "adapter_hash": run.manifest.system.source_hash}
+            | {"users": tuple(run.manifest.data.users)}
             | {"given": {key: origin[key] for key in ("users", "sample", "seed") if key in origin}}
         )
     return TableRun.model_validate(fields)

@@ -10,6 +10,8 @@ be too narrow, so halu groups them into *clusters*.
 - A rate gets a Wilson interval on the effective count of items.
 - F1, weighted means, slopes and percentiles get a seeded bootstrap of 1,000 draws of clusters, with its tails
   widened as t would widen them. A total has no interval.
+- If all of a metric's items lie in one cluster, as one LoCoMo conversation's questions do, each stands for itself.
+  A mean of scores from 0 to 1 then gets a Wilson interval.
 - Repeats are first averaged for each item, so they never multiply the count.
 
 No interval includes the judge's own error. A deterministic judge makes the same mistakes in two runs, so they

@@ -31,6 +31,7 @@ class Entry:
     status: Progress
     reason: str | None = None  # why it is not finished
     run: Finished | None = None  # None unless it is: part of a run is no score
+    varied: tuple[str, ...] = ()  # the settings that its study varies on purpose
 
 
 def with_own_metrics(entries: Sequence[Entry], asked: Asked) -> list[Entry]:
@@ -104,8 +105,14 @@ def incomparable(entries: Sequence[Entry]) -> Iterator[str]:
 
 
 def uneven(entries: Sequence[Entry]) -> Iterator[str]:
-    """What else differs among one data set's entries."""
+    """What else differs among one data set's entries. An ablation need only include the value that the rest have."""
     for what, spellings in _SETUP.items():
+        ablated, rest = (
+            {spellings[-1](e.run) for e in entries if e.run and (what.split()[-1] in e.varied) == varies}
+            for varies in (True, False)
+        )
+        if len(rest) <= 1 and rest <= ablated:
+            continue
         if found := _differing(_by_system(entries), spellings):
             yield f"{what} differs, so differences are not the system's alone: {found}."
 

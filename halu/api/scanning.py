@@ -80,7 +80,7 @@ def scan(
     if draft:
         counts = write_draft(draft, scanner.results, scanner.owners, chosen.name)
         log.info(
-            "Wrote %s. Points: %d. Rejected, each with its reason: %d.",
+            "Wrote %s from the conflicts alone. Points: %d. Rejected, each with its reason: %d.",
             draft,
             counts["point"],
             counts["rejected"],

@@ -107,7 +107,8 @@ def entries_of(sources: Sequence[Source], judge: str | None, config: Config) -> 
         else:
             opened = source if isinstance(source, Run) else load(Path(source), config=config)
             plain[opened.path.resolve()] = load(opened, judge=judge)
-    entries.update(_named(plain))
+    named = {entry.run.manifest.data.sha256: entry.dataset for entry in entries.values() if entry.run}
+    entries.update(_named(plain, named))
     places = Counter((entry.dataset, entry.system) for entry in entries.values())
     doubled = [path for path, entry in entries.items() if places[entry.dataset, entry.system] > 1]
     for path, label in zip(doubled, _folder_labels(doubled), strict=True):
@@ -149,7 +150,7 @@ def _cell_entry(cell: Cell, folder: RunFolder, judge: str, config: Config) -> En
         return replace(blank, status="failed", reason=str(error).rstrip("."))
     if entry.run and not judged:
         return replace(blank, status="unfinished", reason=f"it has no verdicts from {judge}")
-    return replace(entry, system=cell.system, dataset=cell.dataset)
+    return replace(entry, system=cell.system, dataset=cell.dataset, varied=tuple(cell.varied))
 
 
 def _entry(run: Run) -> Entry:
@@ -160,10 +161,13 @@ def _entry(run: Run) -> Entry:
     return replace(entry, run=Finished(manifest, run.report, run.data, run.items_with_texts))
 
 
-def _named(runs: dict[Path, Run]) -> Iterator[tuple[Path, Entry]]:
-    """Runs of no study go by their data's and system's names, and by whatever tells those of one name apart."""
+def _named(runs: dict[Path, Run], in_studies: dict[str, str]) -> Iterator[tuple[Path, Entry]]:
+    """Runs of no study go by their data's and system's names, and by whatever tells those of one name apart.
+
+    `in_studies` has the studies' own names for data, by its hash, so that a rerun stands under its cell.
+    """
     every = [run.report.settings for run in runs.values()]
-    datasets = {each["dataset_sha256"]: each["dataset"] for each in reversed(every)}
+    datasets = {each["dataset_sha256"]: each["dataset"] for each in reversed(every)} | in_studies
     namesakes = Counter(datasets.values())
     places = [(each["dataset_sha256"], system_name(each, every)) for each in every]
     for (path, run), own, (sha256, system) in zip(runs.items(), every, places, strict=True):

@@ -5,7 +5,17 @@ from typing import Any
 
 import click
 
-from halu.cli.command import PATH, Decorator, command, format_option, options, out_option, pairs, reads_data
+from halu.cli.command import (
+    PATH,
+    Decorator,
+    command,
+    format_option,
+    options,
+    out_option,
+    pairs,
+    reads_data,
+    say,
+)
 from halu.cli.judging import judge_options, show_estimate, take_config
 from halu.cli.systems import system_options
 from halu.errors import InputError
@@ -102,6 +112,7 @@ def scan(estimate: bool, format: str, out: Path | None, limit: int, **flags: Any
     from halu.api import scanning
     from halu.cli.output import progress, show, show_json, stdout_kept_clean, write
     from halu.reports.scan import findings_csv, scan_document
+    from halu.reports.scan import limits as checked_limits
 
     config = take_config(flags)
     roles = (pair for several in flags.pop("role") for pair in several.split(","))
@@ -137,6 +148,9 @@ def scan(estimate: bool, format: str, out: Path | None, limit: int, **flags: Any
         write(scan_html(result), out)
     else:
         show(scan_document(result, limit), out, format)
+    if out or format != "text":  # or nothing on the screen would explain the exit code
+        for line in checked_limits(result):
+            say(line.text)
     click.get_current_context().exit(result.exit_code)
 
 

@@ -75,7 +75,9 @@ CHECKS = {
         "coverage",
     ),
     Check.NOT_DELIVERED: CheckInfo(
-        "retrieval", "for {count} of {of} questions, the store was right and the context was not", "coverage"
+        "retrieval",
+        "the context was wrong for {count} of the {of} questions whose evidence was stored",
+        "coverage",
     ),
     Check.SEARCH_OUT_OF_STEP: CheckInfo(
         "retrieval",

@@ -47,7 +47,11 @@ def _main_metrics(report: Report) -> Iterator[tuple[str, str]]:
     by_ceiling = report.settings["reader"] == "extractive" and report["qa.ceiling"].value is not None
     main = {
         "extraction": ("extraction.recall", "extraction.precision"),
-        "update": ("update.accuracy",),
+        # Dates can keep the accuracy high while old values pile up, and then it alone would belie the diagnosis.
+        "update": (
+            "update.accuracy",
+            *["update.stale_in_store"] * bool(report["update.stale_in_store"].value),
+        ),
         "retrieval": ("retrieval.recall",),
         "qa": ("qa.ceiling" if by_ceiling else "qa.correct",),
     }

@@ -34,7 +34,7 @@ def gate_document(result: GateResult, most_items: int = 15) -> Iterator[Block]:
     for check in result.checks:
         yield Paragraph(f"{_TITLES[check.outcome]}: {sentence(check)}", _TONES[check.outcome])
         if check.plan:
-            yield Paragraph(advice(check.plan))
+            yield Paragraph(advice(check.plan, check.rule.limit))
         yield from map(Paragraph, _collapsed(check))
         if check.outcome == "fail" and check.change and (worse := check.change.regressions):
             yield Paragraph(
@@ -91,11 +91,16 @@ def sentence(check: Check) -> str:
     )
     if change.cut_off:
         moved = f"apart from {counted(change.cut_off, 'gain')} that fewer results explain, {moved}"
-    asked = "It may get worse by" if rule.kind == "max_drop" else "It must be shown to gain"
+    asked = "The allowed loss is" if rule.kind == "max_drop" else "It must be shown to gain"
     return f"{went} on {counted(check.figure.n, 'item')}: {moved}. {asked} {amount(rule.limit, unit)}."
 
 
-def advice(plan: Plan) -> str:
+def advice(plan: Plan, margin: float) -> str:
+    if plan.smallest_margin <= margin:  # then noise is not what stands in the way
+        return (
+            f"{counted(plan.items, 'item')} cannot settle a change of this size. "
+            "Add more, or set a fixed limit with --min or --max."
+        )
     smallest = _margin(plan.smallest_margin, plan.unit)
     holds = f"With this much noise, the smallest margin that this data can hold is {smallest}."
     needs = (
@@ -168,7 +173,11 @@ def junit(result: GateResult) -> str:
     for check, tag in zip(result.checks, found, strict=True):
         name = inert(f"{check.rule.metric} {check.rule.kind} {check.rule.limit:g}")
         case = ElementTree.SubElement(suite, "testcase", classname="halu.gate", name=name)
-        lines = [sentence(check), *([advice(check.plan)] if check.plan else []), *_collapsed(check)]
+        lines = [
+            sentence(check),
+            *([advice(check.plan, check.rule.limit)] if check.plan else []),
+            *_collapsed(check),
+        ]
         lines += [*_fallen(result), *result.notes]
         for way in result.ways_on:
             lines += [way.purpose, *(ShellCommand(words).line for words in way.commands)]

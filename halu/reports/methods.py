@@ -15,10 +15,12 @@ from halu.reports.overview import judge_agreement
 from halu.reports.wording import counted, inert, listed
 
 _ELSEWHERE = "the harness that recorded the run"
+_MOST_NAMED = 5  # users
 _STATISTICS = (
     "Intervals are at 95% and allow for items that fail together: the cluster is the user where there are "
     f"{FEWEST_USERS_AS_CLUSTERS} or more, and else the session. Shares have Wilson intervals on the effective count, "
-    "and other figures a cluster bootstrap with a fixed seed."
+    "and other figures a cluster bootstrap with a fixed seed. Where all of a metric's items lie in one session, they "
+    "are taken as independent, and a mean score has a Wilson interval too."
 )
 _TESTS = (
     "Each system was tested against the best of its column, paired item by item and two-sided, "
@@ -44,8 +46,10 @@ def _sentences(table: ResultsTable) -> Iterator[str]:
         versions = listed(list(dict.fromkeys(run.settings["versions"].get("halu", "?") for run in runs)))
         days = sorted({recorded[:10] for run in runs if (recorded := run.settings["recorded"])})
         when = f", recorded {' to '.join(dict.fromkeys((days[0], days[-1])))}" if days else ""
+        distinct = len({run.settings["system"] for run in runs})
+        set_ups = f" in {len(systems)} set-ups" * (len(systems) > distinct)
         yield (
-            f"We evaluated {counted(len(systems), 'memory system')} on {counted(len(datasets), 'data set')} "
+            f"We evaluated {counted(distinct, 'memory system')}{set_ups} on {counted(len(datasets), 'data set')} "
             f"with halu {versions}{when}."
         )
     alike: dict[str, list[str]] = {}
@@ -145,6 +149,7 @@ def _data(run: _Run) -> str:
         users += f" drawn at random{among} with seed {given['seed']}"
     elif given.get("users") == settings["users"]:
         users = f"the first {users.removeprefix('1 ')}"
+    users += f" ({listed(ids)})" if (ids := run.names.users) and len(ids) <= _MOST_NAMED else ""
     sessions = (
         f", each cut to its first {counted(settings['sessions'], 'session')}" if settings["sessions"] else ""
     )

@@ -82,6 +82,9 @@ def read_study(path: Path) -> StudyFile:
     scrub_settings(written)  # from now on, every message hides the secrets in it
     if HIDDEN in json.dumps(written, default=str):
         raise InputError(f'{path} has {HIDDEN} in place of a secret. Write "env:NAME" there, and set NAME.')
+    for key in written.keys() - Config.model_fields.keys():
+        if near := suggest(key, Config.model_fields):
+            raise InputError(f"{path}: there is no table [{key}].{near}")
     datasets, systems = (_tables(path, written.pop(kind, None), kind) for kind in ("datasets", "systems"))
     try:
         config = Config.model_validate(written)
@@ -132,6 +135,10 @@ def _under(settings: RunSettings, table: Table, refused: Sequence[str] = ()) -> 
             dotted = ' A name with a dot needs quotes, as in [systems."a.1"].' * isinstance(value, dict)
             raise InputError(
                 f"{key} is not a key of [run].{near}{dotted or ' A system takes `options = {…}`.'}"
+            )
+        if isinstance(value, list) and key not in ("stages", "sweep", "shard"):
+            raise InputError(
+                f"{key} takes one value. For several, give a system `vary = {{ {key} = {value} }}`."
             )
     if isinstance(given.get("options"), dict):
         given["options"] = _merged(settings.options, given["options"])

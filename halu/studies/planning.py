@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from halu.adapters.registry import Adapter
+from halu.adapters.registry import Adapter, check_options
 from halu.config import RunSettings
 from halu.errors import InputError
 from halu.files import reading_as
@@ -62,7 +62,7 @@ def planned_cells(study: StudyFile, *, to_run: bool = True) -> Iterator[PlannedC
 
     for cell, settings in study.cells(takes_option):
         with study.at(f"[systems.{cell.family}]"):
-            adapter = found(settings, to_run)
+            check_options(adapter := found(settings, to_run))
         with study.at(f"[datasets.{cell.dataset}]"), reading_as(settings.encoding):
             if (key := settings.model_dump_json(include=_SELECTING)) not in selections:
                 selections[key] = select(settings)
