@@ -42,7 +42,11 @@ def scrub(text: str) -> str:
     """A message without secrets, whole or in part: servers repeat a key cut, masked or encoded."""
     text = _without_whole_secrets(text)
     keys = [_key(each) for each in _secrets() if not _NO_KEY.search(each)]
-    return _WORD.sub(lambda at: HIDDEN if any(key.may_be_in(at[0]) for key in keys) else at[0], text)
+
+    def shown(word: str) -> str:  # a message may be scrubbed twice, and the mark itself must then stay
+        return HIDDEN if f"[{word}]" != HIDDEN and any(key.may_be_in(word) for key in keys) else word
+
+    return _WORD.sub(lambda at: shown(at[0]), text)
 
 
 def without_key(text: str, key: str) -> str:

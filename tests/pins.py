@@ -19,6 +19,7 @@ from halu.judges.registry import open_judge
 from halu.records.memory import Memory
 
 PINS = Path(__file__).parent / "stored" / "pins"
+WEIGHTS = "weights"
 
 
 def cases():
@@ -39,7 +40,8 @@ def verdicts(name, least_confidence=0):
     if name != "lexical":  # their models take seconds, and their last digits depend on the processor
         chosen = dict(list(chosen.items())[::5])
     decided = dict(verdicts_on(judge, list(chosen.values())))
-    return f"{judge.name}@{judge.version}", {
+    weights = {WEIGHTS: short_hash(judge.describe())} if judge.version > 1 else {}
+    return f"{judge.name}@{judge.version}", weights | {
         id: [verdict.label]
         + (
             [verdict.confidence, list(verdict.sources), verdict.on_target, verdict.quote]

@@ -19,8 +19,12 @@ def closed_port():
         yield bound.getsockname()[1]
 
 
-def test_a_users_own_class_gets_every_stage_and_latency_in_80_columns():
-    printed = cli(*RUN, "--system", MY_MEMORY).stdout
+def test_a_run_ends_with_one_screen_and_its_report_has_the_rest_in_80_columns():
+    screen = cli(*RUN, "--system", MY_MEMORY).stdout
+    assert len(screen.splitlines()) <= 24 and screen.endswith("  halu report run\n")
+    for expected in ("extraction.recall", "update.accuracy", "retrieval.recall", "qa.ceiling"):
+        assert expected in screen
+    printed = screen + cli("report", "run").stdout
     for expected in ("extraction.recall", "update.accuracy", "qa.correct", "Latency", "reader extractive"):
         assert expected in printed
     assert max(map(len, printed.splitlines())) <= 80
@@ -33,7 +37,8 @@ def test_a_users_own_class_gets_every_stage_and_latency_in_80_columns():
 
 
 def test_the_report_on_none_says_that_its_score_is_abstention():
-    assert "The QA score is all abstention" in cli(*RUN, "--system", "none").stdout
+    cli(*RUN, "--system", "none")
+    assert "The QA score is all abstention" in cli("report", "run").stdout
 
 
 def test_what_a_system_prints_stays_out_of_the_results():

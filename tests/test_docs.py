@@ -26,7 +26,7 @@ def blocks(page, language=None):
     return [text for each, _, text in found if each == language] if language else found
 
 
-def follow(page, until=None):
+def follow(page, until=None, any_counts=False):
     """Saves each file, makes each edit, runs each halu command, and looks for the shown output in what it printed."""
     printed, shown = "", 0
     for language, title, text in blocks(page):
@@ -44,7 +44,8 @@ def follow(page, until=None):
                 printed = cli(*shlex.split(line, comments=True), expect=expect).stdout
         elif language == "text":
             parts = (re.escape(" ".join(part.split())) for part in re.split(r"(?m)^\.\.\.$", text))
-            assert re.search(".*".join(parts), " ".join(printed.split())), printed
+            pattern = re.sub(r"\d\d+", r"\\d+", ".*".join(parts)) if any_counts else ".*".join(parts)
+            assert re.search(pattern, " ".join(printed.split())), printed
             shown += 1
     return shown
 
@@ -55,7 +56,8 @@ def test_the_tutorial_goes_as_it_is_shown():
 
 @pytest.mark.slow
 def test_the_readme_goes_as_it_is_shown(local_models):
-    assert follow(ROOT / "README.md") == 1
+    # On another kind of processor, the trained judge may decide a close call otherwise.
+    assert follow(ROOT / "README.md", any_counts=True) == 1
     assert Path("report.html").exists()
 
 

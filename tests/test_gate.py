@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import cli, run, write_lines
+from support import EXAMPLE, cli, run, write_lines
 
 import halu
 
@@ -259,3 +259,10 @@ def test_repeats_are_averaged_and_never_multiply_the_count(runs):
     assert len({repeat.value for repeat in figure.repeats}) > 1
     assert figure.value == pytest.approx(sum(repeat.value for repeat in figure.repeats) / 3)
     assert report["latency.add.p50"].n == 2 * (UPDATES + 1)
+
+
+def test_a_total_loss_on_too_few_items_is_not_laid_on_noise():
+    for system in ("bm25", "none"):
+        run(system, EXAMPLE, out=system, stages="update")
+    printed = cli("gate", "none", "--baseline", "bm25", "--max-drop", "update.accuracy=0.1", expect=3).stdout
+    assert "4 items cannot settle" in printed and "smallest margin" not in printed

@@ -124,3 +124,8 @@ def test_nothing_of_the_key_reaches_the_terminal_or_the_run(server, reply):
     left = result.stdout + result.stderr + files.decode("latin-1")
     assert HIDDEN in left
     assert not [part for part in ("Zq81", "0pLm", "Vw93", "yBn5", "proj-Zq") if part in left]
+
+
+def test_scrubbing_twice_leaves_the_mark_as_it_is(monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "sk-hidden-0a1b2c3d4e5f")
+    assert scrub(scrub("with sk-hidden-0a1b2c3d4e5f")) == "with [hidden]"

@@ -217,6 +217,7 @@ def test_findings_exit_0_until_a_limit_is_broken():
     assert "5 of 14 rows have a finding" in text and "User now lives in Berlin." in text
     assert "PASS" in cli(*base, "--max", "outdated=10%").stdout
     assert "FAIL: any" in cli(*base, "--max", "outdated=0.1", "--max", "any=0.1", expect=1).stdout
+    assert "FAIL: any" in cli(*base, "--max", "any=0.1", "--format", "csv", expect=1).stderr
     assert Path("store.jsonl").read_bytes() == before
 
 

@@ -57,6 +57,12 @@ def _main_metrics(report: Report) -> Iterator[tuple[str, str]]:
     }
     for stage in report.settings["stages"]:
         yield from ((name, STAGE_TITLES[stage].lower()) for name in main[stage])
-    own = benchmark_named(report.settings["benchmark"]).headline
-    if own != "qa.correct" and own in report.metrics and report[own].value is not None:
-        yield own, "benchmark"
+    benchmark = benchmark_named(report.settings["benchmark"])
+    own = [metric for metric in benchmark.metrics if metric.name == benchmark.headline] or benchmark.metrics[
+        :1
+    ]
+    for name in (
+        f"{metric.name}[{part}]" if part else metric.name for metric in own for part in metric.shown
+    ):
+        if name in report.metrics and report[name].value is not None:
+            yield name, "benchmark"
