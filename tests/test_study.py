@@ -185,7 +185,6 @@ def test_a_varied_key_is_the_option_of_a_system_that_takes_it(monkeypatch):
         ("[systems.z]\nvary = { kep = [1] }", "no option 'kep'"),
         ("[systems.z]\nvary = { k = [1, 0] }", r"\[systems.z\]: setting k"),
         ("[systems.z]\nk = [5, 20]", r"give a system `vary = { k = \[5, 20\] }`"),
-        ("[system.z]", "Did you mean systems"),
         ("[systems.z]\nvary = { k = 5 }", "needs a list of values"),
         ("[systems.z]\nvary = { k = [] }", "needs a list of values"),
         ("[systems.z]\nvary = { k = [5, 5] }", "twice"),
@@ -202,7 +201,7 @@ def test_a_varied_key_is_the_option_of_a_system_that_takes_it(monkeypatch):
         ('[systems.z]\nvary = { k = [1] }\n[systems."z-k=1"]', "would share a folder"),
         ('[systems." "]', "a name is empty"),
         ('[datasets.gone]\ndataset = "gone.jsonl"', r"\[datasets.gone\].*Paths start from"),
-        ("[sistems.z]", "sistems: is not a known field"),
+        ("[sistems.z]", "Did you mean systems"),
     ],
 )
 def test_the_whole_file_is_checked_before_any_cell_runs(text, message):
