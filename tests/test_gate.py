@@ -261,8 +261,11 @@ def test_repeats_are_averaged_and_never_multiply_the_count(runs):
     assert report["latency.add.p50"].n == 2 * (UPDATES + 1)
 
 
-def test_a_total_loss_on_too_few_items_is_not_laid_on_noise():
-    for system in ("bm25", "none"):
-        run(system, EXAMPLE, out=system, stages="update")
-    printed = cli("gate", "none", "--baseline", "bm25", "--max-drop", "update.accuracy=0.1", expect=3).stdout
-    assert "4 items cannot settle" in printed and "smallest margin" not in printed
+def test_a_total_loss_fails_from_four_items_on_and_is_never_laid_on_noise():
+    run("bm25", EXAMPLE, out="bm25", stages="update")
+    for users in (1, 2):
+        run("none", EXAMPLE, out=f"none-{users}", stages="update", users=users)
+    rule = ("--baseline", "bm25", "--max-drop", "update.accuracy=0.1")
+    printed = cli("gate", "none-1", *rule, expect=3).stdout
+    assert "items cannot settle" in printed and "smallest margin" not in printed
+    assert "4 items went from right to wrong" in cli("gate", "none-2", *rule, expect=1).stdout

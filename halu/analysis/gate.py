@@ -28,7 +28,7 @@ from typing import Literal
 
 from pydantic import computed_field
 
-from halu.analysis.collapses import Collapse, collapses
+from halu.analysis.collapses import Collapse, collapses, is_total_loss
 from halu.analysis.differences import Difference
 from halu.analysis.margins import Plan, plan
 from halu.analysis.metrics import TOO_FEW
@@ -224,6 +224,8 @@ def weigh_change(rule: Rule, pair: Pair, proof: float) -> tuple[GateOutcome, Wor
             outcome, low, collapsed = "fail", by_session, collapses(pair.items, margin, or_beyond=worsening)
         elif any(each.proven for each in collapsed):
             outcome = "fail"
+    if outcome == "inconclusive" and is_total_loss(worsening, len(pair.worse)):
+        outcome = "fail"
     return outcome, Worsening(
         worsening=worsening,
         low=low,

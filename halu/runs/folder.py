@@ -16,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from halu.errors import InputError, first_problem, suggest
 from halu.files import replacing
 from halu.files.journal import last_line, read_journal
+from halu.files.locking import only_writer
 from halu.formats import native
 from halu.memory_points.history import History
 from halu.plugins.loading import stored_name
@@ -247,23 +248,11 @@ class RunFolder:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Be the only writer. The operating system drops the lock if the process is killed."""
-        import filelock  # slow to import, and a reader needs no lock
-
+        """Be the only writer."""
         self._refuse_foreign_folder()
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / _LOCK, timeout=0)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise InputError(
-                f"Another halu process is writing to {self.path}. Wait for it, or choose another folder."
-            ) from None
-        self._manifest = None  # the last writer may have changed it
-        try:
+        with only_writer(self.path / _LOCK):
+            self._manifest = None  # the last writer may have changed it
             yield
-        finally:
-            lock.release()
 
     def _refuse_foreign_folder(self) -> None:
         if self.path.exists() and not self.path.is_dir():

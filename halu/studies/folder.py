@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from halu.config import Price
 from halu.errors import InputError, first_problem
 from halu.files import replacing, short_hash
+from halu.files.locking import only_writer
 from halu.records.base import Record
 
 FORMAT_VERSION = 1
@@ -102,7 +103,6 @@ class StudyFolder:
     @contextmanager
     def writing(self, datasets: Collection[str]) -> Iterator[None]:
         """Be the only writer. A new study's folder may hold only runs that were made by hand in its places."""
-        import filelock
 
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, and a study needs a folder.")
@@ -111,15 +111,5 @@ class StudyFolder:
             self.read()  # says so if the record is somebody else's file
         elif names - {_LOCK, *map(folder_name, datasets)}:
             raise InputError(f"{self.path} holds other files. Choose a new or empty folder for the study.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / _LOCK, timeout=0)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise InputError(
-                f"Another halu process is writing to {self.path}. Wait for it, or choose another folder."
-            ) from None
-        try:
+        with only_writer(self.path / _LOCK):
             yield
-        finally:
-            lock.release()
