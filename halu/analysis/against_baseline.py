@@ -106,7 +106,7 @@ class AgainstBaseline:
         tested = self.under(rules, among)
         notes = [
             f"These are the default rules, with margins from {'the saved plan' if plans else 'the number of items'}. "
-            "So that they do not add up to false alarms, a small drop needs more proof than under one rule."
+            "Testing many metrics at once invites false alarms, so a small drop fails only on strong evidence."
         ]
         # Where the baseline has a figure, the run may have hidden one.
         notes += [

@@ -16,7 +16,8 @@ CHANGE_NAMES = {"worse": "worse", "better": "better", "cause": "cause changed"}
 _TITLES = {"worse": "got worse", "better": "got better", "cause": "are wrong in both, for another cause"}
 _QUESTIONS_BY = {
     "qa.correct": "Questions are compared by their answers.",
-    "qa.ceiling": "Without a reader in both runs, questions are compared by qa.ceiling and not by their answers.",
+    "qa.ceiling": "Unless both runs have a full reader (the system's own or an LLM), questions are compared by "
+    "qa.ceiling and not by their answers.",
 }
 
 
