@@ -50,7 +50,7 @@ def _main_metrics(report: Report) -> Iterator[tuple[str, str]]:
         # Dates can keep the accuracy high while old values pile up, and then it alone would belie the diagnosis.
         "update": (
             "update.accuracy",
-            *["update.stale_in_store"] * bool(report["update.stale_in_store"].value),
+            *["update.stale_in_store"] * (report["update.stale_in_store"].value is not None),
         ),
         "retrieval": ("retrieval.recall",),
         "qa": ("qa.ceiling" if by_ceiling else "qa.correct",),

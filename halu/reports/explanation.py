@@ -178,7 +178,7 @@ class Explainer:
 
     def _old(self, verb: str, old: Point, session: int) -> Iterator[Line]:
         yield verb, f"{self._text(old.text)} ({self._validity(old, session)})"
-        yield from self._stored(self.judged.holders(old.id), session, "its row in the store")
+        yield from self._stored(self.judged.holders(old.id), session, "the old fact's row")
 
     def _stored(self, holders: Sequence[Memory], until: int, name: str = "the store") -> Iterator[Line]:
         return ((name, text) for text in story.in_the_store(self.judged, holders, until, self._text))

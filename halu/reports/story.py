@@ -42,7 +42,7 @@ def in_the_store(
         if not judged.store.seen(until):
             listing = ""
         elif not (fate := judged.store.fate(memory.text, until)):
-            listing = "never held this memory"
+            listing = "never held the extracted memory"
         else:
             listing = f"written in session {fate.written + 1}, and "
             if fate.ended is None:
