@@ -50,7 +50,7 @@ def diagnosis(report: Report, title: str = "Diagnosis") -> Iterator[Block]:
             for cause, n in report.causes.items()
             if n
         ]
-        yield Table(("cause", "", "questions", "share"), rows, text_columns=2)
+        yield Table(("cause", "", "questions", "of those lost"), rows, text_columns=2)
         yield Paragraph(
             "A question can have two faults. `halu whatif RUN` says what a fix would win.", "quiet"
         )
