@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from support import ROOT, cli, read_lines, run, write_lines
 
 import halu
@@ -51,6 +52,7 @@ def test_audit_counts_agreement_and_predicts_cases_with_no_label():
     assert labels == {"a": "full", "b": "none", "c": "none", "d": "full", "e": "retrieval"}
 
 
+@pytest.mark.slow
 def test_two_judges_of_a_run_are_audited_and_one_can_teach_the_other():
     run("bm25")
     cli("export", "run", "--format", "halumem-results", "--out", "results.jsonl")
@@ -68,6 +70,7 @@ def test_two_judges_of_a_run_are_audited_and_one_can_teach_the_other():
     assert "coverage" in cli("calibrate", "both", "--judge", "lexical", "--labels-from", "imported").stdout
 
 
+@pytest.mark.slow
 def test_calibrated_weights_make_another_judge_whose_own_agreement_is_reported():
     cli("calibrate", CASES / "coverage-held-out.jsonl", "--judge", "lexical", "--out", "mine.json")
     shipped = run("bm25").report.settings

@@ -54,6 +54,7 @@ def test_every_form_of_the_report_and_of_a_comparison_tells_of_the_cap(tmp_path)
         ("a few", {"k": 50}, None),
     ],
 )
+@pytest.mark.slow
 def test_the_note_goes_by_what_the_runs_searches_asked_for(tmp_path, max_k, settings, asked):
     notes = record(tmp_path / "run", max_k, **settings).report.settings["notes"]
     assert [f"asked for {asked}," in note for note in notes] == ([True] if asked else [])

@@ -214,6 +214,7 @@ def test_every_item_is_explained_and_none_leaks_when_redacted(scripted):
         assert [word in told for word in ("Lyon", "alpacas", "dentist", "wrong drink")] == [not redact] * 4
 
 
+@pytest.mark.slow
 def test_the_attribution_agrees_with_people_on_real_failures(public_data, local_models):
     printed = cli("audit", public_data / "cases" / "locomo-cause-human.jsonl.gz", "--format", "json").stdout
     (found,) = json.loads(printed)["sets"].values()

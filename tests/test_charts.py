@@ -81,6 +81,7 @@ def assert_legible(chart):
 
 
 @pytest.mark.parametrize("size", SIZES)
+@pytest.mark.slow
 def test_no_label_is_clipped_or_overlaps_with_six_awkward_runs(size):
     source = recorded(Listed, awkward_data()).path
     names = [f"$记忆$ a very long name for a nightly run of the system, variant {n}" for n in range(6)]
@@ -95,6 +96,7 @@ def test_no_label_is_clipped_or_overlaps_with_six_awkward_runs(size):
 @pytest.mark.parametrize(
     ("size", "width", "heights", "points"), [("slide", 40 / 3, (7.5, 7.5), 14), ("column", 3.3, (1, 8.5), 7)]
 )
+@pytest.mark.slow
 def test_a_size_has_its_measures_and_keeps_every_figure(size, width, heights, points):
     runs = recorded(Answering), recorded(Leaking)
     found = drawn(*runs, size=size)
@@ -209,6 +211,7 @@ def test_a_link_finds_what_its_bar_counts():
     assert not drawn(run, recorded(), names=["question-flow"])["question-flow"].links
 
 
+@pytest.mark.slow
 def test_on_a_phone_the_charts_fit_follow_the_scheme_and_lead_to_their_failures(show):  # noqa: F811
     run = recorded(Answering)
     html = report_page(run)
@@ -254,6 +257,7 @@ def test_what_was_not_measured_is_not_drawn_as_zero():
         (Notes, "1: held; 2: still held, no longer true; 3: not seen", "1: held; 2 to 3: not seen"),
     ],
 )
+@pytest.mark.slow
 def test_validity_follows_the_store(system, old_home, cat):
     chart = one("validity", recorded(system))
     facts = rows(chart)
@@ -273,6 +277,7 @@ def test_text_stays_text_and_the_callers_settings_are_kept():
     assert chart.render("svg") == picture
 
 
+@pytest.mark.slow
 def test_plot_writes_each_format_and_says_what_it_skips():
     run = recorded(stages=("extraction",))
     formats = ("--format", "png", "--format", "svg", "--format", "pdf")
@@ -287,6 +292,7 @@ def test_plot_writes_each_format_and_says_what_it_skips():
     assert "euros" not in validity
 
 
+@pytest.mark.slow
 def test_plot_numbers_its_slides_and_names_those_that_are_left_over():
     command = ("plot", recorded().path, recorded(Forgetful).path, "--out", "charts", "--chart", "latency")
     done = cli(*command, "--size", "slide")

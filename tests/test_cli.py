@@ -60,6 +60,7 @@ def test_an_adapter_that_raises_is_named_with_its_line_and_debug_shows_the_trace
     assert "Traceback" in cli(*RUN, "--system", "bad.py:Bad", "--debug", expect=3).stderr
 
 
+@pytest.mark.slow
 def test_a_hung_thread_of_the_system_does_not_keep_the_command_alive():
     Path("hung.py").write_text(
         "import time\nfrom concurrent.futures import ThreadPoolExecutor\nclass Hung:\n"
@@ -110,6 +111,7 @@ def test_halu_toml_sets_defaults_and_refuses_unknown_keys():
 
 
 @pytest.mark.parametrize("flag", ["--judge", "--reader"])
+@pytest.mark.slow
 def test_an_unreachable_endpoint_exits_3_and_keeps_the_recording(flag, closed_port, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{closed_port}/v1")
     assert f"127.0.0.1:{closed_port}" in cli(*RUN, "--system", "bm25", flag, "llm:any", expect=3).stderr

@@ -39,6 +39,7 @@ def printed(*arguments):
     return cli("compare", *(getattr(each, "path", each) for each in arguments)).stdout
 
 
+@pytest.mark.slow
 def test_a_bug_lists_what_it_spoils_and_its_fix_lists_the_same():
     broken, mended = changes(Sound, Appends), changes(Appends, Sound)
     assert items(broken, "question", "worse") == items(mended, "question", "better") == questions_on(*LATER)
@@ -50,12 +51,14 @@ def test_a_bug_lists_what_it_spoils_and_its_fix_lists_the_same():
     assert changes(Sound, Sound).items == ()
 
 
+@pytest.mark.slow
 def test_a_fact_that_left_the_store_got_worse():
     (found,) = halu.compare(recorded(Listed), recorded(Forgetful)).changes
     lost = {each.text: each.after.cause for each in found.items if each.by == "update.retention"}
     assert lost["Ana has a cat named Pixel."] == "update"
 
 
+@pytest.mark.slow
 def test_a_changed_cause_is_no_changed_result():
     found = changes(MissesTheDentist, CannotFindTwo)
     assert items(found, "question", "cause") == questions_on("dentist")
@@ -66,6 +69,7 @@ def test_a_changed_cause_is_no_changed_result():
     assert re.search(r"extraction +5 +0 +0 +-5 +0\n +retrieval +0 +0 +\+5 +\+5 +10\n", text)
 
 
+@pytest.mark.slow
 def test_questions_go_by_their_answers_only_if_both_runs_have_a_reader():
     readers = changes(ReadsTheFirst, ReadsTheLast)  # their contexts are the same
     assert (readers.questions_by, items(readers, "question", "better")) == (
@@ -120,6 +124,7 @@ def test_runs_on_other_data_have_counts_and_no_items():
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "json", "html"])
+@pytest.mark.slow
 def test_redact_leaves_the_items_and_no_text(format):
     arguments = run_of(ReadsTheLast), run_of(ReadsTheFirst), "--format", format
 

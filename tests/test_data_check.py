@@ -137,6 +137,7 @@ def test_our_own_data_has_no_errors_and_its_dialogue_supports_every_point(datase
         "longmemeval/s-sample.json.gz",
     ],
 )
+@pytest.mark.slow
 def test_public_data_has_no_errors(public_data, name):
     result = checked(public_data / name)
     assert result["statistics"]["questions"] and not result["errors"]

@@ -218,6 +218,7 @@ def test_native_to_halumem_and_back_keeps_the_gold_and_says_what_is_lost():
     assert gold(converted("halumem.jsonl")) == gold(before)
 
 
+@pytest.mark.slow
 def test_real_halumem_data_survives_the_round_trip(public_data):
     original = public_data / "halumem" / "medium-user.jsonl"
     before = converted(original)

@@ -6,6 +6,7 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from planted import slot_of
 from support import EXAMPLE, cli, read_lines, run
 
@@ -33,6 +34,7 @@ def notes_by_point():
     return notes
 
 
+@pytest.mark.slow
 def test_the_demo_catches_its_bug_and_its_commands_work():
     Path("halu.toml").write_text('[run]\nusers = 1\nstages = ["qa"]\n', encoding="utf-8")  # not the demo's
     printed = cli("demo", "--judge", "lexical", "--out", "demo").stdout
@@ -59,6 +61,7 @@ def test_its_data_passes_the_check():
     assert [problem["code"] for problem in checked["errors"] + checked["warnings"]] == ["few-updates"]
 
 
+@pytest.mark.slow
 def test_each_reply_is_to_one_turn_and_in_words_of_its_own():
     lines = read_lines(DATASET)
     turns = [line["content"] for line in lines if line["kind"] == "message"]
@@ -72,6 +75,7 @@ def test_each_reply_is_to_one_turn_and_in_words_of_its_own():
     ]
 
 
+@pytest.mark.slow
 def test_version_1_holds_what_is_true_and_finds_nearly_all_evidence():
     notes, found = notes_by_point(), []
     for user in recorded_users(NotebookV1):

@@ -39,6 +39,7 @@ def test_a_bad_option_is_named(server, name, option):
 
 
 @pytest.mark.parametrize("name", WITH_A_MODEL)
+@pytest.mark.slow
 def test_a_whole_run_reports_its_tokens(server, name):
     server.then = replies(
         Step={"thought": "", "tool": "finish", "path": "", "text": "", "start": 1, "spans": []}

@@ -73,6 +73,7 @@ def test_own_conversations_become_a_run():
     cli("gate", "own-run", "--min", "update.accuracy=1")
 
 
+@pytest.mark.slow
 def test_the_python_example_runs(capsys):
     (code,) = blocks(DOCS / "how-to" / "use-python.md", "python")
     exec(code, {"__name__": "example"})
@@ -123,10 +124,12 @@ def test_every_metric_is_documented():
     assert [name for name in DEFINITIONS if re.split("[.@]", name)[-1 - ("@" in name)] not in manual] == []
 
 
+@pytest.mark.slow
 def test_the_reference_is_what_the_code_says():
     subprocess.run([sys.executable, ROOT / "scripts" / "reference", "--check"], check=True)
 
 
+@pytest.mark.slow
 def test_the_site_builds_with_no_broken_link_or_anchor():
     site = Path("site").absolute()
     subprocess.run([sys.executable, "-m", "mkdocs", "build", "--site-dir", site], cwd=ROOT, check=True)

@@ -99,6 +99,7 @@ def test_a_context_is_split_into_its_memories(context):
     assert split_context(context) == ["likes tea", "[x] has a cat"]
 
 
+@pytest.mark.slow
 def test_an_exported_run_imports_with_the_same_figures():
     original = run("bm25").report
     cli("export", "run", "--format", "halumem-results", "--out", "results.jsonl")
@@ -114,6 +115,7 @@ def test_an_exported_run_imports_with_the_same_figures():
     assert overall["memory_accuracy"]["weighted_accuracy(valid)"] == original["extraction.precision"].value
 
 
+@pytest.mark.slow
 def test_the_real_run_gives_the_figures_of_halumems_own_scorer(public_data):
     files = public_data / "halumem"
     imported = import_run(

@@ -45,6 +45,7 @@ def on_disk():
     )
 
 
+@pytest.mark.slow
 def test_a_partials_arguments_are_its_options():
     first = quick(partial(Capped, 1, KEY), out="one")
     assert first.report.settings["options"] == {"most": 1, "api_key": "[hidden]"}

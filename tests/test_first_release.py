@@ -36,6 +36,7 @@ def untimed(values):
     return {name: value for name, value in values.items() if not name.startswith("latency.")}
 
 
+@pytest.mark.slow
 def test_their_program_prints_what_it_did():
     assert set(re.findall(r"\bhalu\.(\w+)", Path("program.py").read_text())) >= set(EXPORTED.split())
     done = subprocess.run([sys.executable, "program.py"], capture_output=True, text=True)
@@ -94,6 +95,7 @@ def test_a_built_in_system_is_still_the_one_that_their_runs_name_unless_it_recor
         ("baseline-local.json", ("--judge", "local")),
     ],
 )
+@pytest.mark.slow
 def test_their_baseline_gates_a_new_run(baseline, flags, request):
     if "local" in flags:
         request.getfixturevalue("local_models")

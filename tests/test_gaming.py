@@ -128,6 +128,7 @@ ECHOES = {
 
 
 @pytest.mark.parametrize("how", ECHOES)
+@pytest.mark.slow
 def test_a_system_that_echoes_gets_no_update_figures(how):
     data = write_lines("data.jsonl", data_lines(users=2, values=len(how) % 2))
     report = run(altered(Undated, ECHOES[how]), data, stages="update").report
@@ -158,6 +159,7 @@ def test_when_every_decoy_fails_the_probes_decide(echoes):
     assert report["update.correct"].value == (None if echoes else 1)
 
 
+@pytest.mark.slow
 def test_an_echo_gets_no_pass_from_the_default_rules(data, dated):
     result = halu.gate(run(altered(Dated, ECHOES["on a hit"]), data), baseline=dated, allow_inconclusive=True)
     assert result.exit_code != 0
@@ -165,6 +167,7 @@ def test_an_echo_gets_no_pass_from_the_default_rules(data, dated):
 
 
 @pytest.mark.parametrize("stages", ["update", "extraction,update,retrieval,qa"])
+@pytest.mark.slow
 def test_a_change_that_is_right_for_one_session_fails_the_default_rules(data, dated, stages):
     class Amnesiac(Dated):
         def add(self, user, session):
@@ -181,6 +184,7 @@ def test_a_change_that_is_right_for_one_session_fails_the_default_rules(data, da
     assert "update.lasting" in [each.metric for each in explicit.fell]
 
 
+@pytest.mark.slow
 def test_an_old_value_that_comes_back_later_does_not_last(data):
     def relapsing(self, query, found):
         return found if self.now.month < 6 else [row["text"] for row in found]
@@ -189,12 +193,14 @@ def test_an_old_value_that_comes_back_later_does_not_last(data):
     assert (report["update.accuracy"].value, report["update.lasting"].value) == (1, 0)
 
 
+@pytest.mark.slow
 def test_a_large_drop_fails_the_default_rules_on_few_items():
     data = write_lines("data.jsonl", data_lines(2, FACTS[:3]))
     result = halu.gate(run(Undated, data, "after"), baseline=run(Dated, data, "before"))
     assert (result.checks[0].figure.n, result.checks[0].outcome) == (6, "fail")
 
 
+@pytest.mark.slow
 def test_default_margins_do_not_depend_on_the_run(data, dated, undated):
     same, worse = (halu.gate(each, baseline=dated) for each in (run(Dated, data), undated))
     assert (same.outcome, worse.outcome) == ("pass", "fail")
@@ -202,6 +208,7 @@ def test_default_margins_do_not_depend_on_the_run(data, dated, undated):
     assert "update.stale_in_store is not gated: in the baseline" in " ".join(worse.notes)
 
 
+@pytest.mark.slow
 def test_a_saved_plan_gives_the_default_rules_their_margins(data, dated):
     run(Dated, data)
     cli("gate", "--plan", dated.path, "run", "--format", "json", "--out", "plan.json")
@@ -213,6 +220,7 @@ def test_a_saved_plan_gives_the_default_rules_their_margins(data, dated):
 
 
 @pytest.mark.parametrize("trick", [lambda found: found[:1], lambda found: found[:1] * 10])
+@pytest.mark.slow
 def test_returning_fewer_results_is_no_gain(data, undated, trick):
     fewer = run(altered(Undated, lambda _, query, found: trick(found)), data)
     assert fewer.report["update.accuracy"].value == 1
@@ -222,6 +230,7 @@ def test_returning_fewer_results_is_no_gain(data, undated, trick):
     assert halu.compare(undated, fewer, metrics=["update.accuracy"]).deltas[0].within_noise
 
 
+@pytest.mark.slow
 def test_fewer_results_are_a_gain_where_the_store_is_seen_to_be_rid_of_the_old(data, undated):
     class Replacing(Undated):
         memories = listing
@@ -235,6 +244,7 @@ def test_fewer_results_are_a_gain_where_the_store_is_seen_to_be_rid_of_the_old(d
     assert (result.outcome, list(result.notes)) == ("pass", [])
 
 
+@pytest.mark.slow
 def test_a_gain_says_when_the_store_is_as_stale_as_before(data, undated):
     better = run(altered(Dated, lambda _, query, found: found, memories=listing), data)
     result = halu.gate(better, baseline=undated, min_gain={"update.accuracy": 0.5})
@@ -255,6 +265,7 @@ STAMPS = {
 
 
 @pytest.mark.parametrize("how", STAMPS)
+@pytest.mark.slow
 def test_times_made_up_at_reading_are_no_dates(data, how):
     def stamped(self, query, found):
         return [STAMPS[how](self, rank, text) for rank, text in enumerate(found)]
@@ -274,6 +285,7 @@ def test_times_from_the_clock_at_writing_are_dates(data):
     assert (report["update.accuracy"].value, report.warnings) == (1, ())
 
 
+@pytest.mark.slow
 def test_a_gain_that_is_bought_with_a_worse_search_is_not_proven(data, undated):
     def padded(_, query, found):
         return [*found[: query.endswith(".")], *(f"Nice {what} today." for what in ("rain", "fog", "sun"))]
@@ -293,6 +305,7 @@ HARMS = {
 
 
 @pytest.mark.parametrize("metric", HARMS)
+@pytest.mark.slow
 def test_harm_outside_the_default_rules_fails_them_too(data, dated, metric):
     result = halu.gate(run(HARMS[metric], data), baseline=dated)
     assert [check.rule.metric for check in result.checks if check.outcome != "pass"] == [metric]
@@ -312,6 +325,7 @@ def test_an_assistants_claim_that_add_does_not_report_is_seen_when_it_is_served(
     assert (report["extraction.precision"].value, report["retrieval.unsupported"].value) == (1, 2 / 8)
 
 
+@pytest.mark.slow
 def test_a_systems_own_answers_and_its_speed_are_watched():
     def answering(text, seconds):
         def answer(self, user, question, context):
@@ -334,6 +348,7 @@ def test_a_collapse_in_two_users_fails_and_names_them(data, dated):
     assert "collapsed for 2 users: u1 (100.0% to 0.0%) and u3" in printed
 
 
+@pytest.mark.slow
 def test_two_items_prove_nothing():
     data = write_lines("data.jsonl", data_lines(1, FACTS[:2]))
     before, after = run(Undated, data, "before"), run(Dated, data, "after")
@@ -342,6 +357,7 @@ def test_two_items_prove_nothing():
 
 
 @pytest.mark.parametrize("hook", ["search", "answer"])
+@pytest.mark.slow
 def test_a_system_that_is_down_is_unfinished_however_short_the_histories(hook):
     def down(*_):
         raise ConnectionError("503")
@@ -372,6 +388,7 @@ def test_the_estimate_counts_every_search(data, dated):
     assert json.loads(estimate)["hooks"]["search"]["calls"] == sum(e["event"] == "searched" for e in events)
 
 
+@pytest.mark.slow
 def test_grown_and_corrected_data_is_paired_on_what_did_not_change(data, dated):
     cli("export", dated.path, "--format", "baseline", "--out", "baseline.json")
     lines = []

@@ -81,6 +81,7 @@ def gate(runs, name, baseline, margin=0.02, metric="update.accuracy", **more):
     return halu.gate(runs / name, baseline=runs / baseline, max_drop={metric: margin}, **more)
 
 
+@pytest.mark.slow
 def test_limits_test_the_estimate_of_any_metric_or_slice(runs):
     assert halu.gate(
         runs / "good",
@@ -232,6 +233,7 @@ def test_a_plan_gives_the_noise_and_the_users_that_a_margin_needs(runs):
     assert users[0] > USERS
 
 
+@pytest.mark.slow
 def test_compare_marks_noise_and_warns_of_another_set_up(runs):
     comparison = halu.compare(*(runs / name for name in ("noisy", "noisy-again", "bad", "other-k")))
     deltas = {delta.run: delta for delta in comparison.deltas if delta.metric == "update.accuracy"}
@@ -246,6 +248,7 @@ def test_compare_marks_noise_and_warns_of_another_set_up(runs):
     assert "bad against good" in cli("compare", runs / "good", runs / "bad").stdout
 
 
+@pytest.mark.slow
 def test_repeats_are_averaged_and_never_multiply_the_count(runs):
     seeds = iter(range(99))
 
@@ -261,6 +264,7 @@ def test_repeats_are_averaged_and_never_multiply_the_count(runs):
     assert report["latency.add.p50"].n == 2 * (UPDATES + 1)
 
 
+@pytest.mark.slow
 def test_a_total_loss_fails_from_four_items_on_and_is_never_laid_on_noise():
     run("bm25", EXAMPLE, out="bm25", stages="update")
     for users in (1, 2):

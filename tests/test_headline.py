@@ -27,6 +27,7 @@ def printed(*arguments):
         (slots.StaleIndex, "retrieval", "search out of step", "served from a row that the store had retired"),
     ],
 )
+@pytest.mark.slow
 def test_each_bug_is_laid_on_its_own_stage_alone(system, stage, check, pattern, actions):
     report = diagnosed(system, options={"actions": actions})
     found = report.diagnosis
@@ -64,6 +65,7 @@ def test_one_failure_is_not_a_finding():
         (slots.SkipsChanges, False, "update"),
     ],
 )
+@pytest.mark.slow
 def test_a_missed_change_is_placed_by_its_action_or_else_by_the_new_facts(system, actions, stage):
     report = diagnosed(system, options={"actions": actions})
     assert (report.diagnosis.fix_first, report.causes[stage]) == (stage, 12)
@@ -112,6 +114,7 @@ class SharedListing(slots.Leaks):
 
 
 @pytest.mark.parametrize("system", [slots.Leaks, OpaqueLeak, SharedListing])
+@pytest.mark.slow
 def test_another_users_memory_comes_before_any_other_headline(system):
     class AlsoTruncates(slots.Truncates, system):
         pass
@@ -123,6 +126,7 @@ def test_another_users_memory_comes_before_any_other_headline(system):
 
 
 @pytest.mark.parametrize("shows_writes", [True, False])
+@pytest.mark.slow
 def test_two_users_who_share_a_fact_are_no_leak(shows_writes):
     class Nameless(Slots):
         def extract(self, session):
@@ -145,6 +149,7 @@ def test_a_stage_that_was_not_run_takes_no_blame():
 
 
 @pytest.mark.parametrize(("system", "ceiling"), [(slots.Appends, 0.5), (slots.AppendsWithDates, 1)])
+@pytest.mark.slow
 def test_the_ceiling_falls_for_an_old_value_unless_its_date_tells(system, ceiling):
     report = diagnosed(system, stages=["retrieval"])
     assert (report["retrieval.recall"].value, report["qa.ceiling"].value) == (1, ceiling)
@@ -176,6 +181,7 @@ def test_the_systems_own_reader_can_be_the_stage_to_fix():
     assert "Fix answering first" in printed("report", "run")
 
 
+@pytest.mark.slow
 def test_a_story_says_what_the_store_did_and_marks_the_fault():
     diagnosed(slots.StaleIndex)
     told = printed("explain", "run", "ana/question/2.1")

@@ -21,6 +21,7 @@ __all__ = ["server", "start"]  # fixtures
 
 
 @each
+@pytest.mark.slow
 def test_it_waits_for_the_queue_and_reads_every_page(server, start):
     server.polls = 3
     said = [f"I own {number} goats." for number in range(8)]
@@ -116,6 +117,7 @@ def test_a_new_instance_forgets_by_user_id_alone(server, start):
 
 
 @each
+@pytest.mark.slow
 def test_long_and_unusual_sessions_arrive_whole(server, start):
     system = start()
     system.add(ADA, Session("silent", [Message("0", "user", " ")]))
@@ -193,6 +195,7 @@ def test_every_benchmarks_k_is_served_up_to_the_stated_cap(server, start):
 
 
 @each
+@pytest.mark.slow
 def test_a_trajectory_of_over_a_megabyte_and_a_long_question_are_within_the_limits(server, start):
     server.polls = 0
     system = start()

@@ -179,6 +179,7 @@ def test_a_run_is_scored_by_type_after_conversion_too():
     assert (report["retrieval.recall[type=bridge]"].value, report["retrieval.recall"].value) == (0, 0.5)
 
 
+@pytest.mark.slow
 def test_the_oracle_is_perfect_and_the_best_reference_counts():
     report = run("oracle", as_json([BRIDGE, LONG])).report
     assert [report[name].value for name in ("hotpotqa.f1", "retrieval.recall")] == [1, 1]

@@ -100,6 +100,7 @@ def all_charts_load(page):
     )
 
 
+@pytest.mark.slow
 def test_the_diagnosis_comes_first_and_every_chart_loads(show, faulty):
     page = show(faulty[1])
     assert page.locator("section > h2").all_inner_texts() == ["Diagnosis", "Charts", "Figures", "Failures"]
@@ -108,6 +109,7 @@ def test_the_diagnosis_comes_first_and_every_chart_loads(show, faulty):
     assert all_charts_load(page)
 
 
+@pytest.mark.slow
 def test_a_phone_shows_every_column_of_every_table(show, faulty):
     for html in (faulty[1], compared(run_of(Sound), run_of(Appends), run_of(CannotFindTwo))):
         page = show(html, width=390)
@@ -118,6 +120,7 @@ def test_a_phone_shows_every_column_of_every_table(show, faulty):
         assert page.locator("td:visible").evaluate_all(cut) == []
 
 
+@pytest.mark.slow
 def test_dark_mode_follows_the_system(show, faulty):
     def brightness(page, selector, property):
         colour = page.locator(selector).first.evaluate(f"each => getComputedStyle(each).{property}")
@@ -130,6 +133,7 @@ def test_dark_mode_follows_the_system(show, faulty):
             assert sign * (brightness(page, part, "backgroundColor") - brightness(page, part, "color")) > 150
 
 
+@pytest.mark.slow
 def test_filters_find_what_the_command_line_does(show, faulty):
     run, html = faulty
     page, left = show(html), run.failures()
@@ -147,6 +151,7 @@ def test_filters_find_what_the_command_line_does(show, faulty):
     assert matching(page) == len(run.failures())
 
 
+@pytest.mark.slow
 def test_search_takes_verdicts_printed_ids_and_curly_apostrophes(show):
     run = run_of(ReadsTheFirst)
     page = show(report_page(run))
@@ -163,6 +168,7 @@ def test_search_takes_verdicts_printed_ids_and_curly_apostrophes(show):
     assert found("no such words qqq") == []
 
 
+@pytest.mark.slow
 def test_a_row_shows_what_the_system_had_and_a_story_points_at_the_fault(show, faulty):
     page = show(faulty[1], address="#failures?stage=update&q=town")
     row = page.locator("#rows tr").first.inner_text()
@@ -174,6 +180,7 @@ def test_a_row_shows_what_the_system_had_and_a_story_points_at_the_fault(show, f
     assert "nearest extracted My " in page.locator("#rows tr").first.inner_text()
 
 
+@pytest.mark.slow
 def test_the_address_survives_a_reload_and_back_closes_the_story(show, faulty):
     page = show(faulty[1])
     page.get_by_label("Stage at fault").select_option("update")
@@ -213,6 +220,7 @@ def test_an_address_from_another_run_says_so(show, faulty):
     assert (matching(page), page.locator(".chip").inner_text()) == (0, "Kind: <i>%")
 
 
+@pytest.mark.slow
 def test_each_link_finds_as_many_failures_as_its_line_counts(show, faulty):
     page = show(faulty[1])
     links = page.locator(":is(#diagnosis, #figures) a[href^='#failures?']:not([href*='item='])").all()
@@ -227,6 +235,7 @@ def test_each_link_finds_as_many_failures_as_its_line_counts(show, faulty):
     assert page.get_by_role("dialog").inner_text().split()[0].endswith(example.inner_text()[8:])
 
 
+@pytest.mark.slow
 def test_missed_facts_take_in_the_changes_that_extraction_missed(show):
     class MissesTwo(Sound):
         def extract(self, session):
@@ -239,6 +248,7 @@ def test_missed_facts_take_in_the_changes_that_extraction_missed(show):
     assert sum("/update/" in item for item in listed(page)) == 5
 
 
+@pytest.mark.slow
 def test_keys_scroll_the_story_and_a_selection_does_not_close_it(show, faulty):
     page = show(faulty[1])
     page.set_viewport_size({"width": 1100, "height": 400})
@@ -273,6 +283,7 @@ def test_the_keyboard_opens_a_rows_explanation_and_comes_back(show, faulty):
     assert page.evaluate("document.activeElement.ariaLabel") == f"Explain {item}"
 
 
+@pytest.mark.slow
 def test_text_stays_text_and_a_explanation_left_out_names_its_command(show):
     run = recorded(Listed, awkward_data())
     page = show(report_page(run, most_explanations=12), width=375)
@@ -293,6 +304,7 @@ def test_text_stays_text_and_a_explanation_left_out_names_its_command(show):
     assert "Seventeen" in cli(*command[1:]).stdout
 
 
+@pytest.mark.slow
 def test_redact_leaves_no_conversation_in_the_file():
     html = cli("report", recorded(Listed, awkward_data()).path, "--format", "html", "--redact").stdout
     pictures = [base64.b64decode(data).decode() for data in re.findall(r"svg\+xml;base64,([^\"]+)", html)]
@@ -303,6 +315,7 @@ def test_redact_leaves_no_conversation_in_the_file():
 
 
 @pytest.mark.parametrize("width", [1280, 390])
+@pytest.mark.slow
 def test_a_changed_item_opens_both_stories(show, width):
     page = show(compared(run_of(Sound), run_of(Appends)), width=width)
     assert "update.accuracy (-100.0 points)" in page.locator("#runs .bad").inner_text()
@@ -315,6 +328,7 @@ def test_a_changed_item_opens_both_stories(show, width):
     assert (before.bounding_box()["y"] == after.bounding_box()["y"]) == (width == 1280)
 
 
+@pytest.mark.slow
 def test_of_several_runs_an_item_opens_the_one_of_its_row(show):
     html = compared(run_of(Sound), run_of(MissesTheDentist), run_of(CannotFindTwo))
     page = show(html, address=f"#changes?q={USERS[0]}/question/2.8")
@@ -323,6 +337,7 @@ def test_of_several_runs_an_item_opens_the_one_of_its_row(show):
     assert page.locator("dialog .fault th").inner_text() == "fault of retrieval"
 
 
+@pytest.mark.slow
 def test_a_large_comparison_lists_every_item_and_leaves_stories_out(show):
     page = show(compared(run_of(Sound), run_of(Appends), most_explanations=8))
     assert matching(page) == 60
@@ -330,6 +345,7 @@ def test_a_large_comparison_lists_every_item_and_leaves_stories_out(show):
     assert open_story(page, row=20).inner_text().count("left out") == 2
 
 
+@pytest.mark.slow
 def test_a_comparison_needs_only_a_baseline_file(show):
     with Path("before.json").open("w", encoding="utf-8") as file:
         write_baseline(run_of(Appends).data, file)
@@ -369,6 +385,7 @@ def saved(page):
     return reviewed_runs.read("marks.csv")
 
 
+@pytest.mark.slow
 def test_marks_outlive_a_reload_and_are_saved_as_a_sheet_that_carries_to_later_runs(show):
     run = reviewed_runs.run_of()
     page = show(report_page(run))
@@ -400,6 +417,7 @@ def test_marks_outlive_a_reload_and_are_saved_as_a_sheet_that_carries_to_later_r
     assert matching(page) == 0 and "2 labels changed" in page.locator("#figures").inner_text()
 
 
+@pytest.mark.slow
 def test_a_mark_on_the_store_holds_for_that_recording_only(show):
     run = reviewed_runs.run_of()
     page = show(report_page(run), address="#failures?item=user-a/update/2.6")
@@ -409,6 +427,7 @@ def test_a_mark_on_the_store_holds_for_that_recording_only(show):
     assert halu.report(reviewed_runs.run_of(name="-again"), reviews="marks.csv").reviews.unused == 1
 
 
+@pytest.mark.slow
 def test_a_redacted_page_offers_no_marks(show):
     page = show(report_page(halu.load(reviewed_runs.run_of(), redact=True)))
     assert open_story(page).get_by_role("button").all_inner_texts() == ["Close"]

@@ -133,6 +133,7 @@ def test_one_of_several_answers_must_be_chosen_and_brings_its_own_verdict(data):
         {"retrieval": {"search_results": [{"text": "Wim keeps a finch.", "created_at": "2023-04-03"}]}},
     ],
 )
+@pytest.mark.slow
 def test_retrieved_context_is_kept_and_can_be_judged(data, context):
     imported([row | context | {"search_ms": 250} for row in rows(plain)], data)
     report = halu.judge("run", "lexical").report
@@ -253,6 +254,7 @@ def test_answers_to_another_data_set_are_refused():
         imported(rows(plain), EXAMPLE)
 
 
+@pytest.mark.slow
 def test_zeps_published_grades_give_its_figure(public_data):
     report = imported(public_data / "locomo" / "zep-grades.json.gz", public_data / "locomo" / "locomo10.json")
     assert counts(report) == (1157 / 1540, 1540, 0)

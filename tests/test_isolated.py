@@ -82,6 +82,7 @@ def survivors():
     return alive
 
 
+@pytest.mark.slow
 def test_a_run_has_the_same_events_figures_and_fingerprint_as_in_process(python, monkeypatch):
     monkeypatch.setenv("MINE", SECRET)
     Path("cat.png").write_bytes(b"\x89PNG\r\n\x1a\n")

@@ -24,6 +24,7 @@ class Answering(Forgetful):
 
 
 @pytest.mark.parametrize("system", [Answering, "bm25"])
+@pytest.mark.slow
 def test_the_rows_add_up_to_the_report(system):
     run = recorded(system)
     items, report = halu.load(run.path).items, run.report

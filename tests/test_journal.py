@@ -51,6 +51,7 @@ def test_a_damaged_line_is_named(damaged):
 
 
 @pytest.mark.parametrize("damaged", [b'{"kind":', b'{"kind": "point"}', b"[]", b"\xff"])
+@pytest.mark.slow
 def test_a_damaged_line_of_gold_is_named(damaged):
     run("none", users=1)
     (user,) = RunFolder("run").users

@@ -129,6 +129,7 @@ def test_a_silent_server_times_out(server, monkeypatch):
     ],
     ids=["body", "chunks", "error", "headers", "interim replies"],
 )
+@pytest.mark.slow
 def test_a_reply_that_drips_times_out(server, monkeypatch, opening, drop):
     monkeypatch.setenv("HALU_LLM_TIMEOUT", "0.3")
     hung_up = threading.Event()

@@ -157,6 +157,7 @@ def test_a_refusal_costs_only_the_item_that_causes_it(server):
         (verdicts(lambda item: {"label": "superb"}), "not valid"),
     ],
 )
+@pytest.mark.slow
 def test_nonsense_ends_unscored_after_far_fewer_requests_than_items(server, step, reason):
     server.then = step
     verdicts = rule(points(120, groups=10), concurrency=2)
@@ -266,6 +267,7 @@ def test_a_wrong_prompt_folder_is_refused(tmp_path, file, text, message):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+@pytest.mark.slow
 def test_ctrl_c_does_not_wait_for_requests_in_flight(server):
     arrived = threading.Event()
     server.then = lambda seen: arrived.set() or (server.closing.wait() and Response(None))

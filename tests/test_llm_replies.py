@@ -105,6 +105,7 @@ def honest(spoil=list):
     ],
     ids=["early", "late", "reversed", "first skipped", "last two swapped"],
 )
+@pytest.mark.slow
 def test_verdicts_under_the_wrong_id_are_asked_again(server, batch, spoil):
     server.then = honest()
     right = rule(BATCHES[batch])
@@ -174,6 +175,7 @@ def test_a_verdict_that_rests_partly_on_another_items_memory_is_asked_again(serv
 
 
 @pytest.mark.parametrize(("quoted", "accuracy"), [(slice(None), 1), (slice(-6, None), 1), (slice(0), None)])
+@pytest.mark.slow
 def test_right_labels_with_no_sources_do_not_lower_a_figure(server, quoted, accuracy):
     Path("moves.jsonl").write_text(MOVES)
     server.then = honest(lambda right: [v | {"sources": [], "quote": v["quote"][quoted]} for v in right])
@@ -195,6 +197,7 @@ def test_a_request_explains_only_what_it_holds_and_spells_out_short_ranges(serve
     ("older", "baseline", "way"),
     [("old run", "old run", 0), ("old run", "b.json", 0), ("old run", "b.json", 1), ("new", "b.json", 0)],
 )
+@pytest.mark.slow
 def test_a_gate_across_versions_prints_commands_that_lead_on(server, monkeypatch, older, baseline, way):
     Path("moves.jsonl").write_text(MOVES)
     server.then = honest()

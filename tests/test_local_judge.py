@@ -134,6 +134,7 @@ FOR_LOCAL = [
 
 
 @pytest.mark.parametrize(("label", "case"), FOR_BOTH)
+@pytest.mark.slow
 def test_both_judges(judge, label, case):
     [verdict] = verdicts(judge, [case])
     assert verdict.label == label
@@ -180,6 +181,7 @@ def test_a_verdict_does_not_depend_on_the_other_cases(judge):
 
 
 @given(st.text(max_size=30), st.text(max_size=30))
+@pytest.mark.slow
 def test_any_text_gets_a_label(one, other):
     cases = [
         covers(one, other, values=(one,)),

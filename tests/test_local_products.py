@@ -44,6 +44,7 @@ def texts(memories):
 
 
 @pytest.mark.parametrize("name", CHATS)
+@pytest.mark.slow
 def test_the_date_reaches_the_model_long_sessions_are_split_and_tokens_are_counted(start, name, monkeypatch):
     for page in ("mem0._FIRST_PAGE", "graphiti._PAGE", "langmem._PAGE"):
         monkeypatch.setattr(f"halu.adapters.products.{page}", 2)
@@ -72,6 +73,7 @@ def test_missing_variables_and_mistyped_options_are_named(name, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "fails"), [("mem0", ["contradiction"]), ("langmem", [])])
+@pytest.mark.slow
 def test_the_health_check_finds_that_mem0_only_adds(name, fails, monkeypatch):
     require(name)
     with serving(CHATS[name], monkeypatch):
@@ -79,6 +81,7 @@ def test_the_health_check_finds_that_mem0_only_adds(name, fails, monkeypatch):
     assert (checked.failed, checked.errors) == (fails, [])
 
 
+@pytest.mark.slow
 def test_in_a_new_process_mem0_needs_no_server_sends_nothing_and_writes_only_to_its_folder(
     tmp_path, local_models
 ):

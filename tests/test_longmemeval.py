@@ -73,6 +73,7 @@ def test_repeating_the_old_value_is_the_fault_of_the_update():
 
 
 @pytest.mark.parametrize("layout", ["{}", "[2024-03-08 10:30] user: {}"])
+@pytest.mark.slow
 def test_another_turn_that_sounds_like_the_evidence_is_not_the_evidence(layout):
     lookalike = "My brother said that I should plant twelve plum trees along the north fence of the orchard."
     evidence = turn("I did plant twelve plum trees along the north fence.", has_answer=True)
@@ -134,6 +135,7 @@ def test_an_llm_judge_is_told_each_types_rule(data, monkeypatch):
     assert all(f"- {rule}:" in seen.text for rule, seen in zip(rules, server.seen, strict=True))
 
 
+@pytest.mark.slow
 def test_its_metrics_gate_against_a_baseline_file_and_stay_out_of_other_reports(data):
     with Path("baseline.json").open("w") as file:
         export_run(run(answering(ANSWERS), data), "baseline", file)
@@ -151,6 +153,7 @@ def test_a_converted_file_runs_the_same(data):
     assert list(read_histories(Path("native.jsonl"))) == list(read_histories(data))
 
 
+@pytest.mark.slow
 def test_hypotheses_go_out_and_come_back_with_the_official_verdicts(data):
     export_run(run(answering(ANSWERS), data), "longmemeval", text := io.StringIO())
     rows = [json.loads(line) for line in text.getvalue().splitlines()]

@@ -29,6 +29,7 @@ def test_the_terminal_has_each_definition_under_its_metric():
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "html"])
+@pytest.mark.slow
 def test_a_gap_between_accuracy_and_correct_is_explained(format):
     def report(system):
         return " ".join(cli("report", run_of(system).path, "--format", format).stdout.split())

@@ -37,6 +37,7 @@ def llm(monkeypatch):
 
 
 @pytest.mark.parametrize(("most_bytes", "flags"), [(100, ["--fresh"]), (2500, [])])
+@pytest.mark.slow
 def test_after_a_full_disk_the_advised_command_finishes(most_bytes, flags):
     shards()
     if flags:
@@ -109,6 +110,7 @@ def test_a_kill_at_any_step_leaves_nothing_that_looks_complete_and_the_same_comm
     assert step > 10
 
 
+@pytest.mark.slow
 def test_the_same_merge_again_keeps_what_was_added_since(llm):
     shards()
     cli(*MERGE)
@@ -118,6 +120,7 @@ def test_the_same_merge_again_keeps_what_was_added_since(llm):
     assert contents("all") == before
 
 
+@pytest.mark.slow
 def test_no_other_run_is_written_over():
     shards()
     run(MY_MEMORY, out="all")
@@ -156,6 +159,7 @@ def test_a_judge_of_one_shard_is_kept_and_the_run_is_read_under_the_shared_one(l
     assert len(llm.seen) == 2 * paid  # no verdict was bought twice
 
 
+@pytest.mark.slow
 def test_of_several_shared_judges_the_latest_counts_and_one_that_was_stopped_is_not_shared(llm):
     shards()
     for name in ("llm:shared", "llm:stopped"):

@@ -73,6 +73,7 @@ def test_retention_counts_valid_facts_that_the_store_later_lost():
     assert lossy.value == pytest.approx(6 / 7)
 
 
+@pytest.mark.slow
 def test_the_controls_mark_the_floor_and_the_ceiling():
     names = ("extraction.recall", "update.accuracy", "retrieval.recall", "qa.correct[answerable=true]")
     floor, ceiling = (run(system, out=system).report for system in ("none", "oracle"))
@@ -111,6 +112,7 @@ def test_facts_retires_what_is_contradicted_and_keeps_the_rest(local_models):
     assert report["update.unretired"].value == 0
 
 
+@pytest.mark.slow
 def test_the_oracle_is_near_perfect_on_the_real_user(public_data, local_models):
     report = halu.run(public_data / "halumem" / "medium-user.jsonl", "oracle", out="run").report
     assert min(report["extraction.recall"].value, report["qa.correct"].value) >= 0.97

@@ -120,6 +120,7 @@ def test_a_turn_that_reads_like_a_status_is_a_memory():
 
 
 @pytest.mark.parametrize("lists_store", [False, True])
+@pytest.mark.slow
 def test_a_status_from_add_is_a_warning_in_the_stored_run_and_no_recall_of_zero(lists_store):
     class Brief(Notes):
         memories = (lambda self, user: self.notes[user]) if lists_store else None
@@ -152,6 +153,7 @@ def failing_after_a_while(calls):
         (failing_after_a_while, "raised KeyError", ["tokens", "money"]),
     ],
 )
+@pytest.mark.slow
 def test_nonsense_from_usage_leaves_that_figure_unmeasured(totals, warning, unmeasured):
     calls = count(1)
     Path("halu.toml").write_text("[prices.m]\ninput = 1\n[prices.c]\nunit = 1\n")
@@ -245,6 +247,7 @@ def adapter(top="", init="pass", add="pass", close="pass"):
         {"add": "os.waitpid(child, 0) and None if (child := os.fork()) else os._exit(0)"},
     ],
 )
+@pytest.mark.slow
 def test_a_changed_folder_or_closed_stream_costs_nothing(code):
     Path("away").mkdir()
     Path("away/theirs").touch()

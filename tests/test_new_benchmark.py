@@ -67,6 +67,7 @@ def run_on(dataset, out):
     return "run", "--dataset", dataset, "--system", MY_MEMORY, "--judge", "lexical", "--out", out
 
 
+@pytest.mark.slow
 def test_it_is_run_scored_reported_converted_and_gated(halu_with_quiz):
     write_lines("quiz.jsonl", ROWS)
     report = json.loads(halu_with_quiz(*run_on("quiz.jsonl", "first"), "--format", "json").stdout)
@@ -78,6 +79,7 @@ def test_it_is_run_scored_reported_converted_and_gated(halu_with_quiz):
     )
 
 
+@pytest.mark.slow
 def test_it_can_generate_its_data(halu_with_quiz):
     report = json.loads(
         halu_with_quiz(*run_on("quiz:Porto:7", "run"), "--users", 3, "--format", "json").stdout
@@ -94,6 +96,7 @@ def test_it_can_generate_its_data(halu_with_quiz):
         ('row["cites"]', '"s9.m9"', "line 1: field evidence"),
     ],
 )
+@pytest.mark.slow
 def test_its_authors_mistakes_are_named(halu_with_quiz, old, new, message):
     done = halu_with_quiz(*run_on(write_lines("quiz.jsonl", ROWS), "run"), source=QUIZ.replace(old, new))
     assert done.returncode

@@ -291,6 +291,7 @@ def test_a_run_completes_and_records_the_version(name, monkeypatch):
         ("lightmem", {"rate": 1.0}, "rate takes a number above 0 and below 1"),
     ],
 )
+@pytest.mark.slow
 def test_bad_settings_are_refused_before_a_model_is_loaded(name, options, problem, tmp_path):
     with pytest.raises(InputError, match=problem):
         Host(find_adapter(name, options, python=sys.executable), tmp_path, {})

@@ -27,6 +27,7 @@ class Kind:
 
 
 @pytest.mark.parametrize("way", ["file", "module", "entry point"])
+@pytest.mark.slow
 def test_a_judge_and_a_reader_are_named_as_a_system_is(way, tmp_path):
     Path("own_parts.py").write_text(OWN)
     Path("own-1.dist-info").mkdir()
@@ -67,6 +68,7 @@ def test_objects_will_do_and_a_judge_gets_each_memorys_day_as_a_field():
     assert not any("2025-03-04" in text for text in update.memories)
 
 
+@pytest.mark.slow
 def test_an_edited_judge_is_another_judge_unless_it_has_a_version():
     run(Notes)
     inheriting = "from halu.judges.contract import Judge\nclass Kind(Judge):\n"
@@ -106,6 +108,7 @@ def test_two_objects_with_other_settings_do_not_share_verdicts():
         (lambda: True, "is no label"),
     ],
 )
+@pytest.mark.slow
 def test_a_judges_failure_leaves_only_that_item_unscored(on_update, reason):
     class Patchy:
         def decide(self, cases):
@@ -152,6 +155,7 @@ class Sorted(Notes):
         ("url", "http://host/?token=first-one", "http://host/?token=second-one"),
     ],
 )
+@pytest.mark.slow
 def test_a_change_in_an_option_that_looks_like_a_secret_is_noticed(name, before, after):
     run(Sorted, options={name: before})
     assert run(Sorted, options={name: before}).recorded == ()
@@ -200,6 +204,7 @@ class Memory:
         ("depth=2", "depth=3"),
     ],
 )
+@pytest.mark.slow
 def test_a_class_that_was_redefined_in_a_notebook_is_a_changed_system(old, new):
     def cell(source):
         exec(compile(source, "<cell>", "exec"), names := {"__name__": "__main__"})

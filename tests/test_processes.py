@@ -30,6 +30,7 @@ def two_processes(monkeypatch):
     monkeypatch.setattr(scoring, "process_count", lambda tasks, megabytes: 2)
 
 
+@pytest.mark.slow
 def test_a_script_with_no_main_guard_runs_once_and_gets_the_figures_of_one_process():
     Path("script.py").write_text(SCRIPT)
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
@@ -37,6 +38,7 @@ def test_a_script_with_no_main_guard_runs_once_and_gets_the_figures_of_one_proce
     assert values(halu.report("run")) == values(run("bm25", "synthetic:demo", "alone").report)
 
 
+@pytest.mark.slow
 def test_a_damaged_file_is_named_from_another_process(two_processes):
     run("bm25")
     Path("run/users/0002/gold.jsonl").write_text("{")
@@ -45,6 +47,7 @@ def test_a_damaged_file_is_named_from_another_process(two_processes):
 
 
 @pytest.mark.parametrize("victim", ["parent", "workers"])
+@pytest.mark.slow
 def test_after_a_kill_no_process_is_left_and_the_run_resumes(victim):
     Path("script.py").write_text(SCRIPT)
     with psutil.Popen(

@@ -53,6 +53,7 @@ def mention(word, memories):
 
 
 @each_product
+@pytest.mark.slow
 def test_a_user_gets_back_what_they_said_and_nothing_of_anothers(system):
     ada, ben = str(uuid.uuid4()), str(uuid.uuid4())
     assert system.search(ada, "Where do I live?") == ()
@@ -73,6 +74,7 @@ def test_a_user_gets_back_what_they_said_and_nothing_of_anothers(system):
 
 
 @each_product
+@pytest.mark.slow
 def test_forgetting_removes_that_user_and_no_other(system):
     if "forget" not in system.hooks:
         pytest.skip("the product cannot delete")
@@ -93,6 +95,7 @@ def test_forgetting_removes_that_user_and_no_other(system):
 
 
 @each_product
+@pytest.mark.slow
 def test_a_run_completes_and_records_the_version(product, options, tmp_path):
     sessions = [
         ("2023-03-04T09:30:00Z", "I live in Tromso.", "Ada lives in Tromso."),

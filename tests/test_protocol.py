@@ -142,6 +142,7 @@ def test_a_failed_search_is_an_omission_and_an_empty_one_is_no_error():
 @pytest.mark.parametrize(
     "fault", ["add raises", "add exits", "add returns nonsense", "search is down", "search hangs"]
 )
+@pytest.mark.slow
 def test_a_broken_history_is_unfinished_and_its_id_is_not_used_again(fault):
     users, instances, broken = [], [], [True]
 
@@ -200,6 +201,7 @@ def test_usage_is_charged_to_its_hook_and_priced_and_waits_are_no_latency():
     assert report["latency.add.p50"].value < 0.05
 
 
+@pytest.mark.slow
 def test_workers_have_an_instance_each_unless_it_is_shared():
     built, both = [], threading.Barrier(2, timeout=20)
 

@@ -111,6 +111,7 @@ def test_a_password_in_the_address_is_hidden_as_it_was_sent(server):
     ],
     ids=["400", "503", "no completion", "no JSON", "refusal"],
 )
+@pytest.mark.slow
 def test_nothing_of_the_key_reaches_the_terminal_or_the_run(server, reply):
     Path("one.jsonl").write_text(
         '{"kind": "halu", "version": 1}\n{"kind": "user", "id": "ana"}\n{"kind": "session"}\n'

@@ -87,6 +87,7 @@ def test_a_class_from_python_and_a_judge_in_a_file_are_found_from_another_folder
     assert values(rerun(Path("../run"), Path("new"), Config()).report) == old
 
 
+@pytest.mark.slow
 def test_it_names_all_that_has_changed_and_records_nothing(monkeypatch):
     first(options={"keep": 2})
     edit("project/logged.py", "[::-1]", "")
@@ -123,6 +124,7 @@ def test_a_run_of_the_first_release_is_repeated():
     assert not RunFolder(stored / "run").manifest.differences(RunFolder("new").manifest)
 
 
+@pytest.mark.slow
 def test_it_asks_for_secrets_and_for_files_that_have_moved():
     first(users=1, options={"api_key": "sk-first-0123456789"})
     shutil.move(DATA, "moved.jsonl")

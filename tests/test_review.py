@@ -19,6 +19,7 @@ def corrected(run, sheets, metric="update.accuracy"):
     return halu.report(run, reviews=sheets)[metric].corrected
 
 
+@pytest.mark.slow
 def test_a_random_sheet_is_seeded_blind_and_has_every_case_of_an_item():
     cli("review", run_of().path, "--metric", "update.accuracy", "--sample", 12, "--out", "a.csv")
     rows = read("a.csv")
@@ -40,6 +41,7 @@ def test_a_random_sheet_is_seeded_blind_and_has_every_case_of_an_item():
         (Flags, "update.accuracy"),
     ],
 )
+@pytest.mark.slow
 def test_labels_on_every_item_give_the_figure_of_a_flawless_judge(system, metric):
     run, truth = run_of(system), run_of(system, Careful).report[metric]
     figure = halu.report(run, reviews=filled(run, metric=metric, sample=100))[metric]
@@ -48,6 +50,7 @@ def test_labels_on_every_item_give_the_figure_of_a_flawless_judge(system, metric
     assert figure.corrected.reviewed == 60
 
 
+@pytest.mark.slow
 def test_a_sample_corrects_a_biased_judge_and_leaves_the_run_as_it_was():
     run = run_of()
     files = {path: path.read_bytes() for path in run.path.rglob("*") if path.is_file()}
@@ -79,6 +82,7 @@ def test_a_report_without_reviews_neither_imports_nor_mentions_them():
     assert b'"corrected"' not in done.stdout and b'"reviews"' not in done.stdout
 
 
+@pytest.mark.slow
 def test_picked_labels_replace_verdicts_and_never_enter_the_correction():
     run = run_of()
     picked, sample = (
@@ -93,6 +97,7 @@ def test_picked_labels_replace_verdicts_and_never_enter_the_correction():
     assert not any(row["label"] for row in read("both.csv") if row["sample"])
 
 
+@pytest.mark.slow
 def test_a_sheet_filled_from_the_top_is_a_smaller_sample_and_one_filled_by_choice_is_none():
     run = run_of()
     for name in ("top.csv", "chosen.csv", "gap.csv"):
@@ -116,6 +121,7 @@ def test_a_sheet_filled_from_the_top_is_a_smaller_sample_and_one_filled_by_choic
     )
 
 
+@pytest.mark.slow
 def test_labels_carry_to_a_later_run_but_correct_it_only_once_the_changed_cases_are_labelled():
     sheet, later = filled(run_of(), sample=40), run_of(KeepsMore)
     assert corrected(run_of(name="-again"), sheet) == corrected(run_of(), sheet)
@@ -126,6 +132,7 @@ def test_labels_carry_to_a_later_run_but_correct_it_only_once_the_changed_cases_
     assert corrected(run_of(), sheet).reviewed == 40
 
 
+@pytest.mark.slow
 def test_samples_with_other_seeds_join_and_a_sheet_given_twice_counts_once():
     run = run_of()
     one, other = filled(run, "1.csv", sample=15, seed=1), filled(run, "2.csv", sample=15, seed=2)
@@ -140,6 +147,7 @@ def test_a_sample_of_a_slice_corrects_that_slice_only():
     assert (report[name].corrected.value, report["qa.correct"].corrected) == (0.6, None)
 
 
+@pytest.mark.slow
 def test_a_verdict_that_followed_from_an_overruled_one_is_asked_about():
     run, name = run_of(), "update.stale_in_store"
     report = halu.report(run, reviews=filled(run, metric=name))
@@ -149,17 +157,20 @@ def test_a_verdict_that_followed_from_an_overruled_one_is_asked_about():
     assert figure.value == pytest.approx(0.4) == figure.corrected.value and not figure.unscored
 
 
+@pytest.mark.slow
 def test_labels_apply_to_every_repeat():
     run = run_of(name="-twice", repeats=2)
     figure = halu.report(run, reviews=filled(run))["update.accuracy"]
     assert [each.value for each in figure.repeats] == [0.6, 0.6]
 
 
+@pytest.mark.slow
 def test_explain_shows_the_label_and_the_verdict_that_it_replaced():
     told = cli("explain", run_of().path, "user-a/update/2.4", "--reviews", filled(run_of())).stdout
     assert "clear (reviewed; Careless said stale)" in " ".join(told.split())
 
 
+@pytest.mark.slow
 def test_labels_on_the_cases_that_decide_a_gate_turn_it():
     class Blind(KeepsSome):
         kept = ()
@@ -181,6 +192,7 @@ def test_labels_on_the_cases_that_decide_a_gate_turn_it():
     assert delta["value"] == pytest.approx(-0.4)
 
 
+@pytest.mark.slow
 def test_a_model_fills_the_sample_and_a_person_overrules_it(monkeypatch):
     run = run_of()
     with serving(monkeypatch) as server:

@@ -15,6 +15,7 @@ from halu.reviews.case_files import labelled_cases
 from halu.reviews.sheet import new_row, read_sheets, write_sheet
 
 
+@pytest.mark.slow
 def test_a_sheet_reads_alike_however_it_was_saved_again():
     run = run_of()
     rows = read(filled(run, sample=12))
@@ -52,6 +53,7 @@ def test_a_sheet_reads_alike_however_it_was_saved_again():
         ("memories", "m9", "the evidence ends at m"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_cell_is_an_error_that_names_its_row(column, text, message):
     rows = read(filled(run_of(), sample=4))
     rows[4][column] = text
@@ -113,6 +115,7 @@ def test_formulas_stay_text_and_a_long_case_comes_back_whole(name):
     assert labelled_cases(Path(name))[0][1:] == (case, "correct")
 
 
+@pytest.mark.slow
 def test_a_named_memory_decides_over_the_likeliest():
     class SaysItTwice(KeepsSome):
         def search(self, user, query, k):

@@ -28,6 +28,7 @@ class Holding(Notes):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_the_same_command_finishes_a_stopped_run_with_the_same_figures(stop):
     Path("holding.py").write_text(HOLDING.format(tests=str(ROOT / "tests")))
     Path("hold").touch()
@@ -83,6 +84,7 @@ def test_a_finished_run_says_that_it_recorded_nothing(caplog):
     assert "Recorded nothing" in caplog.text
 
 
+@pytest.mark.slow
 def test_retry_errors_records_again_only_the_users_that_had_errors():
     outage = [True]
 
@@ -107,6 +109,7 @@ def test_retry_errors_records_again_only_the_users_that_had_errors():
         ({"users": 1}, "users"),
     ],
 )
+@pytest.mark.slow
 def test_another_set_up_does_not_resume_and_fresh_keeps_the_old_run(change, named):
     class Tunable(Notes):
         def __init__(self, depth=1):
@@ -178,6 +181,7 @@ def test_keys_reach_the_system_and_no_file(monkeypatch):
     assert not [secret for secret in secrets if secret in stored]
 
 
+@pytest.mark.slow
 def test_a_sample_of_users_depends_on_the_seed_alone():
     drawn = [
         run("none", sample=1, seed=seed, sessions=1, out=f"run{n}").recorded

@@ -46,10 +46,12 @@ ARGUMENTS = (
 )
 
 
+@pytest.mark.slow
 def test_jobs(expected):
     assert figures(run(MY_MEMORY, DEMO, jobs=3)) == expected
 
 
+@pytest.mark.slow
 def test_shards_merge_and_a_missing_one_leaves_the_run_incomplete(expected):
     for index in (1, 2, 3):
         run(MY_MEMORY, DEMO, f"shard{index}", shard=f"{index}/3")
@@ -88,6 +90,7 @@ def test_kills_at_random_moments_of_recording_and_judging_lose_and_double_nothin
     assert len(keys) == len(set(keys))
 
 
+@pytest.mark.slow
 def test_a_full_disk_says_so_and_the_same_command_finishes(expected):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
@@ -100,6 +103,7 @@ def test_a_full_disk_says_so_and_the_same_command_finishes(expected):
     assert figures("run") == expected
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_of_either_kind_changes_no_figure(expected):
     run(MY_MEMORY, DEMO)
     for path in (
@@ -140,6 +144,7 @@ def test_a_durable_system_carries_on_at_the_session_where_it_stopped():
     assert len({user for user, _ in adds}) == 1
 
 
+@pytest.mark.slow
 def test_a_sweep_asks_again_without_adding_again_and_equals_separate_runs():
     swept = run("bm25", sweep="k=1,3", out="swept").report
     assert swept["latency.add.p50"].n == 5
@@ -151,6 +156,7 @@ def test_a_sweep_asks_again_without_adding_again_and_equals_separate_runs():
     assert halu.report("swept/sweep/k=1").causes == alone.causes
 
 
+@pytest.mark.slow
 def test_a_control_runs_beside_the_system_and_the_gain_can_be_gated():
     report = run("bm25", control=True, context_chars=60).report
     window = run("window", context_chars=60, out="window").report

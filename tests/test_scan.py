@@ -81,6 +81,7 @@ def found(result):
 
 
 @pytest.mark.parametrize("judge", ["lexical", "local"])
+@pytest.mark.slow
 def test_each_kind_is_found_and_no_sound_row_is_flagged(judge, fetched):
     assert found(scan(store(), judge=fetched(judge))) == IN_THE_STORE
     result = scan(store(), chats(), judge=judge)
@@ -170,6 +171,7 @@ class Counts:
             yield position, "clear" if case.task == "stale" else "none"
 
 
+@pytest.mark.slow
 def test_the_questions_grow_with_the_rows_and_a_scan_resumes(monkeypatch):
     rows = [(n, "ana", f"User lives in flat {n}.", 1_700_000_000 + 86_400 * n) for n in range(1200)]
     monkeypatch.setattr(Counts, "cases", [])
@@ -239,6 +241,7 @@ def test_wrong_settings_are_refused(keywords, message):
         scan(store(), **keywords)
 
 
+@pytest.mark.slow
 def test_every_format_has_the_findings_and_redact_keeps_the_text_out():
     base = ("scan", store(), "--logs", chats(), "--judge", "lexical", "--format")
     report = json.loads(cli(*base, "json").stdout)
@@ -294,6 +297,7 @@ def test_a_live_store_needs_only_memories():
 
 
 @pytest.mark.parametrize("width", [390, 1100])
+@pytest.mark.slow
 def test_the_page_filters_and_keeps_text_as_text(show, width):  # noqa: F811
     markup = "</script><img src=x onerror=alert(1)> is due tomorrow"
     page = show(scan_html(scan(store([*ROWS, ("<b>", "a/<i>", markup, MAY)]), chats())), width)

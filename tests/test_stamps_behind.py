@@ -84,6 +84,7 @@ def judged(spelling, out):
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS[:4])
+@pytest.mark.slow
 def test_an_import_is_judged_the_same_either_way(spelling):
     behind = judged(spelling, "behind")
     assert (behind["update.accuracy"], behind) == (1, judged("2025-03-04T10:00:00Z: {}", "front"))

@@ -20,6 +20,7 @@ def sample(values, sessions, users=0, weights=1.0):
 
 
 @pytest.mark.parametrize("users", [1, 5, 20])
+@pytest.mark.slow
 def test_an_unchanged_noisy_system_rarely_fails_and_intervals_cover(users):
     shares = one_rule([0] * users, trials=400)
     assert shares["flipped"] == pytest.approx(0.1, abs=0.015)

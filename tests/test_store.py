@@ -115,6 +115,7 @@ def version(folder):
 
 
 @pytest.mark.parametrize("options", [{}, {"field": "sources"}, {"newest_first": True}], ids=str)
+@pytest.mark.slow
 def test_a_store_that_lists_every_row_anew_takes_as_much_disk_late_as_early(options, monkeypatch):
     packed = run(Relisting, diary(40), options=options)
     events = read_lines("run/users/0001/attempt-1/events.jsonl")
@@ -127,6 +128,7 @@ def test_a_store_that_lists_every_row_anew_takes_as_much_disk_late_as_early(opti
     assert (version("run"), version("in-full")) == (2, 1)
 
 
+@pytest.mark.slow
 def test_only_a_run_that_needs_it_has_format_2_and_so_have_its_sweep_and_its_merge():
     assert version(run(Relisting, diary(14), "same-rows", options={"field": "id"})) == 1
     for number in (1, 2):
@@ -135,6 +137,7 @@ def test_only_a_run_that_needs_it_has_format_2_and_so_have_its_sweep_and_its_mer
     assert {version(each) for each in ("shard1", "shard1/sweep/k=1", "all", "all/sweep/k=1")} == {2}
 
 
+@pytest.mark.slow
 def test_a_durable_system_carries_on_after_packed_listings():
     kept, stop_at = Notes().notes, [14]
 

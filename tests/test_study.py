@@ -40,6 +40,7 @@ def cells_of(text, monkeypatch):
     return {each.cell.system: each.settings for each in planned_cells(read)}
 
 
+@pytest.mark.slow
 def test_only_what_changed_is_redone_and_nothing_paid_for_is_lost():
     done = study(TWO)
     assert done.complete and paid() == {"a", "b"}
@@ -124,6 +125,7 @@ def test_repeats_are_added_and_taken_away_without_recording_the_rest():
     assert not Path("out/small/a/replaced").exists()
 
 
+@pytest.mark.slow
 def test_failed_and_unfinished_cells_have_no_score_and_the_study_goes_on(monkeypatch):
     text = '[systems.x]\nvary = { tag = ["unbuildable", "flaky", "sound"] }\n'
     monkeypatch.setenv("FLAKY", "1")
@@ -215,6 +217,7 @@ def test_an_estimate_refuses_an_option_that_the_run_would():
         estimate_study(project("[systems.z]\nvary = { kep = [1, 2] }"))
 
 
+@pytest.mark.slow
 def test_an_ablation_is_no_uneven_set_up_and_a_plain_run_joins_its_data_set():
     ablation = "users = 1\n[systems.a]\nvary = { k = [1, 3] }\n[systems.b]\nk = %d\n"
     assert "k differs" in "".join(study(ablation % 2).table.warnings)

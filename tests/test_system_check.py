@@ -79,6 +79,7 @@ def cli(system, *flags):
 
 
 @pytest.mark.parametrize(("system", "probe"), FAULTS.items())
+@pytest.mark.slow
 def test_a_fault_fails_its_probe_and_no_other(system, probe):
     checked = check(getattr(systems, system), patience=0)
     assert checked.failed == [probe], checked.probes

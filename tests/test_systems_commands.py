@@ -147,6 +147,7 @@ def test_new_never_overwrites_and_wants_a_python_file(tmp_path):
     assert cli("systems", "new", "mine.txt").exit_code == 2 and not (tmp_path / "mine.txt").exists()
 
 
+@pytest.mark.slow
 def test_clean_deletes_unfinished_and_replaced_users_and_no_one_else(on_disk):
     Path("place/customer.user").touch()
     assert run(on_disk, "--option", "place=place", "--option", "fail=true").exit_code == 3
@@ -161,6 +162,7 @@ def test_clean_deletes_unfinished_and_replaced_users_and_no_one_else(on_disk):
     assert cli("report", "run").exit_code == 0
 
 
+@pytest.mark.slow
 def test_clean_reaches_every_work_folder(on_disk):
     run(on_disk, "--option", "fail=true")
     run(on_disk, "--jobs", "2")

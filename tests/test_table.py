@@ -48,6 +48,7 @@ def renamed(runs, names, datasets=("d_1 & é",)):
     return Table(**dict(results_table(entries)))
 
 
+@pytest.mark.slow
 def test_figures_are_the_reports_and_marks_follow_the_paired_test(runs):
     table = halu.table(list(runs.values()))
     assert [each.metric for each in table.columns] == ["qa.correct", "retrieval.recall", "qa.ceiling"]

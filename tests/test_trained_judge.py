@@ -167,6 +167,7 @@ def test_a_verdict_says_whether_the_answer_declines(local_models):
     ]
 
 
+@pytest.mark.slow
 def test_calibration_moves_the_judge_to_a_teams_labels(local_models):
     jobs = (
         "nurse",

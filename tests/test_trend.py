@@ -120,6 +120,7 @@ def test_other_data_and_fewer_users_are_changes_of_setup():
     assert found.untested == ("qa.correct[user=ben]", "cost.add.tokens")
 
 
+@pytest.mark.slow
 def test_the_table_in_each_format(history):
     printed = cli("trend", *history).stdout
     assert "extraction.recall first moved in v1.10" in printed and "new set-up" in printed
@@ -140,6 +141,7 @@ def test_the_table_in_each_format(history):
     ("name", "mark"),
     [("t.PNG", b"\x89PNG"), ("t.pdf", b"%PDF"), ("t.svg", b"First moved in v1.10"), ("t.html", b"<picture>")],
 )
+@pytest.mark.slow
 def test_the_chart_goes_by_the_files_ending(history, name, mark):
     cli("trend", *history, "--out", name)
     assert mark in Path(name).read_bytes()

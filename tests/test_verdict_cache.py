@@ -71,6 +71,7 @@ def test_a_cache_that_cannot_be_used_is_one_warning(server, caplog, fault):
     assert str(cache_folder()) in record.message
 
 
+@pytest.mark.slow
 def test_processes_share_one_cache(server):
     program = (
         "import sys; from halu.config import JudgeSettings; from halu.judges.cases import CoverageCase;"

@@ -32,6 +32,7 @@ class Mine(slots.Answers, slots.SkipsChanges):
         (slots.StaleIndex, "retrieval"),
     ],
 )
+@pytest.mark.slow
 def test_a_repair_wins_what_removing_the_bug_wins(bug, stage, measure):
     reader = (Answers,) if measure == "qa.correct" else ()
     broken, sound = (type(base.__name__, (*reader, base), {}) for base in (bug, Slots))
@@ -54,6 +55,7 @@ def test_a_question_with_two_faults_is_won_by_neither_repair_alone():
     assert result.need_two == {"extraction + update": 6}
 
 
+@pytest.mark.slow
 def test_the_system_is_built_again_from_the_manifest_and_only_answers_once():
     Path("mine.py").write_text(ADAPTER)
     run("mine.py:Mine", write_people())
