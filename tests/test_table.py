@@ -119,7 +119,7 @@ def test_locomo_has_its_headline_without_category_5_too_and_the_note(runs):
         "speaker_a": "Ana",
         "speaker_b": "Bo",
         "session_1": [turn],
-        "session_1_date_time": "1:56 pm on 8 May, 2023",
+        "session_1_date_time": "4:12 pm on 3 March, 2024",
     }
     Path("lo.json").write_text(json.dumps([{"sample_id": "c", "conversation": talk, "qa": questions}]))
     both = run("none", "lo.json"), runs["none"]
