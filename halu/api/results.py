@@ -239,3 +239,12 @@ def report(
     found = with_own_figures(opened.report, data)
     asked.resolved([found])
     return found
+
+
+def too_many_unscored(run: Run) -> int:
+    """The number of unscored verdicts if that leaves the run incomplete, and else 0."""
+    from halu.analysis.gate import MOST_DOUBTFUL  # which `halu report` need not wait for
+
+    unscored = sum(tables.totals.unscored_reasons.total() for tables in run.repeats)
+    verdicts = sum(tables.totals.verdict_count for tables in run.repeats)
+    return unscored if unscored > MOST_DOUBTFUL * verdicts else 0

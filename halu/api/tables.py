@@ -7,13 +7,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, get_args
 
-from halu.analysis.gate import MOST_DOUBTFUL
 from halu.analysis.own_metrics import Asked, Metrics
 from halu.analysis.results_table import ResultsTable, results_table
 from halu.analysis.table_entries import Entry, Finished, with_own_metrics
 from halu.api.gating import labels
-from halu.api.keywords import checked_keywords
-from halu.api.results import Run, load
+from halu.api.keywords import checked_keywords, several
+from halu.api.results import Run, load, too_many_unscored
 from halu.config import Config, ConfigLike, load_config
 from halu.errors import InputError
 from halu.plugins.loading import stored_name
@@ -75,10 +74,10 @@ def table(
     metrics. `judge` chooses among the runs' verdicts. A run that failed or is unfinished has no figures, and its
     cells say so. The result's `render` gives text, Markdown, CSV, JSON, LaTeX or a paragraph of methods.
     """
-    given = [one for each in sources for one in ([each] if isinstance(each, str | PathLike) else each)]
+    given = [one for each in sources for one in several(each)]
     if not given:
         raise InputError("A table needs a study's folder, or run folders.")
-    wanted = [metrics] if isinstance(metrics, str) or callable(metrics) else list(metrics)
+    wanted = several(metrics)
     asked = Asked(wanted)
     entries = with_own_metrics(list(entries_of(given, judge, load_config(config)).values()), asked)
     return Table(**dict(results_table(entries, list(asked.by_name(dict.fromkeys(wanted))))))
@@ -86,13 +85,12 @@ def table(
 
 def why_unfinished(run: Run) -> str | None:
     """What would make `halu run` exit with 3."""
-    unscored = sum(tables.totals.unscored_reasons.total() for tables in run.repeats)
     if reason := run.report.incomplete_because:
         failures = (user.last_failure() for each in RunFolder(run.path).repeats for user in each.unfinished)
         failure = next(filter(None, failures), None)
         cause = f" ({failure.hook if run.redact else failure.error})" if failure else ""
         return reason.partition(";")[0] + cause
-    if unscored > MOST_DOUBTFUL * sum(tables.totals.verdict_count for tables in run.repeats):
+    if unscored := too_many_unscored(run):
         return f"{unscored:,} items are unscored"
     return None
 

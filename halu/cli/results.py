@@ -48,7 +48,7 @@ def show_report(run: "Run", format: str, out: Path | None = None) -> None:
 
 def conclude(run: "Run", format: str, *, briefly: bool = False) -> None:
     """Ends a command that recorded or judged: the report, and exit code 3 if the work has gaps."""
-    from halu.analysis.gate import MOST_DOUBTFUL
+    from halu.api.results import too_many_unscored
     from halu.cli.output import show
     from halu.reports.closing import closing
 
@@ -56,10 +56,9 @@ def conclude(run: "Run", format: str, *, briefly: bool = False) -> None:
         show(closing(run.report, run.path))
     else:
         show_report(run, format)
-    unscored = sum(tables.totals.unscored_reasons.total() for tables in run.repeats)
     if reason := run.report.incomplete_because:
         say(f"Incomplete: {reason}.")
-    elif unscored > MOST_DOUBTFUL * sum(tables.totals.verdict_count for tables in run.repeats):
+    elif unscored := too_many_unscored(run):
         say(
             f"Incomplete: {unscored:,} items are unscored. The same command retries what the judge failed on."
         )

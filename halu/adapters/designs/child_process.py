@@ -14,6 +14,7 @@ from tempfile import TemporaryFile
 import psutil
 
 from halu.adapters.commands import last_words
+from halu.adapters.isolated.guard import kill_each
 
 _MOST_OUTPUT = 16 << 20  # bytes
 _WATCH_EVERY = 0.25  # seconds
@@ -75,6 +76,4 @@ def _kill(group: int, family: set[psutil.Process]) -> None:
     if os.name == "posix":
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(group, signal.SIGKILL)
-    for member in list(family):
-        with suppress(psutil.Error):
-            member.kill()
+    kill_each(list(family))
