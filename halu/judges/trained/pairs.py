@@ -126,12 +126,7 @@ def _stale(case: StaleCase, picker: Picker) -> Iterator[Pair]:
         for source, memory in enumerate(case.memories)
         for passage in passages(split_stamp(memory)[1])
     ]
-    texts, suspects = [each.text for each in found], dict[int, float]()
-    for old in olds:
-        telling = set(keywords(old)) - set(keywords(new))
-        for n, near in picker.nearness(old, texts).items():
-            share = len(telling.intersection(keywords(texts[n]))) / (len(telling) or 1)
-            suspects[n] = max(suspects.get(n, -1), near + share + (share == 1))
+    suspects = _suspicion([each.text for each in found], olds, new, picker)
     by_source: dict[int, list[int]] = {}
     for n in sorted(suspects, key=lambda n: -suspects[n]):
         by_source.setdefault(found[n].source, []).append(n)
@@ -143,6 +138,19 @@ def _stale(case: StaleCase, picker: Picker) -> Iterator[Pair]:
             picked = list(dict.fromkeys([*own[:2], *following]))
             claim = f"Still: {' '.join(olds)[:_LONGEST_CLAIM]} Although now: {new}"
             yield _chosen(found, picked, claim, olds[0] if len(olds) == 1 else "")
+
+
+def _suspicion(texts: Sequence[str], olds: Sequence[str], new: str, picker: Picker) -> dict[int, float]:
+    """By position, how much each text looks like an old value."""
+    if len(texts) == 1:
+        return {0: 0.0}  # it is read whatever its score, which takes a model to find
+    scores = dict[int, float]()
+    for old in olds:
+        telling = set(keywords(old)) - set(keywords(new))
+        for n, near in picker.nearness(old, texts).items():
+            share = len(telling.intersection(keywords(texts[n]))) / (len(telling) or 1)
+            scores[n] = max(scores.get(n, -1), near + share + (share == 1))
+    return scores
 
 
 def _support(case: SupportCase, picker: Picker) -> Iterator[Pair]:

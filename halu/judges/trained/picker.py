@@ -20,6 +20,8 @@ class Picker:
 
     def nearness(self, claim: str, texts: Sequence[str], embedded: int = _EMBEDDED) -> dict[int, float]:
         """By position, the nearest first. Of many texts, only the likely ones."""
+        if not texts:
+            return {}
         wanted = _words(claim)
         shares = [len(wanted.intersection(keywords(text))) / (len(wanted) or 1) for text in texts]
         likely = sorted(range(len(texts)), key=lambda n: -shares[n])[:embedded]
