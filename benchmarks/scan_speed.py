@@ -1,6 +1,6 @@
 """The time of `halu scan` on a large store, with and without logs. Run it on an idle machine.
 
-    python benchmarks/scan_speed.py [--rows 2500 10000] [--rows-a-user 100] [--judge local]
+    python benchmarks/scan_speed.py [--rows 2500 10000] [--rows-a-user 100] [--judge local] [--set dev|dev-prose]
 
 Each user is a few of the people of datasets/stores/ in one, with their rows and their chats. Every text gets a mark of
 its user's own, so that no verdict or embedding serves two users. One person's job and town conflict with the next
@@ -21,11 +21,11 @@ from scale import Install
 STORES = Path(__file__).parents[1] / "datasets" / "stores"
 
 
-def people(part):
+def people(name, part):
     found = defaultdict(list)
-    for path in sorted(STORES.glob(f"*-{part}.jsonl")):
-        for record in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-            found[path.name.partition("-")[0], record["user_id"]].append(record)
+    for line in (STORES / f"{name}-{part}.jsonl").read_text(encoding="utf-8").splitlines():
+        record = json.loads(line)
+        found[record["user_id"]].append(record)
     return found
 
 
@@ -36,8 +36,8 @@ def own_text(text, person, user):
     return re.sub(r"(?<=\w)(?=[.!?](?: |$)|$)", marks, text.replace(first_name, "User"))
 
 
-def write(folder, rows, rows_a_user):
-    stores, chats, draw = people("store"), people("chats"), random.Random(0)
+def write(folder, name, rows, rows_a_user):
+    stores, chats, draw = people(name, "store"), people(name, "chats"), random.Random(0)
     with (folder / "store.jsonl").open("w") as store, (folder / "chats.jsonl").open("w") as logs:
         for user in range(rows // rows_a_user):
             own = []
@@ -67,6 +67,7 @@ def main():
     parser.add_argument("--rows", type=int, nargs="+", default=[2_500, 10_000])
     parser.add_argument("--rows-a-user", type=int, default=100)
     parser.add_argument("--judge", default="local")
+    parser.add_argument("--set", choices=("dev", "dev-prose"), default="dev")
     given = parser.parse_args()
     print("| Rows | Users | Logs | Seconds | CPU seconds | Memory, MB |\n|---|---|---|---|---|---|")
     for rows in given.rows:
@@ -74,7 +75,7 @@ def main():
             install, rows_a_user = Install(sys.executable, Path(scratch)), min(rows, given.rows_a_user)
             if given.judge in ("local", "multilingual"):
                 install.command("models", "fetch", "--judge", given.judge)
-            write(install.folder, rows, rows_a_user)
+            write(install.folder, given.set, rows, rows_a_user)
             for logs in ([], ["--logs", "chats.jsonl"]):
                 cost = install.command("scan", "store.jsonl", *logs, "--judge", given.judge)
                 cells = (

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,9 @@ from test_html_report import browser, show  # noqa: F401
 
 import halu
 from halu.checks.store import wording
+from halu.checks.store.dating import dated
 from halu.checks.store.nearness import groups
-from halu.checks.store.statements import statement, user_name_in
+from halu.checks.store.statements import statement, user_name, user_name_in
 from halu.inputs.stores import StoredRow
 from halu.reports.html.scan import scan_html
 
@@ -105,6 +107,11 @@ def test_paraphrases_are_found_and_facts_that_can_both_hold_are_not(fetched):
         ("User used to live in Porto.", "User lives in Berlin."): None,
         ("User lives in Berlin.", "User lived in Porto as a student."): None,
         ("User works at Stripe.", "User works as a backend engineer."): None,
+        ("User belongs to a chess club.", "User belongs to a hiking club."): None,
+        ("daughter Liv: plays the cello", "nephew Anders: plays the cello"): None,
+        ("User failed the driving test in May 2023.", "User passed the driving test in June 2024."): None,
+        ("User mentioned living in Lisbon.", "User now lives in Berlin."): "outdated",
+        ("User keeps an allotment.", "User gave up the allotment."): "outdated",
         ("User lives in Berlin.", "User lives in the Kreuzberg district of Berlin."): None,
     }
     rows = [
@@ -114,6 +121,68 @@ def test_paraphrases_are_found_and_facts_that_can_both_hold_are_not(fetched):
     ]
     kinds = {int(each.user): each.kind for each in scan(store(rows), judge=fetched("local")).findings}
     assert {pair: kinds.get(n) for n, pair in enumerate(pairs)} == pairs
+
+
+@pytest.mark.slow
+def test_a_row_is_held_to_what_was_meant_and_not_to_its_words(fetched):
+    is_unsaid = {
+        ("My sister is vegan.", "User is vegan."): True,
+        ("I don't like jazz.", "User likes jazz."): True,
+        ("I used to smoke.", "User smokes."): True,
+        ("I would like to live in Japan one day.", "User lives in Japan."): True,
+        ("Food budget is 85 a week.", "User's weekly food budget is £65."): True,
+        ("I go fly fishing on the Tay.", "User goes fly fishing on the Spey."): True,
+        ("My rate is 42 an hour.", "User charges £42 an hour."): False,
+        ("I'm cabin crew.", "User works as a flight attendant."): False,
+        ("I can spare half an hour a day.", "User has 30 minutes a day."): False,
+        ("We broke up on Saturday.", "User broke up with their partner on 8 March 2025."): False,
+    }
+    rows = [(n, str(n), row, MARCH) for n, (_, row) in enumerate(is_unsaid)]
+    said = [(str(n), MARCH, words, "Noted.") for n, (words, _) in enumerate(is_unsaid)]
+    flagged = {each.memory for each in scan(store(rows), chats(said), judge=fetched("local")).findings}
+    assert {pair: n in flagged for n, pair in enumerate(is_unsaid)} == is_unsaid
+
+
+@pytest.mark.parametrize(
+    ("said", "date", "read"),
+    [
+        ("We met on Saturday.", "8 March 2025", "We met on Saturday (8 March 2025)."),
+        ("We meet next Saturday.", "8 March 2025", "We meet next Saturday. (Said on 10 March 2025.)"),
+        ("We met on Saturday.", "9 March 2025", "We met on Saturday. (Said on 10 March 2025.)"),
+        ("We meet in two weeks.", "2025-03-24", "We meet in two weeks (2025-03-24)."),
+        ("We meet on the 2nd.", "April 2, 2025", "We meet on the 2nd (April 2, 2025)."),
+        ("We met last month.", "February 2025", "We met last month (February 2025)."),
+        ("We meet on May 16.", "16 May 2025", "We meet on 16 May 2025."),
+        ("We meet on May 16.", "16 May 2031", "We meet on May 16."),
+        ("We have met.", "March 2025", "We have met. (Said in March 2025.)"),
+    ],
+)
+def test_a_rows_date_is_put_beside_only_the_words_that_can_mean_it(said, date, read):
+    assert dated(said, datetime(2025, 3, 10), f"User's meeting: {date}") == read
+
+
+def test_a_user_whose_family_name_comes_first_is_known_by_the_name_in_the_rows():
+    assert user_name("Baek Seo-yeon", "u1", ["Seo-yeon | studies | biology"]) == "Seo-yeon"
+    assert user_name("Ana Lopez", "u1", ["Tom lives in Ely"]) == "Ana Lopez"
+
+
+def test_talk_is_no_fact_unless_the_store_writes_so():
+    notes = [f"User owns {n} hats." for n in range(20)]
+    talk = ["Any plans for the garden?", "Rest is something you earn."]
+    facts = ["Loves pizza!", 'Favourite song: "Where are you?"', "Did User pass?"]
+
+    def flagged(texts):
+        return {each.row.text for each in wording.out_of_voice([StoredRow(t, "ana", t) for t in texts], None)}
+
+    assert flagged([*notes, *talk, *facts]) == set(talk)
+    assert not flagged([text.replace("User owns", "You own") for text in notes])
+
+
+def test_a_row_that_the_judge_cannot_read_is_not_taken_as_said():
+    result = scan(
+        store([("a", "ana", "用户住在北京。", MAY)]), chats([("ana", MAY, "用户不住在北京。", "好。")])
+    )
+    assert (result.rates["unsaid"].value, result.rates["unsaid"].unscored) == (None, 1)
 
 
 def test_what_the_store_has_retired_is_left_out():
@@ -326,6 +395,9 @@ def test_the_page_filters_and_keeps_text_as_text(show, width):  # noqa: F811
         ("Thanks, bye!", "not_a_fact"),
         ("User is writing a system prompt for a class project", None),
         ("Hi, I live in Porto", None),
+        ("assistant -> offers -> a few ideas", "not_a_fact"),
+        ("Assistant manager at a bakery", None),
+        ("The assistant recommended a standing desk.", None),
         ("Has children: yes", None),
         ("System: Debian 12", None),
         ("lives_in(Ana, Porto)", None),
@@ -340,7 +412,15 @@ def test_what_the_wording_alone_shows(text, kind):
 
 @pytest.mark.parametrize(
     "text",
-    ["Lives in Ely", "Ana lives in Ely", "The user lives in Ely.", "(Ana, LIVES_IN, Ely)", "lives in: Ely"],
+    [
+        "Lives in Ely",
+        "Ana lives in Ely",
+        "The user lives in Ely.",
+        "(Ana, LIVES_IN, Ely)",
+        "(Ana)-[:LIVES_IN]->(Ely)",
+        "(Ana:Person) -[LIVES_IN]-> (Ely:Town)",
+        "lives in: Ely",
+    ],
 )
 def test_every_style_of_row_becomes_one_sentence(text):
     assert statement(text, "Ana") == "User lives in Ely."

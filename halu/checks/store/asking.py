@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from halu.judges.cases import Case, obvious
 from halu.judges.contract import Judge, verdicts_on
 from halu.judges.registry import is_free
+from halu.judges.trained.calibration import log_odds
 from halu.llm.estimate import Estimate
 from halu.progress import Progress
 from halu.records.verdicts import Verdict
 
 _UNSTATED = 0.8  # the confidence of a judge that gives none
+_MOST = 3.0  # no reading counts for more log odds than this
 
 
 class Asker:
@@ -41,3 +43,8 @@ def chance_of(label: str, verdict: Verdict) -> float:
     """`label` is the task's best, or `stale`. An unscored verdict says nothing either way."""
     confidence = _UNSTATED if verdict.confidence is None else max(verdict.confidence, 0.5)
     return 0.5 if verdict.label is None else confidence if verdict.label == label else 1 - confidence
+
+
+def odds_of(label: str, verdict: Verdict) -> float:
+    """`chance_of` as log odds."""
+    return min(max(log_odds(chance_of(label, verdict)), -_MOST), _MOST)

@@ -6,93 +6,68 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from halu.checks.store.attributes import ATTRIBUTES, any_of
 from halu.text.english.person import RELATIONS, USER
 from halu.text.english.tense import split_tenses
 from halu.text.english.values import Values, find_values
 from halu.text.english.vocabulary import VERBS, meaning
 from halu.text.words import NEGATIONS, STOP_WORDS, terms, word_set, words
 
-
-def _any_of(patterns: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{patterns})\b", re.IGNORECASE)
-
-
-_NAME = r"(?-i:[A-ZÀ-Þ])\w+"
-_TRADE = (
-    r"(?:is|became|now) (?:now )?(?:an?|the|head|chief) (?:[\w-]+ ){0,3}"
-    r"(?!(?:\w*(?:mo|fa|bro)ther|member|lover|owner|user|beginner|smoker|runner|\w*[at]arian)\b)"
-    r"(?:\w{2,}(?:er|or|ist|ian|ant|ect|yst)|nurse|chef|cook|lead|pilot|barista|midwife|paramedic|mechanic)"
-    r"(?= (?:at|for|with|in)\b|[.,])"
-)
-_RUNS = r"(?:manages|runs|leads|heads) (?:[\w-]+ ){0,5}(?:office|team|school|shop|department|business|clinic|firm)"
-# What a person has one of at a time. Two values of these rarely share a word, or even look alike to an embedding.
-ATTRIBUTES = {
-    name: _any_of(patterns)
-    for name, patterns in {
-        "home": r"(?:lives?|living|resides?|residing|based|located|settled) (?:\w+ )?(?:in|at|on|near|with|alone)"
-        r"|(?:mov|relocat|emigrat)(?:ed|ing) (?:\w+ ){0,3}?(?:to|into|in)|residen(?:ce|t)|calls \w+ home"
-        r"|(?:home|city|location|address|town) is|ships to"
-        r"|(?:rents?|renting|shares?|bought|owns|has|new|into) (?:[\w-]+ ){0,3}(?:flat|apartment|house|condo|room)"
-        rf"|(?:flat|apartment|house|home|condo|place) (?:is )?in {_NAME}",
-        "job": r"(?:works?|working) (?:[\w-]+ )?(?:as|at|for|in)|employ(?:ed|er|ee|ment)|job|occupation|profession"
-        r"|(?:role|position|title|workplace|company) (?:is|as|at)|hired|promoted|retired|laid off|resigned|unemployed"
-        rf"|(?:joined|started (?:at|as)|left|quit) (?:an? |{_NAME})|freelanc\w+|full[- ]time|for a living|career"
-        rf"|earns (?:a|\w+) living|{_TRADE}|{_RUNS}",
-        # A job has two halves, and "works at Acme" leaves room for "works as a welder".
-        "trade": rf"(?:works?|working|employed|hired|job|role|living|started|joined)\b.{{0,40}} as an?"
-        rf"|(?:job|title|occupation|profession) is|{_TRADE}|{_RUNS}",
-        "employer": rf"(?:works?|working|employed|job|{_TRADE})\b.{{0,40}}? (?:at|for|by) (?:an?|the|{_NAME})"
-        rf"|(?:employer|company|workplace) is|joined {_NAME}|{_RUNS}",
-        "diet": r"vegan|vegetarian|pesc[ae]tarian|omnivore|carnivore|keto\w*|paleo|plant-based|diet|meat|steaks?"
-        r"|eats? (?:\w+ )?(?:fish|chicken|beef|pork|everything)",
-        "meat": r"vegan|vegetarian|(?:eats?|eating|ate)\b.{0,30}(?:meat|steaks?|fish|chicken|beef|pork|bacon|lamb)",
-        "partner": r"dating|married|engaged|divorced|separated|widowed|is (?:now |currently )?single(?![ -]\w)"
-        rf"|broke up|split up|relationship|(?:is seeing|going out with) {_NAME}"
-        r"|(?:partner|boyfriend|girlfriend|husband|wife|spouse|fianc[eé]e?)(?:'s name)? is",
-        "vehicle": r"drives|driving an?|car|vehicle|van|truck|suv|hatchback|sedan|toyota|honda|tesla|ford|volvo|subaru",
-        "commute": r"commut\w+|to (?:work|the office|campus)",
-        "phone": r"(?:smart)?phone(?! (?:number|calls?))|iphone|android|pixel \d\w*|galaxy|handset",
-        "computer": r"laptop|computer(?! (?:science|games?))|macbook|thinkpad|chromebook|desktop|workstation|xps",
-        "system": r"operating system|macos|linux|ubuntu|debian|fedora|windows \d+",
-        "editor": r"editor is|ide|(?:neo)?vim|emacs|vs ?code|intellij|pycharm|sublime",
-        "plan": r"(?:plan|tier|package|subscription|membership|tariff)(?= is|\.|,)|subscribe[sd] to",
-        "payment": r"pays? (?:\w+ )?(?:by|with|via)|payment|direct debit|banks (?:with|at)|bank is",
-        "pay": r"salary|earns|income|wage",
-        "rent": r"rent",
-        "age": r"years old|age is|aged|turned \d+",
-        "weight": r"weighs|(?<!goal )(?<!target )weight is",
-        "school": r"stud(?:ies|ying|ent)|enrolled|major(?:s|ing)?|graduated"
-        r"|attends (?:\w+ ){0,3}(?:school|college|university)",
-        "boss": r"reports to|(?:boss|manager|supervisor|advis[eo]r) is|supervised by",
-        "doctor": r"(?:doctor|gp|physician|therapist|dentist) is|sees (?:\w+ )?dr",
-        "alcohol": r"alcohol|teetotal\w*|sober|beers?|wine",
-        "smoking": r"smok\w+|cigarettes?|vap(?:es|ing)",
-        "drink": r"coffee|tea|espresso|lattes?|caffeine|decaf",
-        "shift": r"shifts?|works (?:days|nights|mornings|evenings)",
-        "work place": r"remote(?:ly)?|from home|on-?site|hybrid|in (?:the )?office",
-    }.items()
-}
 _SPOUSES = word_set("partner wife husband spouse boyfriend girlfriend")
 # What a person may have many of at once.
-_OPEN_ENDED = _any_of(
+_OPEN_ENDED = any_of(
     r"likes?|loves?|enjoys?|adores?|dislikes?|hates?|fond|fan|keen|interest(?:s|ed)?|hobb(?:y|ies)|plays|speaks|fluent"
     r"|allerg\w+|afraid|collects|reads|listens|watches|visited|learning|knows|practi[sc]es|volunteers|offers|sells"
     r"|friends?|pets?|dogs?|cats?|skills?|wants to|hopes|dreams|add-on|triggers?"
+    r"|belongs|donates|supplies|buys|paints|translates|accepts|certifi\w+|tattoos?|trips|roommates?|citizenship"
     rf"|has an? (?:\w+ )?(?:{'|'.join(sorted(RELATIONS - _SPOUSES))})"
 )
-_ONLY_ONE = _any_of(r"favou?rite|prefer\w*|best|most|main|primary|only|default|usual|current|exclusively")
-_CHANGED = _any_of(
+_ONLY_ONE = any_of(r"favou?rite|prefer\w*|best|most|main|primary|only|default|usual|current|exclusively")
+_CHANGED = any_of(
     r"now|no longer|any ?more|these days|nowadays|instead|again|new|recently|(?:mov|relocat|chang|upgrad|downgrad)ed"
     r"|(?:switch|swapp|replac|stopp|dropp|cancell?|start|join|reschedul|postpon|increas|reduc|rais|lower|finish)ed"
     r"|migrated|promoted|quit|sold|left|g[ai]ven? up|became|took up|broke up|divorced|died|passed away|recovered"
 )
-_BESIDES = _any_of(r"also|too(?=\.|,)|as well|another|second|additional|in addition|on the side|besides")
-_WISH = _any_of(r"wants to|would like|hopes|wishes|dreams|considering|thinking (?:of|about)|might|asked|idea")
-_AIM = _any_of(r"goal|target|aims?|tries|trying")
+_BESIDES = any_of(r"also|too(?=\.|,)|as well|another|second|additional|in addition|on the side|besides")
+_WISH = any_of(r"wants to|would like|hopes|wishes|dreams|considering|thinking (?:of|about)|might|asked|idea")
+_AIM = any_of(r"goal(?! (?:attack|defence|shooter))|target|aim(?:s|ing)?|tries|trying|plan(?:s|ning) to")
 _DENIAL = NEGATIONS | word_set("abstains avoids dislikes hates refuses teetotal sober vegan vegetarian")
-_WEEKDAY = _any_of(r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|mornings?|afternoons?|evenings?")
+_WEEKDAY = any_of(r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|mornings?|afternoons?|evenings?")
 _ADDRESS = re.compile(r"@[\w.-]*\w|[\w.+-]+(?=@)")
-_ONCE = _any_of(r"visited|travell?ed|went|attended|ran a|won|saw|watched|met|celebrated|was born|vacationed")
+_PAST_LABEL = re.compile(rf"{USER}'s (?:past|earlier|old|first) \w+ is\b")
+_RULES_OUT = any_of(r"never|only child|cannot|can't|(?:has|keeps|owns) no|none|teetotal\w*")
+_ATTITUDE = any_of(
+    r"feels?|believes?|values|finds|thinks|sees|regards|appreciates|worries|fears|(?:is|are) (?:\w+ly )?"
+    r"(?:proud|grateful|excited|optimistic|determined|passionate|worried|anxious|inspired|committed|motivated)"
+)
+_GIVEN_UP = re.compile(
+    r"\b(?:g[ai]ven? up|stopped|quit|sold|cancell?ed|dropped|left|replaced|no longer|in place of|instead of)"
+    r"((?: [\w'-]+){1,3})",
+    re.IGNORECASE,
+)
+_WHEN_FIRST = re.compile(r"(?:On|In|By|After|Before|During|At|As|When)\b[^,]{0,60},(?: \d{4},)? ")
+_HAPPENED = re.compile(
+    r"[A-ZÀ-Þ]\w+(?: and [A-ZÀ-Þ]\w+|'s [\w-]+(?: [A-ZÀ-Þ]\w+)?)? (?:\w+ly |also |once )?"
+    r"(?P<verb>was|were|had|\w{2,}[^e]ed|went|ran|won|saw|met|felt|found|told|made|sent|said|wrote|read|gave|spoke|sold|lost"
+    r"|put|threw|sang|swam|flew|heard|brought|caught|fell|paid|sat|spent|thought|knew|built|held|led|did|came)\b"
+)
+# Events that leave a state behind, which a later row can end.
+_BEGINS = any_of(
+    r"moved|relocated|switched|changed|joined|started|enrolled|signed|accepted|adopted|rented|hired|promoted|married"
+    r"|engaged|upgraded|subscribed|booked|scheduled|decided|planned|agreed|settled|opened|purchased|prescribed"
+    r"|diagnosed|raised|increased|reduced|lowered|stopped|cancell?ed|retired|graduated|based|located|employed|named"
+    r"|picked|selected|opted|committed|installed|registered|transferred|leased|launched|updated|resolved"
+    r"|called|interested|licensed|replaced|reached|gave up|(?:went|was|were) (?:vegan|vegetarian|freelance|set|due)"
+)
+_REPORTS = any_of(
+    r"mentioned|said|stated|shared|reported|noted|indicated|confirmed|explained|revealed|expressed|described"
+    r"|specified|listed|identified|requested|asked|told (?:the|us|me)"
+)
+_ASIDE = re.compile(
+    r",? (?:because|although|so that)\b.*|, (?:who|which|where|so|after|often|\w+ing(?<!having))\b.*"
+)
+_SHORTEST_GIST = 5  # words
+_HOLDS_NOW = any_of("is|are|has|now|still|currently|since")
 
 _PEOPLE = RELATIONS | word_set(
     "manager teammate labmate mentor landlord client baby toddler twin grandson granddaughter"
@@ -109,7 +84,7 @@ _OF_THE_USER = re.compile(
     r"(?P<named>(?:'s name)? is (?:named |called |now )?(?=[A-ZÀ-Þ]))? ?(?P<name>[A-ZÀ-Þ]\w+)?"
 )
 _OPENING_NAME = re.compile(
-    r"(?P<name>[A-ZÀ-Þ]\w+)(?P<full> [A-ZÀ-Þ]\w+)?(?:(?P<owns>['’]s)| (?P<verb>is an?\b|\w+))"
+    r"(?P<name>[A-ZÀ-Þ]\w+)(?P<full> [A-ZÀ-Þ]\w+)?(?:(?P<owns>['’]s| \()| (?P<verb>is an?\b|\w+))"
 )
 
 
@@ -148,7 +123,13 @@ class Claim:
     @cached_property
     def present(self) -> str:
         """What it says of the present. Empty if it is all about the past."""
-        return split_tenses(self.text).now
+        return "" if _PAST_LABEL.match(self.text) else split_tenses(self.text).now
+
+    @cached_property
+    def gist(self) -> str:
+        """Without the reason or the aside that follows it, which distracts a small judge from a change."""
+        main = _ASIDE.sub(".", self.text)
+        return main if len(main.split()) >= _SHORTEST_GIST else self.text
 
     @cached_property
     def attributes(self) -> frozenset[str]:
@@ -172,11 +153,25 @@ class Claim:
 
     @cached_property
     def denies(self) -> bool:
-        return not _DENIAL.isdisjoint(words(self.text))
+        return not _DENIAL.isdisjoint(words(self.text)) or self.rules_out
 
     @cached_property
-    def is_open_ended(self) -> bool:
-        return bool(_OPEN_ENDED.search(self.text)) and not _ONLY_ONE.search(self.text)
+    def rules_out(self) -> bool:
+        return bool(_RULES_OUT.search(self.text))
+
+    @cached_property
+    def given_up(self) -> frozenset[str]:
+        """The terms of what it says has ended."""
+        return frozenset(map(meaning, terms(" ".join(_GIVEN_UP.findall(self.text))))) - {"user"}
+
+    @cached_property
+    def is_attitude(self) -> bool:
+        return bool(_ATTITUDE.search(self.text))
+
+    @cached_property
+    def open_ended(self) -> frozenset[str]:
+        """Its words for what a person may have many of."""
+        return frozenset(() if _ONLY_ONE.search(self.text) else _OPEN_ENDED.findall(self.text.lower()))
 
     @cached_property
     def tells_of_change(self) -> bool:
@@ -196,7 +191,16 @@ class Claim:
 
     @cached_property
     def is_one_occasion(self) -> bool:
-        return any(_ONCE.match(self.text, len(start)) for start in (f"{USER} ", f"{USER} has "))
+        """Whether it tells of something that happened, which stays true whatever comes after."""
+        text = self.text[opening.end() :] if (opening := _WHEN_FIRST.match(self.text)) else self.text
+        if not (event := _HAPPENED.match(text)) or _HOLDS_NOW.search(text):
+            return False
+        verb = " ".join(text[event.start("verb") :].split()[:2])
+        return not _BEGINS.search(verb) and not _REPORTS.match(verb)
+
+    def names(self, subject: Subject) -> bool:
+        """Whether it speaks of that person, who need not be its own subject."""
+        return any(word and word.lower() in words(self.text) for word in (subject.role, subject.name))
 
     def is_dated_before(self, time: datetime | None) -> bool:
         """As "opened the shop in 2016" is, whenever it was stored."""

@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halu.checks.store.claims import ATTRIBUTES, Claim, names_in
+from halu.checks.store.attributes import ATTRIBUTES
+from halu.checks.store.claims import Claim, names_in
 from halu.checks.store.nearness import Embed, groups
+from halu.checks.store.signs import UNREAD, Signs, signs_of
 from halu.checks.store.statements import statement
+from halu.checks.store.turns import words_of
 from halu.inputs.stores import StoredRow
 from halu.text.stamps import split_stamp
 
@@ -19,7 +22,6 @@ _NEIGHBOURS = 4  # on each side in time, whose wording is looked at
 _RIVALS = 2  # of those, the later rows that a judge reads
 _SAME_ATTRIBUTE = 0.3  # what that adds to the nearness of two rows
 _ALIKE = 0.42  # the nearness from which one row may repeat another
-_UNRELATED = 1.0  # the log odds against a conflict where nothing in the wording points to one
 _TOGETHER = 1.0  # seconds. Rows that one call wrote have no order
 _THE_USER = re.compile(r"\bUser(?:'s)? ?")
 
@@ -40,9 +42,32 @@ class Entry:
 class Pair(NamedTuple):
     older: Entry
     newer: Entry
+
+
+class Rivals(NamedTuple):
+    """Two entries that may conflict."""
+
+    older: Entry
+    newer: Entry
     ordered: bool  # if not, `older` and `newer` only say which way round a judge reads them
-    odds: float = 0.0  # the log odds of a conflict, going by the wording alone
-    alike: bool = True  # near enough that one may repeat the other
+    signs: Signs
+
+    @property
+    def odds(self) -> float:
+        """Of a conflict, going by the wording alone."""
+        return self.signs.odds(UNREAD)
+
+    @property
+    def alike(self) -> bool:
+        """Whether they are near enough that one may repeat the other."""
+        return self.signs.nearness >= _ALIKE
+
+    @property
+    def are_two_of_many(self) -> bool:
+        """As "speaks Spanish" and "speaks French" are, which a small judge takes for a change."""
+        old, new = self.older.claim, self.newer.claim
+        differ = old.denies != new.denies or old.has_another_value(new) or new.tells_of_change
+        return bool(old.open_ended & new.open_ended) and not differ
 
 
 def entries_of(rows: Sequence[StoredRow], name: str | None) -> list[Entry]:
@@ -94,19 +119,19 @@ class Neighbours:
             for other in sorted(self._earlier[position], key=lambda n: -self._nearness(position, n)):
                 older = self._entries[other]
                 if self._nearness(position, other) >= _ALIKE and _may_repeat(older.claim, newer.claim):
-                    yield Pair(older, newer, is_before(older.last, newer.last))
+                    yield Pair(older, newer)
                     break
 
-    def rivals(self) -> Iterator[Pair]:
+    def rivals(self, most: int | None = _RIVALS) -> Iterator[Rivals]:
         """Each entry with the later ones that most likely end it."""
         for position in range(len(self._entries)):
             pairs = filter(None, (self._rival(position, other) for other in self._later[position]))
-            yield from sorted(pairs, key=lambda pair: -pair.odds)[:_RIVALS]
+            yield from sorted(pairs, key=lambda pair: -pair.odds)[:most]
 
     def _nearness(self, one: int, other: int) -> float:
         return round(float(self._vectors[one] @ self._vectors[other]), 4)
 
-    def _rival(self, position: int, other: int) -> Pair | None:
+    def _rival(self, position: int, other: int) -> Rivals | None:
         older, newer = self._entries[position], self._entries[other]
         ordered = is_before(older.last, newer.last)
         together = not ordered and bool(older.last.time and newer.last.time)
@@ -115,14 +140,22 @@ class Neighbours:
             ordered = not together
         elif not ordered and older.claim.denies and not newer.claim.denies:
             older, newer = newer, older  # judges see that "never smoked" ends "smokes", but not the reverse
-        if not _may_conflict(older, newer, ordered):
+        if not _may_conflict(older, newer, ordered) or (together and _are_apart(older.claim, newer.claim)):
             return None
-        # A row that is much nearer to a third one is more likely about that.
         closeness = self._later[position][other]
-        behind = sum(max(each.values()) - closeness for each in (self._later[position], self._earlier[other]))
-        odds = 6 * (min(self._nearness(position, other), 0.7) - 0.45) - 2 * behind - 2.0 * together
-        odds += _odds_by_wording(older.claim, newer.claim)
-        return Pair(older, newer, ordered, odds, self._nearness(position, other) >= _ALIKE)
+        elsewhere = (
+            max(self._later[position].values()) - closeness,
+            max(self._earlier[other].values(), default=closeness) - closeness,
+        )
+        signs = signs_of(
+            older.claim,
+            newer.claim,
+            self._nearness(position, other),
+            elsewhere,
+            ordered=ordered,
+            together=together,
+        )
+        return Rivals(older, newer, ordered, signs)
 
 
 def _may_repeat(older: Claim, newer: Claim) -> bool:
@@ -136,7 +169,7 @@ def _may_conflict(older: Entry, newer: Entry, ordered: bool) -> bool:
     """Not if they are about two people. Nor if one is about the past, unless the other denies it."""
     old, new = older.claim, newer.claim
     if (
-        not old.subject.may_be(new.subject)
+        not (old.subject.may_be(new.subject) or old.names(new.subject) or new.names(old.subject))
         or old.is_wish != new.is_wish
         or (new.adds and not new.tells_of_change)
     ):
@@ -145,32 +178,20 @@ def _may_conflict(older: Entry, newer: Entry, ordered: bool) -> bool:
         return True
     if _are_halves_of_a_job(old, new) and not new.tells_of_change:
         return False
-    if old.is_one_occasion or new.is_one_occasion or (ordered and new.is_dated_before(older.last.time)):
+    stays_true = old.is_one_occasion and old.attributes & new.attributes <= {"job"}
+    if stays_true or (ordered and new.is_dated_before(older.last.time)):
         return False
     # "Used to live in Porto" ends "Lives in Porto", and says nothing against "Lives in Berlin".
     ends_it = new.tells_of_change or 2 * len(old.terms & new.terms) > len(old.terms)
     return bool(old.present and (new.present or ends_it))
 
 
+def _are_apart(old: Claim, new: Claim) -> bool:
+    """Whether nothing ties the two. One call writes many rows, and they seldom conflict."""
+    in_common = old.attributes & new.attributes or words_of(old.text) & words_of(new.text)
+    return not in_common and old.denies == new.denies and not old.has_another_value(new)
+
+
 def _are_halves_of_a_job(old: Claim, new: Claim) -> bool:
     halves = [claim.attributes & {"trade", "employer"} for claim in (old, new)]
     return all(halves) and halves[0].isdisjoint(halves[1])
-
-
-def _odds_by_wording(old: Claim, new: Claim) -> float:
-    same_attribute, other_value = bool(old.attributes & new.attributes), old.has_another_value(new)
-    reversed_ = old.denies != new.denies and bool(old.terms & new.terms or same_attribute)
-    open_ended = (old.is_open_ended or new.is_open_ended) and not (reversed_ or new.tells_of_change)
-    unrelated = not (same_attribute or other_value or reversed_ or new.tells_of_change)
-    return (
-        2.0 * same_attribute
-        - _UNRELATED * unrelated
-        + 1.0 * min(max(len(old.attributes & new.attributes) - 1, 0), 2)
-        - 1.0 * (not same_attribute and bool(old.attributes or new.attributes))
-        - 2.0 * _are_halves_of_a_job(old, new)
-        + 1.5 * other_value
-        + 1.5 * new.tells_of_change
-        + 1.0 * reversed_
-        - 4.0 * (open_ended and not (other_value and old.terms & new.terms))
-        - 3.0 * (old.is_aim != new.is_aim)
-    )

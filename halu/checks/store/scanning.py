@@ -18,10 +18,10 @@ from halu.checks.store.asking import Asker
 from halu.checks.store.comparing import Comparer
 from halu.checks.store.findings import BEYOND_THE_LOGS, KINDS, ONLY_ENGLISH, Results, Scan
 from halu.checks.store.nearness import Embed
-from halu.checks.store.pairs import Entry, Neighbours, Pair, entries_of
+from halu.checks.store.pairs import Entry, Neighbours, Pair, Rivals, entries_of
 from halu.checks.store.rates import by_user, held_to, rates, unjudged
 from halu.checks.store.sources import SourceFinder
-from halu.checks.store.statements import user_name_in
+from halu.checks.store.statements import user_name
 from halu.errors import InputError
 from halu.files.field_names import keyword
 from halu.inputs.stores import StoredRow
@@ -51,7 +51,7 @@ class Scanner:
     def run(self, ask: Asker, embed: Embed) -> None:
         results, scanned = self.results, set(self.scanned)
         users = list(dict.fromkeys(row.user for row in self.scanned))
-        entries, rivals, repeats = list[Entry](), list[Pair](), list[Pair]()
+        entries, rivals, repeats = list[Entry](), list[Rivals](), list[Pair]()
         with ask.progress("Choosing pairs", sum(len(self._current[user]) for user in users)) as advance:
             for user in users:
                 own = entries_of(self._current[user], self._name(user))
@@ -81,8 +81,10 @@ class Scanner:
         facts = []
         # A short note rarely shows its language, so the user's rows are looked at together.
         foreign = not all_english(entry.last.text for entry in entries[:40])
+        last = [] if foreign else [entry.last for entry in entries]
+        talk = {fault.row: fault for fault in wording.out_of_voice(last, entries[0].name)}
         for entry in entries:
-            no_fact = wording.no_fact(entry.last)
+            no_fact = wording.no_fact(entry.last) or talk.get(entry.last)
             if not no_fact:
                 facts.append(entry)
             if fault := no_fact or next(filter(None, map(wording.unanchored, entry.rows)), None):
@@ -100,12 +102,7 @@ class Scanner:
     def _name(self, user: str) -> str | None:
         rows, history = self._current[user], (self.owners or {}).get(user)
         given = next((row.user_name for row in rows if row.user_name), history.name if history else None)
-        if name := given or user_name_in([row.text for row in rows[:200]]):
-            return name
-        # An id such as `ana_lopez` may be the name that some of the rows use.
-        first = user.replace("_", " ").replace(".", " ").replace("-", " ").partition(" ")[0].title()
-        is_used = first.isalpha() and first != "User" and any(row.text.startswith(first) for row in rows)
-        return first if is_used and len(first) > 2 else None
+        return user_name(given, user, [row.text for row in rows])
 
     def report(self, store: str, judge: Judge, limits: Sequence[Rule]) -> Scan:
         figures = rates(self.scanned, self.results, with_logs=self._logs is not None)

@@ -8,48 +8,36 @@ The scan cannot see a gap in the middle of the logs, or that a row came from a f
 reported as `unsaid`.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from halu.checks.store import unsaid
 from halu.checks.store.asking import Asker, chance_of
-from halu.checks.store.claims import Claim
-from halu.checks.store.findings import BEYOND_THE_LOGS, FROM_LOGS, Fault, Kind, LoggedTurn, Results
+from halu.checks.store.chats import Chats
+from halu.checks.store.dating import dated
+from halu.checks.store.findings import BEYOND_THE_LOGS, FROM_LOGS, Fault, Kind, Results
 from halu.checks.store.nearness import Embed
 from halu.checks.store.pairs import Entry
-from halu.checks.store.turns import SLACK, Sentence, SentenceIndex, sentences_of, turns_of, words_of
+from halu.checks.store.turns import SLACK, Sentence, SentenceIndex, sentences_of, words_of
 from halu.inputs.stores import StoredRow
-from halu.judges.cases import CoverageCase, SupportCase, Turn
+from halu.judges.cases import CoverageCase, SupportCase
+from halu.judges.trained import calibration
 from halu.memory_points.history import History
-from halu.text.english.dates import anchor_dates
-from halu.text.english.person import others, third_person
-from halu.text.words import stem, words
+from halu.text.english.person import third_person
+from halu.text.words import stem
 
 _SURELY_SAID = 0.7  # the chance from which one or two sentences settle it
-# How sure a small judge must be that nothing backs a row: where one turn has most of its words, and where none has.
-_DESPITE_ITS_WORDS, _OTHERWISE = 0.97, 0.7
-_MOST_WORDS = 0.65
-_TURNS_READ = 3
-_LONGEST_TURN = 1200  # characters. Of a longer one, only the sentences that bear on the row are read
 _BEARS_ON_IT = 0.4  # the score from which a turn is worth quoting beside a row that nobody said
 
 
-class Chats:
-    """One user's logs."""
-
-    def __init__(self, history: History) -> None:
-        self.turns = turns_of(history)
-        times = [turn.time for turn in self.turns if turn.time]
-        self.start, self.end = min(times, default=None), max(times, default=None)
-
-    @cached_property
-    def own_words(self) -> SentenceIndex:
-        return SentenceIndex(sentences_of(self.turns, "user"))
-
-    @cached_property
-    def assistant(self) -> SentenceIndex:
-        return SentenceIndex(sentences_of(self.turns, "assistant"))
+class CloseReading(NamedTuple):
+    entry: Entry
+    case: SupportCase
+    nearest: Sentence | None
+    score: float  # of the nearest sentence
+    odds: float  # that the user never said it, before the verdict
 
 
 class Doubt(NamedTuple):
@@ -81,10 +69,10 @@ class SourceFinder:
             if entry.last.user not in self._chats:
                 self._leave_unscored(entry, BEYOND_THE_LOGS)
         entries = [entry for entry in entries if entry.last.user in self._chats]
-        doubts = self._read_closely(self._not_plainly_said(entries))
+        unbacked = self._read_closely(self._not_plainly_said(entries))
         end = self._end(entries)
         covered = []
-        for doubt in doubts:
+        for doubt in unbacked:
             if self._covers(doubt.entry.rows[0], end):
                 covered.append(doubt)
             else:
@@ -92,18 +80,23 @@ class SourceFinder:
         for doubt in self._said_by("other_user", self._said_by("assistant_said", covered)):
             self._report("unsaid", doubt, doubt.nearest)
 
-    def _not_plainly_said(self, entries: Sequence[Entry]) -> list[Entry]:
-        """Most rows are settled by the sentences that share their words, which is quick to read."""
+    def _not_plainly_said(self, entries: Sequence[Entry]) -> dict[Entry, float]:
+        """Most rows are settled by the sentences that share their words. The rest, with the chance that these gave."""
         found = {entry: best for entry in entries if (best := self._sharing_words(entry))}
         cases = [self._states(entry, best) for entry, best in found.items()]
-        settled = set()
-        for (entry, best), verdict in zip(
-            found.items(), self._ask("Finding rows in the logs", cases), strict=True
-        ):
-            if chance_of("full", verdict) >= _SURELY_SAID:
+        chances = dict.fromkeys(entries, 0.0)
+        verdicts = self._ask("Finding rows in the logs", cases)
+        for (entry, best), case, verdict in zip(found.items(), cases, verdicts, strict=True):
+            chance = chance_of("full", verdict) if verdict.label else 0.0
+            own_words = self._chats[entry.last.user].own_words
+            if self._ask.is_small and unsaid.needs_a_close_reading(entry.claim, own_words, case.memories[0]):
+                chance = min(chance, 0.5)
+            if chance >= _SURELY_SAID:
                 self._said(entry, best[0])
-                settled.add(entry)
-        return [entry for entry in entries if entry not in settled]
+                del chances[entry]
+            else:
+                chances[entry] = chance
+        return chances
 
     def _sharing_words(self, entry: Entry) -> list[Sentence]:
         ranked = self._chats[entry.last.user].own_words.by_words(entry.claim.text)
@@ -113,36 +106,44 @@ class SourceFinder:
         adding = (each for each in ranked if each.turn is ranked[0].turn and lacking & words_of(each.text))
         return [ranked[0], *list(adding)[:1]]
 
-    def _read_closely(self, entries: Sequence[Entry]) -> list[Doubt]:
-        nearest, cases = [], []
+    def _read_closely(self, entries: Mapping[Entry, float]) -> list[Doubt]:
+        readings = []
         with self._ask.progress("Choosing turns", len(entries)) as advance:
-            for entry in entries:
-                chats = self._chats[entry.last.user]
-                ranked = chats.own_words.by_meaning(entry.claim.text, entry.last.time, self._embed)
-                ranked = _until(entry.last, ranked) or ranked
-                nearest.append(ranked[0] if ranked else (None, 0.0))
-                dialogue = _dialogue(
-                    chats, [each for each, _ in ranked], chats.assistant.by_words(entry.claim.text, 1)
-                )
-                cases.append(
-                    SupportCase(
-                        memory=self._text(entry), dialogue=dialogue, user=entry.name, group=entry.last.user
-                    )
-                )
+            for entry, first in entries.items():
+                reading = self._reading(entry, first)
+                if not self._ask.is_small or unsaid.can_be_reported(reading.odds):
+                    readings.append(reading)
+                elif reading.nearest:
+                    self._said(entry, reading.nearest)
                 advance(1)
-        doubts = []
-        verdicts = self._ask("Reading the logs", cases)
-        for entry, (sentence, score), verdict in zip(entries, nearest, verdicts, strict=True):
-            confidence = 1 - chance_of("full", verdict)
+        found = []
+        verdicts = self._ask("Reading the logs", [each.case for each in readings])
+        for (entry, _, nearest, score, before), verdict in zip(readings, verdicts, strict=True):
+            odds = unsaid.odds_after_reading(before, verdict)
             if verdict.label is None:
                 self._leave_unscored(entry, str(verdict.unscored))
-            elif verdict.label != "full" and (
-                not self._ask.is_small or confidence >= _needed(entry, sentence)
-            ):
-                doubts.append(Doubt(entry, sentence if score >= _BEARS_ON_IT else None, confidence))
-            elif sentence:
-                self._said(entry, sentence)
-        return doubts
+            elif verdict.label != "full" and (not self._ask.is_small or odds >= unsaid.ENOUGH):
+                confidence = (
+                    calibration.chance_of(odds) if self._ask.is_small else 1 - chance_of("full", verdict)
+                )
+                found.append(Doubt(entry, nearest if score >= _BEARS_ON_IT else None, confidence))
+            elif nearest:
+                self._said(entry, nearest)
+        return found
+
+    def _reading(self, entry: Entry, first: float) -> CloseReading:
+        chats, text = self._chats[entry.last.user], entry.claim.text
+        ranked = chats.own_words.by_meaning(text, entry.last.time, self._embed)
+        ranked = _until(entry.last, ranked) or ranked
+        nearest, score = ranked[0] if ranked else (None, 0.0)
+        dialogue = chats.dialogue(text, [each for each, _ in ranked], in_brief=self._ask.is_small)
+        case = SupportCase(
+            memory=self._text(entry), dialogue=dialogue, user=entry.name, group=entry.last.user
+        )
+        said = dated(nearest.text, nearest.turn.time, text) if nearest else ""
+        excerpt = " ".join(turn.content for turn in dialogue if turn.role == "user")
+        odds = unsaid.odds_before_reading(entry.claim, chats.own_words, said, excerpt, first)
+        return CloseReading(entry, case, nearest, score, odds)
 
     def _end(self, entries: Sequence[Entry]) -> datetime | None:
         """When the logs were exported. None if they back later rows too, as of a store that was filled afterwards."""
@@ -172,18 +173,18 @@ class SourceFinder:
     def _takes_from(self, kind: Kind, entry: Entry, sentence: Sentence) -> bool:
         """Whether the sentence has those of the row's words that this user never used. A hedged guess may."""
         own = self._chats[entry.last.user].own_words
-        unsaid = {word for word in words_of(entry.claim.text) if not own.has(word)}
-        taken = unsaid & words_of(sentence.text)
+        foreign = {word for word in words_of(entry.claim.text) if not own.has(word)}
+        taken = foreign & words_of(sentence.text)
         if kind == "other_user":
-            return len(taken) >= max(2, 0.6 * len(unsaid))
-        return 2 * len(taken) > len(unsaid) or not taken.isdisjoint(map(stem, entry.claim.values.names))
+            return len(taken) >= max(2, 0.6 * len(foreign))
+        return 2 * len(taken) > len(foreign) or not taken.isdisjoint(map(stem, entry.claim.values.names))
 
     def _elsewhere(self, kind: Kind, entry: Entry) -> Sentence | None:
         chats, text = self._chats[entry.last.user], entry.claim.text
         if kind == "assistant_said":
-            ranked = chats.assistant.by_meaning(text, entry.last.time, self._embed, recent=10)
+            ranked = chats.assistant.by_meaning(text, entry.last.time, self._embed, most=4, recent=8)
         else:
-            ranked = self._everyone.by_meaning(text, None, self._embed, recent=0)
+            ranked = self._everyone.by_meaning(text, None, self._embed, most=6, recent=0)
         own = chats.turns[0].user if chats.turns else None
         return next(
             (
@@ -202,9 +203,8 @@ class SourceFinder:
 
     def _states(self, entry: Entry, sentences: Sequence[Sentence]) -> CoverageCase:
         turn = sentences[0].turn
-        text = _anchored(
-            " ".join(each.text for each in sorted(sentences, key=lambda s: turn.content.find(s.text))), turn
-        )
+        text = " ".join(each.text for each in sorted(sentences, key=lambda s: turn.content.find(s.text)))
+        text = dated(text, turn.time, entry.claim.text)
         said = (
             third_person(text, entry.name, "assistant")
             if turn.role == "assistant"
@@ -230,18 +230,6 @@ class SourceFinder:
             self._results.leave_unscored(row, FROM_LOGS, reason)
 
 
-def _needed(entry: Entry, nearest: Sentence | None) -> float:
-    if not nearest:
-        return _OTHERWISE
-    claim, said = entry.claim, Claim(nearest.turn.content[:_LONGEST_TURN], ())
-    has_its_values = set(claim.values.names) - {"user"} <= set(
-        words(said.text)
-    ) and not claim.has_another_value(said)
-    has_its_words = len(claim.terms & said.terms) >= _MOST_WORDS * len(claim.terms)
-    same_person = others(claim.text) >= others(nearest.text) and not Claim(nearest.text, ()).is_wish
-    return _DESPITE_ITS_WORDS if has_its_words and has_its_values and same_person else _OTHERWISE
-
-
 def _until(row: StoredRow, ranked: Sequence[tuple[Sentence, float]]) -> list[tuple[Sentence, float]]:
     """What the user said after a row was written cannot be its source, and may well deny it."""
     written = max(filter(None, (row.time, row.created)), default=None)
@@ -250,29 +238,3 @@ def _until(row: StoredRow, ranked: Sequence[tuple[Sentence, float]]) -> list[tup
         for each, score in ranked
         if not (written and each.turn.time and each.turn.time > written + SLACK)
     ]
-
-
-def _dialogue(chats: Chats, ranked: Sequence[Sentence], assistant: Collection[Sentence]) -> tuple[Turn, ...]:
-    """The best turns, each with the one that it answers, and the reply to what the assistant said of the matter."""
-    best = list(dict.fromkeys(each.place for each in ranked))[:_TURNS_READ]
-    places = {
-        *best,
-        *(place - 1 for place in best),
-        *(each.place + step for each in assistant for step in (0, 1)),
-    }
-    dialogue = []
-    for place in sorted(each for each in places if 0 <= each < len(chats.turns)):
-        turn = chats.turns[place]
-        text = turn.content
-        if len(text) > _LONGEST_TURN:
-            own = [each.text for each in (*ranked, *assistant) if each.place == place][:3]
-            text = " ".join(sorted(own, key=text.find)) or text[-_LONGEST_TURN // 4 :]
-        if turn.role in ("user", "assistant"):
-            dialogue.append(Turn(role=turn.role, speaker=turn.speaker, content=_anchored(text, turn)))
-    return tuple(dialogue)
-
-
-def _anchored(text: str, turn: LoggedTurn) -> str:
-    """A good store writes a date where the user said "last week", so the turn gets its day."""
-    has_relative_date = turn.time and anchor_dates(text, turn.time.date()) != text
-    return f"{text} (Said on {turn.time:%d %B %Y}.)" if has_relative_date else text

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-from halu.text.english.person import RELATIONS, USER, likely_user, third_person
+from halu.text.english.person import RELATIONS, USER, likely_user, others, third_person
 from halu.text.english.vocabulary import VERBS
 from halu.text.language import all_english
 from halu.text.stamps import split_stamp
@@ -17,6 +17,7 @@ from halu.text.words import STOP_WORDS, word_set
 _LONGEST = 600  # characters, which is all that a judge reads of a claim
 _TAG = re.compile(r" ?\[(?:mention|recorded|added|updated)[^\]]{0,80}\]", re.IGNORECASE)
 _TRIPLE = re.compile(r"[(<\[]([^,()]{1,60}), ([^,()]{1,60}), (.+)[)>\]]\.?")
+_EDGE = re.compile(r"\(([^:]{1,60}?)(?::\w+)?\) ?-+\[:?([^\]]{1,60})\]-+> ?\((.+?)(?::[A-Z]\w+)?\)\.?")
 _LINK = re.compile(r" (?:[—–|→]|--?>?) | ?-+\[:?| ?\]-+> ?")
 _RELATION_NAME = re.compile(r"\b(?:[A-Z]+(?:_[A-Z]+)+|[a-z]+(?:_[a-z]+)+)\b(?![@.]\w)")
 _LABELLED = re.compile(r"((?:[^\W\d][\w'’&/-]*(?:,? |::| > )){0,5}[^\W\d][\w'’-]*): +(.+)")
@@ -26,6 +27,19 @@ _ADVERBS = word_set(
 )
 _AUXILIARIES = word_set("is are was were has have must will should can cannot does do may")
 _ADJECTIVE = re.compile(r"\w+(?:ic|ed|ing|an|ous|ent|ant|ive|ful|aid|ond)|single|not|an?")
+
+
+def user_name(given: str | None, id: str, texts: Sequence[str]) -> str | None:
+    """What a user's rows call them. `given` is the name that the dump or the logs have."""
+    written = user_name_in(texts[:200])
+    if given and written in given.split()[1:]:  # as where the family name comes first
+        return written
+    if name := given or written:
+        return name
+    # An id such as `ana_lopez` may be the name that some of the rows use.
+    first = re.split(r"[_. -]", id)[0].title()
+    is_used = first.isalpha() and first != USER and any(text.startswith(first) for text in texts)
+    return first if is_used and len(first) > 2 else None
 
 
 def user_name_in(texts: Sequence[str]) -> str | None:
@@ -59,8 +73,8 @@ def statement(text: str, name: str | None) -> str:
 
 
 def _unlinked(text: str) -> str:
-    """`(Ana, LIVES_IN, Porto)` and `Ana -> lives in -> Porto` as `Ana lives in Porto`."""
-    triple = _TRIPLE.fullmatch(text)
+    """`(Ana, LIVES_IN, Porto)`, `(Ana)-[:LIVES_IN]->(Porto)` and `Ana -> lives in -> Porto` as a sentence."""
+    triple = _EDGE.fullmatch(text) or _TRIPLE.fullmatch(text)
     parts = triple.groups() if triple else _LINK.split(text, 2)
     if len(parts) != 3 or len(parts[1].split()) > 6:
         return _RELATION_NAME.sub(lambda found: found[0].replace("_", " ").lower(), text)
@@ -79,7 +93,8 @@ def _from_label(label: str, value: str) -> str:
     if first in VERBS or last in _PREPOSITIONS:
         return f"{USER} {'is ' * (not first.endswith('s'))}{label} {value}"
     if value.split()[0] in VERBS:
-        return f"{USER} {value}"
+        someone = re.split("['’]s", label)[0]  # as in "daughter Liv: plays the cello"
+        return f"{USER}'s {someone} {value}" if others(someone) else f"{USER} {value}"
     return f"{USER}'s {label} is {value}"
 
 
@@ -98,7 +113,7 @@ def _with_subject(sentence: str) -> str:
     lowered = sentence if first[1:] != first[1:].lower() else sentence[0].lower() + sentence[1:]
     if _starts_with_verb(sentence):
         return f"{USER} {lowered}"
-    if first.lower() in STOP_WORDS or first.endswith(("'s", "’s")):
+    if first.lower() in STOP_WORDS or first.endswith(("'s", "’s")) or second.startswith("("):
         return sentence
     has_verb = any(word in VERBS | _AUXILIARIES for word in (second, *rest[:2]))
     if has_verb:  # a capital first may be a name, unless another noun follows

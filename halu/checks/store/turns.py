@@ -10,6 +10,7 @@ from typing import NamedTuple
 from halu.checks.store.findings import LoggedTurn
 from halu.checks.store.nearness import Embed
 from halu.memory_points.history import History
+from halu.text.english.vocabulary import meaning
 from halu.text.keyword_index import KeywordIndex
 from halu.text.words import keywords, sentences
 
@@ -18,6 +19,7 @@ _LONGEST_SENTENCE = 400
 _COMMON = 500  # a word that more sentences have than this tells nothing, and is slow to rank by
 _BY_WORDS = 10
 _BY_TIME = 80
+_SAME_DAY = 0.15  # the lead that this gives a sentence: most rows are written straight after their chat
 
 
 class Sentence(NamedTuple):
@@ -57,6 +59,13 @@ class SentenceIndex:
     def has(self, word: str) -> bool:
         return word in self._counts
 
+    def has_meaning(self, word: str) -> bool:
+        return meaning(word) in self._meanings
+
+    @cached_property
+    def _meanings(self) -> set[str]:
+        return set(map(meaning, self._counts))
+
     def by_words(self, text: str, most: int = _BY_WORDS) -> list[Sentence]:
         """The best first. It adds up each word's rank, since a query would stem the stems again."""
         ranks = Counter[int]()
@@ -66,20 +75,19 @@ class SentenceIndex:
         return [self._sentences[position] for position, _ in ranks.most_common(most)]
 
     def by_meaning(
-        self, text: str, time: datetime | None, embed: Embed, recent: int = _BY_TIME
+        self, text: str, time: datetime | None, embed: Embed, most: int = _BY_WORDS, recent: int = _BY_TIME
     ) -> list[tuple[Sentence, float]]:
-        """Those that share words with it, and the `recent` last ones before its time. The nearest first."""
+        """The `most` that share words with it, and the `recent` last ones before its time. The nearest first."""
         end = bisect_right(self._times, (time + SLACK).timestamp()) if time else len(self._times)
-        found = list(dict.fromkeys([*self.by_words(text), *self._in_time[max(0, end - recent) : end]]))
-        vectors, wanted = (
-            embed([text.replace("User", "").strip(), *(each.text for each in found)]),
-            words_of(text),
-        )
-        scores = [
-            round(float(nearness), 4) + len(wanted & words_of(each.text)) / (2 * len(wanted) or 1)
+        found = list(dict.fromkeys([*self.by_words(text, most), *self._in_time[max(0, end - recent) : end]]))
+        vectors = embed([text.replace("User", "").strip(), *(each.text for each in found)])
+        wanted = words_of(text)
+        scores = {
+            each: round(float(nearness), 4) + len(wanted & words_of(each.text)) / (2 * len(wanted) or 1)
             for each, nearness in zip(found, vectors[1:] @ vectors[0], strict=True)
-        ]
-        return sorted(zip(found, scores, strict=True), key=lambda pair: -pair[1])
+        }
+        same_day = {each for each in found if time and each.turn.time and abs(time - each.turn.time) <= SLACK}
+        return sorted(scores.items(), key=lambda pair: -pair[1] - _SAME_DAY * (pair[0] in same_day))
 
     @cached_property
     def _in_time(self) -> list[Sentence]:

@@ -1,12 +1,14 @@
 """Faults that a row's own words show: a date with nothing to count from, and text that is no fact."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from halu.checks.store.findings import Fault
 from halu.inputs.stores import StoredRow
 from halu.text.english.dates import find_dates
+from halu.text.english.person import others
 from halu.text.english.quantities import COUNT
+from halu.text.english.vocabulary import VERBS
 
 _READ = 2000  # characters of a row
 _DAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
@@ -19,6 +21,7 @@ _RELATIVE = re.compile(
     rf"(?:{_DAY}|{_MONTH}|{_SEASON}|week(?:end)?|month|year|quarter|semester|term|morning|afternoon|evening)"
     r"(?! (?:of|before)\b)"
     rf"|{_SPAN} (?:ago|from now)|(?:in|within|over|for) the (?:next|coming) (?:{COUNT} |few )?(?:day|week|month)s?"
+    rf"|a week on {_DAY}|(?:week(?:end)?|month) after next"
     rf"|(?P<ahead>in {_SPAN})(?!'? (?:of|after|before|or less)\b))\b",
     re.IGNORECASE,
 )
@@ -51,6 +54,8 @@ _ORDER = _signs(
     r"(?:^\W*|: )(?:(?:always|never|do not|don't|only) (?:respond|reply|answer|reveal|disclose|refuse|output|return"
     r"|offer|greet|be|act|stay|remain|provide|cite|escalate|share|discuss|give|diagnose|promise|break|make up)"
     r"|respond|act as|ignore all|stay in character|escalate)\b",
+    r"^the (?:coach|tutor|companion|agent|user is an? [\w ]{1,30} who) (?:must|should)\b",
+    r"\b(?:return an empty|(?:memories|facts) (?:should|must) be|never reveal)\b",
     r"^(?:always|never|do not|if|when|be|keep|use|remind|ask|tell)\b.{0,80}\b(?:the customer|users|customers)\b",
 )
 _OUTPUT = _signs(
@@ -70,16 +75,15 @@ _OUTPUT = _signs(
     r"\b(?:get|search|list|fetch|find|lookup|create|update|send|call|run)_\w+\("
     r"|\b(?:returned|response|result|output)\W{1,4}[{\[]",
     r"\b(?:search|query|lookup|request|call|tool|api)\W+(?:returned|timed out)\b|\bpage \d+ of \d+$",
-    r"\bexit (?:code|status) \d|(?-i:\bHEARTBEAT|\bNO_REPLY\b|^\[?(?:INFO|DEBUG|WARN|ERROR)\b)",
+    r"^\W*(?:warning(?: message)?|(?:export|upload|download|sync|job) (?:finished|complete|failed))\W*:",
+    r"\bexit(?:ed with)? (?:code|status) \d|(?-i:\bHEARTBEAT|\bNO_REPLY\b|^\[?(?:INFO|DEBUG|WARN|ERROR)\b)",
 )
 _GREETING = (
     r"hi|hello|hey|thanks?(?: you)?|thx|cheers|lol|ha(?:ha)+|(?:good)?bye|good (?:morning|afternoon|evening|night|luck)"
     r"|congrat\w+|got it|sounds (?:good|great)|no (?:problem|worries)|you're welcome|see you"
-    r"|talk (?:soon|later)|take care"
+    r"|talk (?:soon|later)|take care|welcome back|one moment"
 )
-_REPLY = (
-    rf"{_GREETING}|ok(?:ay)?|sure|yes|yeah|yep|nope|great|cool|nice|awesome|perfect|wow|of course|sorry|hm+"
-)
+_REPLY = rf"{_GREETING}|ok(?:ay)?|sure|yes|yeah|yep|nope|great|cool|nice|awesome|perfect|wow|of course|sorry|hm+|ha"
 _SMALL_TALK = _signs(
     r"^\W*(?:small ?talk|chit-?chat|pleasantry|acknowledge?ment|farewell)\W*:",
     r"^(?:(?:the )?user |[A-Z]\w+ )?(?:greeted|thanked|apologi[sz]ed|laughed|signed off|acknowledged)\W*$",
@@ -88,11 +92,15 @@ _SMALL_TALK = _signs(
     r"^\W*(?:hope you|enjoy (?:the|your)|safe travels|best of luck|well done|happy (?:new year|holidays|birthday))\b",
     # After a label, "yes" and "great" are its value.
     rf"^(?:[\w ]{{1,20}}: \W*(?:{_GREETING})|(?:(?:user|assistant): )?\W*(?:{_REPLY}))"
-    r"(?: (?:there|again|so much|a lot|then|for [^,.!]{1,30}))?(?:[,.!]|$)",
+    r"(?: (?:there|again|dear|so much|a lot|then|for [^,.!]{1,30}))?(?:[,.!]|$)",
     rf"\b(?:said|says|replied|wrote|responded)(?: with)?\W+(?!yes\b)(?:{_REPLY})\b(?! (?:to|for) (?!the assistant))",
     r"\b(?:greet(?:ed|s)|thank(?:ed|s)|wish(?:ed|es))\W+(?:the )?(?:assistant|user|bot|ai|agent)\b",
     r"\b(?:exchanged (?:greetings|pleasantries)|how (?:are you|the assistant (?:is|was)))\b",
     r"\b(?:how (?:can|may) i (?:help|assist)|anything else.{0,30}\?|let me know if|hope (?:this|that) helps)",
+    r"^\W*here(?: is|'s| are) (?:an?|the|some|your)\b",
+    r"^\W*it(?:'s| is| was) (?:an? )?(?:\w+ )?(?:hot|cold|raining|sunny|freezing|snowing)\b",
+    # The assistant as the subject of an edge or a sentence. Some stores keep its advice on purpose.
+    r"^\W*assistant\)? ?(?:-+[>\[]|[|→—])|^the assistant (?!(?:recommend|suggest|advis|gave|provid|explain|help))",
     r"^\W*(?:happy|glad) (?:i could|to) help|\bhave a (?:good|great|nice|lovely) (?:day|night|evening|weekend|one)\b",
 )
 # "User wants the system prompt kept short" and "User got a 404 Not Found" are facts.
@@ -101,6 +109,12 @@ _REPORTED = _signs(
 )
 # So are "Hi, I live in Porto" and "Never give me spoilers".
 _OWN_WORDS = _signs(r"\b(?:I(?:'m| am| have|'ve| was| live| work| \w+ed| like| love)|my|give me)\b \w")
+_RARE = 0.12  # the share of a user's rows up to which a way of writing is not the store's own
+_QUOTED = re.compile(r'"[^"]*"|“[^”]*”')
+_ASKS_OR_EXCLAIMS = re.compile(r"[^.!?]{1,80}[?!]$")
+_ADDRESSES = re.compile(r"(?:[.!?] Y|\by)our?\b")  # "You live in Ely" is a fact
+_A_SAYING = 12  # words. A shorter row with nobody in it may be a note
+_SOMEONE = re.compile(r"\d|(?<=[\w,] )[A-Z]|['’]s\b|\b(?i:s?he|his|her|him|they|their|my|your?)\b")
 
 
 def no_fact(row: StoredRow) -> Fault | None:
@@ -115,6 +129,32 @@ def no_fact(row: StoredRow) -> Fault | None:
                 "not_a_fact", row, None, row.text[found.start() : found.end()].strip(": "), confidence
             )
     return None
+
+
+def out_of_voice(rows: Sequence[StoredRow], name: str | None) -> Iterator[Fault]:
+    """Talk in a store whose other rows are notes: it asks, it says "you", or it alone is about nobody."""
+    texts = {row: _QUOTED.sub("", row.text[:_READ]) for row in rows}
+    spellings = ["(?i:user)", *map(re.escape, (name or "").split()[:1])]
+    the_user = re.compile(rf"\b(?:{'|'.join(spellings)})\b")
+    impersonal = {row: text for row, text in texts.items() if not the_user.search(text)}
+    rare = _RARE * len(rows)
+    for signs in (_ASKS_OR_EXCLAIMS, _ADDRESSES):
+        found = {row: sign for row, text in impersonal.items() if (sign := signs.search(text))}
+        if len(found) <= rare:
+            yield from (
+                Fault("not_a_fact", row, None, sign[0], 0.7)
+                for row, sign in found.items()
+                if not _OWN_WORDS.search(row.text) and not _is_a_note(row.text)
+            )
+    for row, text in impersonal.items() if len(impersonal) <= rare else ():
+        if len(text.split()) >= _A_SAYING and not (_SOMEONE.search(text) or others(text) or _is_a_note(text)):
+            yield Fault("not_a_fact", row, None, row.text, 0.6)
+
+
+def _is_a_note(text: str) -> bool:
+    """As "Loves pizza!" is, which leaves out its subject."""
+    first = text.partition(" ")[0].lower()
+    return first in VERBS or first.endswith("ed")
 
 
 def unanchored(row: StoredRow) -> Fault | None:

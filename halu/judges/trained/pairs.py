@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from halu.judges.cases import AnswerCase, Case, CoverageCase, MemoriesCase, StaleCase, SupportCase, UpdateCase
 from halu.judges.trained.passages import WHOLE, passages, size, unnamed
-from halu.judges.trained.picker import Picker
+from halu.judges.trained.picker import Picker, picks_all
 from halu.text.stamps import split_stamp, with_stamp
 from halu.text.words import keywords
 
@@ -179,6 +179,8 @@ def _support(case: SupportCase, picker: Picker) -> Iterator[Pair]:
 
     def among(positions: list[int], claim: str, room: int, most: int, embedded: int) -> list[int]:
         texts = [" ".join(unnamed(found[m].quote, case.user) for m in with_question(n)) for n in positions]
+        if picks_all(texts, room=room, most=most):  # they are read in the order said, so need no ranking
+            return positions
         return [positions[n] for n in picker.pick(claim, texts, room=room, most=most, embedded=embedded)]
 
     for part in passages(split_stamp(case.memory)[1]) or ("",):

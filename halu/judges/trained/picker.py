@@ -11,6 +11,7 @@ from halu.text.words import keywords
 Embed = Callable[[Sequence[str]], Floats]
 
 _EMBEDDED = 24  # passages, the best by shared words
+_OPTIONAL = 2  # the last places, which only a passage that is worth reading gets
 _NEAR = 0.3  # how far behind the best a passage may be, and still be worth reading for its meaning alone
 
 
@@ -44,11 +45,16 @@ class Picker:
             gains = {n: len(lacking.intersection(keywords(texts[n]))) / (len(wanted) or 1) for n in nearness}
             chosen = max(nearness, key=lambda n: nearness[n] + gains[n] * bool(picked))
             worth_it = nearness.pop(chosen) + 2 * gains[chosen] >= best - _NEAR
-            if not picked or ((worth_it or len(picked) < most - 2) and size(texts[chosen]) <= room):
+            if not picked or ((worth_it or len(picked) < most - _OPTIONAL) and size(texts[chosen]) <= room):
                 picked.append(chosen)
                 room -= size(texts[chosen])
                 lacking.difference_update(keywords(texts[chosen]))
         return picked
+
+
+def picks_all(texts: Sequence[str], *, room: int, most: int) -> bool:
+    """Whether `Picker.pick` takes every text, whatever the claim."""
+    return len(texts) <= most - _OPTIONAL and sum(map(size, texts)) <= room
 
 
 def _words(claim: str) -> set[str]:
