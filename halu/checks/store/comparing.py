@@ -19,9 +19,8 @@ _ENOUGH = -1.2  # by the wording and a small judge together
 _CLEAR = 2.0
 _SAID_AS_A_CHANGE = 1.0  # what it adds if the user's own words for the later row tell of one
 _SURE = 0.9
-_RESTATES = 0.7  # the chance from which a row is taken to say what its rival says
-# A duplicate needs more, and a long one most: a small judge overlooks the part of it that is new.
-_REPEATS, _REPEATS_AT_LENGTH = 0.9, 0.97
+_REPEATS = 0.7  # the chance from which one row is taken to repeat another
+_REPEATS_AT_LENGTH = 0.97  # a small judge overlooks the part of a long row that is new
 _LONG = 7  # terms
 
 
@@ -144,7 +143,7 @@ class Comparer:
         restated = {
             each
             for (each, _), verdict in zip(asked, verdicts, strict=True)
-            if chance_of("full", verdict) >= _RESTATES
+            if chance_of("full", verdict) >= _REPEATS
         }
         return [each for each in suspects if each not in restated]
 
