@@ -29,6 +29,7 @@ from halu.text.english.person import third_person
 from halu.text.words import stem
 
 _SURELY_SAID = 0.7  # the chance from which one or two sentences settle it
+_BY_WORDING = 0.8  # the confidence of a finding that no judge has read
 _BEARS_ON_IT = 0.4  # the score from which a turn is worth quoting beside a row that nobody said
 
 
@@ -38,6 +39,7 @@ class CloseReading(NamedTuple):
     nearest: Sentence | None
     score: float  # of the nearest sentence
     odds: float  # that the user never said it, before the verdict
+    only_supposed: bool
 
 
 class Doubt(NamedTuple):
@@ -107,18 +109,19 @@ class SourceFinder:
         return [ranked[0], *list(adding)[:1]]
 
     def _read_closely(self, entries: Mapping[Entry, float]) -> list[Doubt]:
-        readings = []
+        readings, found = [], []
         with self._ask.progress("Choosing turns", len(entries)) as advance:
             for entry, first in entries.items():
                 reading = self._reading(entry, first)
-                if not self._ask.is_small or unsaid.can_be_reported(reading.odds):
+                if self._ask.is_small and reading.only_supposed:
+                    found.append(Doubt(entry, reading.nearest, _BY_WORDING))
+                elif not self._ask.is_small or unsaid.can_be_reported(reading.odds):
                     readings.append(reading)
                 elif reading.nearest:
                     self._said(entry, reading.nearest)
                 advance(1)
-        found = []
         verdicts = self._ask("Reading the logs", [each.case for each in readings])
-        for (entry, _, nearest, score, before), verdict in zip(readings, verdicts, strict=True):
+        for (entry, _, nearest, score, before, _), verdict in zip(readings, verdicts, strict=True):
             odds = unsaid.odds_after_reading(before, verdict)
             if verdict.label is None:
                 self._leave_unscored(entry, str(verdict.unscored))
@@ -143,7 +146,7 @@ class SourceFinder:
         said = dated(nearest.text, nearest.turn.time, text) if nearest else ""
         excerpt = " ".join(turn.content for turn in dialogue if turn.role == "user")
         odds = unsaid.odds_before_reading(entry.claim, chats.own_words, said, excerpt, first)
-        return CloseReading(entry, case, nearest, score, odds)
+        return CloseReading(entry, case, nearest, score, odds, unsaid.was_only_supposed(entry.claim, excerpt))
 
     def _end(self, entries: Sequence[Entry]) -> datetime | None:
         """When the logs were exported. None if they back later rows too, as of a store that was filled afterwards."""

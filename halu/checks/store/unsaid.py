@@ -1,13 +1,14 @@
 """How likely it is that a user never said a row, where a small judge finds no backing for it.
 
 Such a judge often rejects a fair paraphrase, and is unsure of a wrong amount. So its two readings are weighed with
-the row's words. The weights are log odds, rounded from a logistic model of the `dev` stores.
+the row's words. The weights are log odds, most of them rounded from a logistic model of the `dev` stores.
 """
 
 import re
 from collections.abc import Iterator
 
 from halu.checks.store.asking import chance_of
+from halu.checks.store.attributes import any_of
 from halu.checks.store.claims import Claim
 from halu.checks.store.turns import SentenceIndex, words_of
 from halu.judges.trained.calibration import log_odds
@@ -25,11 +26,20 @@ _SUREST = 4.6  # of those
 _SAID_IN_PART = -1.0
 _WORDS_EVER_USED, _WORDS_IN_THE_EXCERPT = -1.5, -2.2  # if all of the row's are
 _NEW_NAME = 1.7
-_OTHER_NUMBER = 4.0
+_OTHER_NUMBER = _OTHER_YEAR = 4.0
 _SAID_OTHERWISE = 1.7
 _MOST_WORDS = 0.6
-_NOT_NOW = re.compile(
-    r"\b(?:I used to|if I (?:had|were|was)|imagine|pretend|suppose|story where)\b", re.IGNORECASE
+_NOT_NOW = any_of("I used to|if I (?:had|were|was)")
+# Not "I can't imagine", "I suppose" or a dictated "Say I swim". What is supposed ends with its clause.
+_SUPPOSING = re.compile(
+    r"(?:(?<!\w )\b(?:let['’]s |now |just |please )?(?:imagine|pretend|suppose|assume)(?: that)?"
+    r"|\b(?:story|scene|scenario|role-?play)(?: where| in which)"
+    r"|\b(?:let['’]s say|hypothetically(?:,? say)?|this role-?play),?)"
+    r" (?P<supposed>(?:I|we|my)\b.*?)(?=[,.;?!](?: |$)| and |$)",
+    re.IGNORECASE,
+)
+_OF_A_FICTION = any_of(
+    r"stor(?:y|ies)|scen(?:e|ario)|role-?play\w*|(?:pretend|imagin|suppos|hypothetic|ask)\w*"
 )
 
 
@@ -45,6 +55,7 @@ def odds_before_reading(
         + _WORDS_IN_THE_EXCERPT * _share_in(claim, excerpt)
         + _NEW_NAME * _has_a_new_name(claim, own_words)
         + _OTHER_NUMBER * _has_another_number(claim, nearest, excerpt)
+        + _OTHER_YEAR * _has_another_year(claim, nearest, excerpt)
         + _SAID_OTHERWISE * _says_otherwise(claim, nearest)
     )
 
@@ -69,11 +80,20 @@ def needs_a_close_reading(claim: Claim, own_words: SentenceIndex, said: str) -> 
         or _has_another_number(claim, said, said)
         or claim.has_another_value(Claim(said, ()))
         or _is_not_so_now(claim, said)
+        or was_only_supposed(claim, said)
     )
 
 
+def was_only_supposed(claim: Claim, said: str) -> bool:
+    """A small judge is sure that a part which the user played is a fact."""
+    supposed = " ".join(each["supposed"] for each in _SUPPOSING.finditer(said))
+    in_earnest = _SUPPOSING.sub("", said)
+    only_there = _share_in(claim, supposed) >= 0.5 > _share_in(claim, in_earnest)
+    return only_there and not _OF_A_FICTION.search(claim.text)
+
+
 def _is_not_so_now(claim: Claim, said: str) -> bool:
-    """Whether the row states as a fact what was said of the past, or only supposed."""
+    """Whether the row states as a fact what was said of the past, or with an "if"."""
     return bool(claim.present and _NOT_NOW.search(said) and not _NOT_NOW.search(claim.text))
 
 
@@ -84,6 +104,16 @@ def _has_a_new_name(claim: Claim, own_words: SentenceIndex) -> bool:
 def _has_another_number(claim: Claim, nearest: str, excerpt: str) -> bool:
     """With any unit or none, since people leave it out."""
     return any(_numbers_beyond(claim.text, excerpt)) and any(_numbers_beyond(nearest, claim.text))
+
+
+def _has_another_year(claim: Claim, nearest: str, excerpt: str) -> bool:
+    """Unless an amount was said too, such as "ten years", from which the row's year may follow."""
+    said = find_values(nearest)
+    ours, theirs, anywhere = (
+        {each.first.year for each in values.dates if each.has_year}
+        for values in (claim.values, said, find_values(excerpt))
+    )
+    return bool(ours - anywhere and theirs - ours) and not said.quantities and _share_in(claim, nearest) > 0
 
 
 def _numbers_beyond(text: str, other: str) -> Iterator[Quantity]:
