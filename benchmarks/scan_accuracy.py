@@ -58,7 +58,7 @@ def main():
     parser.add_argument("--judge", action="append")
     given = parser.parse_args()
     for judge in given.judge or ["local"]:
-        for name in given.set or ["test", "test-prose"]:
+        for name in given.set or ["test", "test-prose", "test-small"]:
             measure(name, judge)
 
 
