@@ -3,6 +3,8 @@
 import pins
 import pytest
 
+from halu.records.verdicts import LABELS
+
 RAISE_IT = "changed, so raise the version. tests/pins.py says how"
 
 
@@ -16,10 +18,16 @@ def test_nothing_changes_unless_its_version_does(find):
     assert found == pins.pinned(name), f"{name} {RAISE_IT}"
 
 
-@pytest.mark.parametrize("judge", ["local@1", "local", "multilingual"])
+# In 8 bits, a close call may go the other way on another processor. The pins were chosen for being sure of pass or
+# fail, not of the kind of failure, and in three of those of `multilingual` two kinds are all but tied.
+@pytest.mark.parametrize(
+    ("judge", "most_turned", "most_changed"), [("local@1", 0, 0), ("local", 1, 1), ("multilingual", 1, 3)]
+)
 @pytest.mark.slow
-def test_a_local_judges_verdicts_change_only_with_its_version(judge, fetched):
+def test_a_local_judges_verdicts_change_only_with_its_version(judge, most_turned, most_changed, fetched):
     name, found = pins.verdicts(fetched(judge))
-    changed = [id for id, verdict in pins.pinned(name).items() if found[id] != verdict]
-    # In 8 bits, a close call may go the other way on another processor. New weights never pass, by their hash.
-    assert len(changed) <= (judge != "local@1") and pins.WEIGHTS not in changed, f"{name} {RAISE_IT}"
+    pinned, passing = pins.pinned(name), [[labels[0]] for labels in LABELS.values()]
+    changed = [id for id, verdict in pinned.items() if found[id] != verdict]
+    turned = [id for id in changed if pinned[id] in passing or found[id] in passing]
+    assert pins.WEIGHTS not in changed, f"{name} {RAISE_IT}"
+    assert len(turned) <= most_turned and len(changed) <= most_changed, f"{name} {RAISE_IT}"
